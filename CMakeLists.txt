@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(qualify VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Decides whether a candidate LLM server may replace the incumbent")
+
+option(QUALIFY_TESTS "Build the tests" ON)
+option(QUALIFY_BENCH "Build the benchmarks" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Modules.cmake)
+
+if(QUALIFY_TESTS)
+  enable_testing()
+endif()
+
+# In dependency order. Each folder's CMakeLists.txt says which others it may use.
+set(modules evidence stats sampling protocol campaign steps gate report client host runner cli)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/kernels/CMakeLists.txt)
+  add_subdirectory(kernels)
+endif()
+foreach(module IN LISTS modules)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
+    add_subdirectory(src/${module})
+  endif()
+endforeach()
+if(QUALIFY_TESTS)
+  add_subdirectory(tests)
+endif()
+if(QUALIFY_BENCH AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench)
+endif()

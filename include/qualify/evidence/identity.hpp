@@ -1,0 +1,77 @@
+// What really answered a profile's requests, in the form that a bundle may publish: digests,
+// allowlisted settings, and commitments in place of everything else.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "qualify/evidence/json.hpp"
+
+namespace qualify::evidence {
+
+struct FileIdentity {
+  std::string sha256;
+  std::uint64_t bytes = 0;
+
+  auto operator<=>(const FileIdentity&) const = default;
+};
+
+// What the server says of itself.
+struct ServerIdentity {
+  std::string dialect;
+  std::string version;
+  std::optional<std::int64_t> context_tokens;
+
+  bool operator==(const ServerIdentity&) const = default;
+};
+
+struct MachineIdentity {
+  std::string cpu;
+  std::vector<std::string> gpus;  // product names
+  std::string driver;
+
+  bool operator==(const MachineIdentity&) const = default;
+};
+
+struct Identity {
+  // Why the answers cannot be tied to a process, in words that name nothing private. Empty when
+  // they can.
+  std::string unbound;
+
+  // Each list is sorted and has no repeats.
+  std::vector<FileIdentity> executables;  // of the port's owner and its workers, and their scripts
+  std::vector<FileIdentity> libraries;    // mapped by those processes
+  std::vector<FileIdentity> weights;      // mapped, open, or named by an argument
+  std::vector<FileIdentity> files;        // named by the campaign
+
+  // Arguments ("--ctx-size") and relevant environment variables ("$OMP_NUM_THREADS"). A model file
+  // stands as "sha256:DIGEST". A name or value outside the allowlist is a commitment.
+  std::map<std::string, std::string> settings;
+
+  ServerIdentity server;
+  MachineIdentity machine;
+
+  // Repeats from run to run: it covers the facts above, with withheld settings in the clear, and
+  // no port, pid, time or path.
+  std::string digest;
+
+  // A commitment to the pid and start time of the port's owner, so that a restart shows.
+  std::string process;
+
+  // How many of the digests came from the cache of unchanged files instead of a fresh read.
+  std::uint64_t reused_digests = 0;
+};
+
+void to_json(Json& out, const FileIdentity& value);
+void from_json(const Json& in, FileIdentity& value);
+void to_json(Json& out, const ServerIdentity& value);
+void from_json(const Json& in, ServerIdentity& value);
+void to_json(Json& out, const MachineIdentity& value);
+void from_json(const Json& in, MachineIdentity& value);
+void to_json(Json& out, const Identity& value);
+void from_json(const Json& in, Identity& value);
+
+}  // namespace qualify::evidence

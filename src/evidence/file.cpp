@@ -1,0 +1,102 @@
+#include "qualify/evidence/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <system_error>
+#include <utility>
+
+namespace qualify::evidence {
+namespace {
+
+[[noreturn]] void fail_to(std::string_view action, const std::filesystem::path& path,
+                          int cause = errno) {
+  throw std::system_error(cause, std::generic_category(),
+                          fmt::format("cannot {} {}", action, path.string()));
+}
+
+}  // namespace
+
+File::File(std::filesystem::path path, int flags, mode_t mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
+  if (descriptor_ < 0) {
+    fail_to("open", path_);
+  }
+}
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(path_, other.path_);
+  std::swap(descriptor_, other.descriptor_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) {
+    ::close(descriptor_);
+  }
+}
+
+std::size_t File::read(std::span<char> buffer) const {
+  const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor_, buffer.data(), buffer.size()));
+  if (count < 0) {
+    fail_to("read", path_);
+  }
+  return static_cast<std::size_t>(count);
+}
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    if (count < 0) {
+      fail_to("write", path_);
+    }
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void File::sync() const {
+  if (::fsync(descriptor_) != 0) {
+    fail_to("sync", path_);
+  }
+}
+
+std::string read_file(const std::filesystem::path& path, std::size_t limit) {
+  const File file(path, O_RDONLY);
+  std::string bytes;
+  std::array<char, 65536> buffer;
+  while (const std::size_t count = file.read(buffer)) {
+    if (count > limit - bytes.size()) {
+      fail_to(fmt::format("read more than {} bytes of", limit), path, EFBIG);
+    }
+    bytes.append(buffer.data(), count);
+  }
+  return bytes;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view bytes, mode_t mode) {
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  std::filesystem::create_directories(folder);
+  const std::filesystem::path partial =
+      fmt::format("{}.{}{}", path.string(), ::gettid(), partial_suffix);
+  try {
+    const File file(partial, O_WRONLY | O_CREAT | O_TRUNC, mode);
+    file.write(bytes);
+    file.sync();
+    std::filesystem::rename(partial, path);
+  } catch (const std::system_error&) {
+    ::unlink(partial.c_str());
+    throw;
+  }
+  sync_folder(folder);
+}
+
+void sync_folder(const std::filesystem::path& folder) {
+  File(folder, O_RDONLY | O_DIRECTORY).sync();
+}
+
+}  // namespace qualify::evidence

@@ -1,0 +1,13 @@
+#include "qualify/evidence/identity.hpp"
+
+#include "qualify/evidence/json_fields.hpp"
+
+namespace qualify::evidence {
+
+QUALIFY_JSON_FIELDS(FileIdentity, sha256, bytes)
+QUALIFY_JSON_FIELDS(ServerIdentity, dialect, version, context_tokens)
+QUALIFY_JSON_FIELDS(MachineIdentity, cpu, gpus, driver)
+QUALIFY_JSON_FIELDS(Identity, unbound, executables, libraries, weights, files, settings, server,
+                    machine, digest, process, reused_digests)
+
+}  // namespace qualify::evidence

@@ -1,0 +1,181 @@
+#include "qualify/evidence/json.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "qualify/evidence/digest.hpp"
+
+namespace qualify::evidence {
+namespace {
+
+// Builds the value while it checks depth and keys, so that the text is read once.
+class StrictBuilder {
+ public:
+  explicit StrictBuilder(Json& root) : slot_(&root) {}
+
+  bool null() { return place(nullptr) != nullptr; }
+  bool boolean(bool value) { return place(value) != nullptr; }
+  bool number_integer(std::int64_t value) { return place(value) != nullptr; }
+  bool number_unsigned(std::uint64_t value) { return place(value) != nullptr; }
+  bool number_float(double value, const std::string&) { return place(value) != nullptr; }
+  bool string(std::string& value) { return place(std::move(value)) != nullptr; }
+  static bool binary(Json::binary_t&) { return false; }
+  bool start_object(std::size_t) { return open(Json::value_t::object); }
+  bool start_array(std::size_t) { return open(Json::value_t::array); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+
+  bool key(std::string& name) {
+    const auto [entry, added] = open_.back()->get_ref<Json::object_t&>().try_emplace(name);
+    if (!added) {
+      throw JsonError(fmt::format("the key {} appears twice", Json(name).dump()));
+    }
+    slot_ = &entry->second;
+    return true;
+  }
+
+  static bool parse_error(std::size_t, const std::string&, const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw JsonError(std::string(message.substr(message.find("] ") + 2, 200)));
+  }
+
+ private:
+  Json* place(Json value) {
+    if (!open_.empty() && open_.back()->is_array()) {
+      return &open_.back()->emplace_back(std::move(value));
+    }
+    *slot_ = std::move(value);
+    return slot_;
+  }
+
+  bool open(Json::value_t type) {
+    if (open_.size() == max_json_depth) {
+      throw JsonError(fmt::format("nested more than {} deep", max_json_depth));
+    }
+    open_.push_back(place(type));
+    return true;
+  }
+
+  bool close() {
+    open_.pop_back();
+    return true;
+  }
+
+  Json* slot_;
+  std::vector<Json*> open_;
+};
+
+// ECMAScript's Number::toString: the shortest digits, in plain form from 1e-6 up to 1e21.
+std::string canonical_number(double value) {
+  if (!std::isfinite(value)) {
+    throw JsonError("JSON cannot hold NaN or an infinity");
+  }
+  if (value == 0) {
+    return "0";
+  }
+  std::array<char, 32> buffer{};
+  char* const end =
+      std::to_chars(buffer.begin(), buffer.end(), std::abs(value), std::chars_format::scientific)
+          .ptr;
+  char* const mark = std::find(buffer.begin(), end, 'e');
+  std::string digits(buffer.begin(), mark);
+  std::erase(digits, '.');
+  const int point = std::stoi(std::string(mark + 1, end)) + 1;
+
+  std::string exponent;
+  if (point > 21 || point <= -6) {
+    exponent = fmt::format("e{:+}", point - 1);
+    digits.insert(1, digits.size() > 1 ? "." : "");
+  } else if (point <= 0) {
+    digits.insert(0, "0." + std::string(-point, '0'));
+  } else if (point < std::ssize(digits)) {
+    digits.insert(point, ".");
+  } else {
+    digits.resize(point, '0');
+  }
+  return (value < 0 ? "-" : "") + digits + exponent;
+}
+
+// Keys sort by UTF-16 code units. That differs from UTF-8 order only in that U+E000..U+FFFF, whose
+// lead bytes are 0xEE and 0xEF, come after the surrogate pairs.
+bool before_in_utf16(std::string_view left, std::string_view right) {
+  const auto rank = [](unsigned char byte) {
+    return byte == 0xEE || byte == 0xEF ? byte + 16 : byte;
+  };
+  return std::ranges::lexicographical_compare(left, right, {}, rank, rank);
+}
+
+void write_canonical(const Json& value, std::string& out);
+
+void write_canonical_object(const Json::object_t& object, std::string& out) {
+  std::vector<const Json::object_t::value_type*> members;
+  for (const auto& member : object) {
+    members.push_back(&member);
+  }
+  std::ranges::sort(members, before_in_utf16,
+                    [](const auto* member) -> std::string_view { return member->first; });
+  out += '{';
+  for (const auto* member : members) {
+    out += member == members.front() ? "" : ",";
+    out += Json(member->first).dump() + ':';
+    write_canonical(member->second, out);
+  }
+  out += '}';
+}
+
+void write_canonical(const Json& value, std::string& out) {
+  constexpr std::int64_t exact_limit = std::int64_t{1} << 53;
+  if (value.is_object()) {
+    write_canonical_object(value.get_ref<const Json::object_t&>(), out);
+  } else if (value.is_array()) {
+    out += '[';
+    for (const Json& element : value) {
+      out += &element == &value.front() ? "" : ",";
+      write_canonical(element, out);
+    }
+    out += ']';
+  } else if (value.is_number_float()) {
+    out += canonical_number(value.get<double>());
+  } else if (value.is_number_unsigned()
+                 ? value.get<std::uint64_t>() > exact_limit
+                 : value.is_number() && (value > exact_limit || value < -exact_limit)) {
+    throw JsonError(fmt::format("{} is past 2^53, so JSON cannot hold it exactly", value.dump()));
+  } else {
+    out += value.dump();
+  }
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  // The library takes a NUL byte for the end of the text, and would ignore what follows it.
+  if (text.find('\0') != std::string_view::npos) {
+    throw JsonError("holds a NUL byte");
+  }
+  Json value;
+  StrictBuilder builder(value);
+  Json::sax_parse(text, &builder);
+  return value;
+}
+
+std::string canonical_json(const Json& value) {
+  std::string out;
+  write_canonical(value, out);
+  return out;
+}
+
+std::string json_digest(const Json& value) {
+  return sha256(canonical_json(value));
+}
+
+std::string pretty_json(const Json& value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace qualify::evidence

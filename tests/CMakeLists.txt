@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(qualify_test_support INTERFACE)
+target_include_directories(qualify_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(qualify_test_support INTERFACE
+  QUALIFY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Tests spend their time compiling, not running.
+target_compile_options(qualify_test_support INTERFACE -O0)
+target_link_libraries(qualify_test_support INTERFACE GTest::gmock GTest::gtest_main)
+
+# qualify_unit_tests(MODULE [LIBRARIES target...])
+# Makes MODULE_test from the sources in the calling folder.
+function(qualify_unit_tests module)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${module}_test ${sources})
+  target_link_libraries(${module}_test PRIVATE
+    qualify::${module} qualify_test_support ${arg_LIBRARIES})
+  gtest_discover_tests(${module}_test TEST_PREFIX ${module}. DISCOVERY_MODE PRE_TEST
+    PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+foreach(module IN LISTS modules)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${module}/CMakeLists.txt)
+    add_subdirectory(${module})
+  endif()
+endforeach()
