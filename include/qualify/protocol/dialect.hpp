@@ -1,0 +1,76 @@
+// How the OpenAI-compatible servers differ. Each is one row of the table in dialect.cpp, and no
+// other code names one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "qualify/protocol/exchange.hpp"
+
+namespace qualify::protocol {
+
+enum class Dialect { openai, vllm, sglang, llama_server, ollama, tensorrt_llm };
+
+// Where a server states one fact: a GET, and a JSON pointer into its reply. In a pointer, "*" is
+// the array element that describes the served model.
+struct Source {
+  Base base = Base::root;
+  std::string_view path;
+  std::string_view pointer;
+};
+
+enum class ThinkingSwitch { template_argument, reasoning_effort };
+enum class CacheControl { none, salt, cache_prompt };
+enum class TokenCounter { none, messages, template_then_text };
+
+// What must fit in the context for a request to be admitted.
+enum class Boundary { unknown, prompt_and_output, prompt_and_one_token };
+
+struct DialectTraits {
+  Dialect dialect = Dialect::openai;
+  std::string_view name;
+
+  // Recognised by "owned_by" in the model list, or else by a reply to `signature` that starts so.
+  std::string_view owner;
+  Source signature;
+  std::string_view signature_text;
+
+  Source health;
+  std::vector<Source> version;  // tried in order
+  std::vector<Source> context_limit;
+
+  std::string_view metrics_path;  // Prometheus text, under the root
+  std::string_view running_gauge;
+  std::string_view waiting_gauge;
+  std::vector<std::string_view> kv_gauges;  // the first that is present counts
+  Source load_fallback;                     // JSON, for when those gauges are missing
+
+  TokenCounter counter = TokenCounter::none;
+  Source tokenize;
+  Boundary boundary = Boundary::unknown;
+  std::int64_t reserved_tokens = 0;  // of the limit, which no prompt may use
+
+  std::string_view max_tokens_field = "max_tokens";
+  ThinkingSwitch thinking = ThinkingSwitch::template_argument;
+  CacheControl cache_control = CacheControl::none;
+  bool ignore_eos = false;
+};
+
+std::span<const DialectTraits> dialects();
+const DialectTraits& traits_of(Dialect dialect);
+
+// "vllm", "sglang", "llama-server", "ollama", "tensorrt-llm" or "openai".
+std::string_view name_of(Dialect dialect);
+std::optional<Dialect> parse_dialect(std::string_view name);
+
+// The longest prompt that the server's own rule admits, where that rule is known.
+std::optional<std::int64_t> longest_prompt(Dialect dialect, std::int64_t context_limit,
+                                           std::int64_t max_tokens);
+
+// Whether the server said that a prompt was too long, with any status or inside a stream.
+bool is_over_limit(const Exchange& exchange);
+
+}  // namespace qualify::protocol
