@@ -1,0 +1,23 @@
+// Comparing two public identities, in plain words that name nothing private. Withheld settings
+// compare only under one salt, that is, within a run: across runs, compare Identity::digest.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "qualify/evidence/identity.hpp"
+
+namespace qualify::evidence {
+
+// Starts the name of a setting that comes from a worker's arguments: "worker --ctx-size".
+inline constexpr std::string_view worker_setting_prefix = "worker ";
+
+// Every difference, such as "the weights differ" or "--threads is 2, not 1". A restart is none.
+std::vector<std::string> identity_differences(const Identity& from, const Identity& to);
+
+// The differences that make `later` another server than `earlier`. What a server loads on demand
+// is not drift: more libraries, more workers, or its first model.
+std::vector<std::string> identity_drift(const Identity& earlier, const Identity& later);
+
+}  // namespace qualify::evidence

@@ -1,0 +1,48 @@
+// Facts about this machine. GPU facts come from `nvidia-smi`, so qualify needs no driver to start.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "qualify/evidence/identity.hpp"
+
+namespace qualify::host {
+
+// Sizes are empty where the driver does not report them, as on unified memory.
+struct Gpu {
+  std::string uuid;  // private
+  std::string name;
+  std::string driver;
+  std::string compute_mode;
+  std::optional<std::uint64_t> total_mib;
+  std::optional<std::uint64_t> used_mib;
+  std::optional<std::uint64_t> free_mib;
+};
+
+struct GpuProcess {
+  pid_t pid = 0;
+  std::string gpu_uuid;
+  std::optional<std::uint64_t> used_mib;
+};
+
+inline constexpr std::chrono::seconds gpu_query_limit{10};
+
+// Both are empty when nvidia-smi is not on PATH, fails or hangs.
+std::vector<Gpu> query_gpus(std::chrono::milliseconds limit = gpu_query_limit);
+std::vector<GpuProcess> query_gpu_processes(std::chrono::milliseconds limit = gpu_query_limit);
+
+// Ask once a run: a query that times out later would otherwise look like drift.
+evidence::MachineIdentity machine_identity();
+
+std::string host_name();
+
+// What an unprivileged writer can use at `path`, which need not exist yet.
+std::uint64_t free_disk_bytes(const std::filesystem::path& path);
+
+}  // namespace qualify::host

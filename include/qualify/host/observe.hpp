@@ -1,0 +1,58 @@
+// The identity of what really answers on a port. docs/identity.md says what counts and why.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "qualify/evidence/identity.hpp"
+#include "qualify/host/hashing.hpp"
+#include "qualify/host/port.hpp"
+#include "qualify/host/process.hpp"
+
+namespace qualify::host {
+
+struct ObserveRequest {
+  Endpoint endpoint;
+  evidence::ServerIdentity server;
+  evidence::MachineIdentity machine;         // from machine_identity(); dropped for a remote host
+  std::vector<std::filesystem::path> files;  // declared by the campaign: files, folders, shards
+  std::string salt;
+  // Optional: the sidecar of an earlier observation of this profile. What the server had loaded on
+  // demand then, and has not now, is hashed again and carried over.
+  std::string earlier_sidecar;
+  HashOptions hashing;
+};
+
+struct Observation {
+  evidence::Identity identity;
+  std::string sidecar;  // private JSON: paths, pids, arguments, host name, GPUs. No secrets
+  PortOwner owner;
+};
+
+// Whatever keeps the server from being seen goes into Identity::unbound. Throws only as
+// expand_files and hash_files do for a declared file, or HashingCancelled.
+Observation observe_identity(const ObserveRequest& request);
+
+// Declared files only, without looking for a process. `unbound` says why.
+Observation declared_identity(const ObserveRequest& request, const std::string& unbound);
+
+// Lists as in evidence::Identity.
+struct FrozenFiles {
+  std::vector<evidence::FileIdentity> executables;
+  std::vector<evidence::FileIdentity> libraries;
+  std::vector<evidence::FileIdentity> weights;
+  std::vector<evidence::FileIdentity> files;
+};
+
+// Hashes, into options.cache, what the command will use, so that the slow part is over before the
+// incumbent stops. A command with no arguments freezes the declared files alone. A server must
+// later show the same `files`; the other lists are a forecast, since a command may be a wrapper.
+FrozenFiles prepare_identity(const Command& command,
+                             const std::vector<std::filesystem::path>& files,
+                             const HashOptions& options);
+
+// Of the running qualify executable.
+evidence::FileIdentity own_executable(const HashOptions& options = {});
+
+}  // namespace qualify::host
