@@ -1,2 +1,3 @@
 qualify_module(evidence
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::zstd)
+target_compile_definitions(qualify_evidence PRIVATE QUALIFY_VERSION="${PROJECT_VERSION}")

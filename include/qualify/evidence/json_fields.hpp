@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <variant>
 
 #include "qualify/evidence/json.hpp"
 
@@ -16,6 +17,35 @@ struct nlohmann::adl_serializer<std::optional<T>> {
     value = in.is_null() ? std::nullopt : std::optional<T>(in.get<T>());
   }
 };
+
+namespace qualify::evidence {
+
+// For a variant of structs that each have a static `type`, which is stored beside their fields.
+template <typename Variant>
+Json tagged_to_json(const Variant& value) {
+  return std::visit(
+      [](const auto& held) {
+        Json fields = held;
+        fields["type"] = held.type;
+        return fields;
+      },
+      value);
+}
+
+template <typename Variant, std::size_t index = 0>
+Variant tagged_from_json(const Json& fields) {
+  if constexpr (index == std::variant_size_v<Variant>) {
+    throw JsonError("the type " + fields.at("type").dump() + " is unknown");
+  } else {
+    using Held = std::variant_alternative_t<index, Variant>;
+    if (fields.at("type").get_ref<const std::string&>() == Held::type) {
+      return fields.get<Held>();
+    }
+    return tagged_from_json<Variant, index + 1>(fields);
+  }
+}
+
+}  // namespace qualify::evidence
 
 #define QUALIFY_JSON_WRITE_FIELD(field) out[#field] = value.field;
 #define QUALIFY_JSON_READ_FIELD(field)                                 \

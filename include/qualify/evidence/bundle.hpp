@@ -1,0 +1,62 @@
+// A bundle opened for reading. Nothing comes out of it that a signature, or the journal's chain
+// back to the signed plan, does not vouch for.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "qualify/evidence/keys.hpp"
+#include "qualify/evidence/receipt.hpp"
+#include "qualify/evidence/statement.hpp"
+
+namespace qualify::evidence {
+
+class Bundle {
+ public:
+  // Checks the signatures and every sealed file. Throws VerifyError, naming the file at fault; or
+  // InputError if the folder is no bundle, or is from a later version.
+  explicit Bundle(std::filesystem::path folder);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  const PublicKey& signer() const { return *signer_; }
+  const std::string& plan_sha256() const { return plan_.sha256; }
+  // The version of qualify that began the run.
+  const std::string& version() const { return version_; }
+
+  // The digest of the seal that covers the bundle as it stands. A run that was killed has none.
+  const std::optional<std::string>& seal_sha256() const { return seal_sha256_; }
+  bool finally_sealed() const { return finally_sealed_; }
+  // The stored copy of a sealed file, if there is one.
+  std::optional<FileReference> sealed_file(const std::string& name) const;
+
+  std::string read(const FileReference& file) const;
+
+  // Each of these hands over what it parsed. Whatever goes wrong in parsing, or in `use`, for want
+  // of the right shape becomes a VerifyError that names the file.
+  void use_json(const FileReference& file, const std::function<void(const Json&)>& use) const;
+  void use_plan(const std::function<void(const Json&)>& use) const { use_json(plan_, use); }
+  void use_records(const std::function<void(const Record&)>& use) const;
+  void use_observations(const Receipt& receipt, const std::function<void(const Json&)>& use) const;
+
+ private:
+  std::string read_unchecked(const std::string& name) const;
+  Json read_statement(const std::string& name, std::string_view type, Subjects& subjects) const;
+  void check_plan();
+  void check_last_seal();
+  void check_sealed_files(const Subjects& sealed, const std::string& seal_name) const;
+
+  std::filesystem::path folder_;
+  std::set<std::string> names_;
+  std::optional<PublicKey> signer_;
+  FileReference plan_;
+  std::string version_;
+  Subjects sealed_;
+  std::optional<std::string> seal_sha256_;
+  bool finally_sealed_ = false;
+};
+
+}  // namespace qualify::evidence

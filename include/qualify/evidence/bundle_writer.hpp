@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "qualify/evidence/journal.hpp"
+#include "qualify/evidence/keys.hpp"
+#include "qualify/evidence/receipt.hpp"
+#include "qualify/evidence/segments.hpp"
+
+namespace qualify::evidence {
+
+class BundleWriter {
+ public:
+  // Begins a bundle with its signed plan. Throws InputError unless the folder is absent or empty.
+  BundleWriter(std::filesystem::path folder, const Json& plan, PrivateKey key);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  const std::string& plan_sha256() const { return plan_sha256_; }
+  JournalWriter& journal() { return journal_; }
+
+  FileReference write(const std::string& name, std::string_view bytes) const;
+
+  // Where a sidecar goes. Its folder is made, and is open to the owner alone.
+  std::filesystem::path private_path(const std::string& name) const;
+
+  // Signs every file now in the bundle. A seal that is not final leaves room for the run to go on.
+  void seal(bool final) const;
+
+ private:
+  std::filesystem::path folder_;
+  PrivateKey key_;
+  std::string plan_sha256_;
+  JournalWriter journal_;
+};
+
+// Throws the InputError that BundleWriter would.
+void require_unused_folder(const std::filesystem::path& folder);
+
+}  // namespace qualify::evidence

@@ -1,0 +1,37 @@
+// The run's history, one JSON object a line. Each line holds the SHA-256 of the line before, and
+// the first holds the plan's, so that no record can be changed, dropped or moved to another run
+// unseen.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "qualify/evidence/file.hpp"
+#include "qualify/evidence/records.hpp"
+
+namespace qualify::evidence {
+
+class JournalWriter {
+ public:
+  JournalWriter(const std::filesystem::path& path, std::string plan_sha256);
+
+  // The record survives the end of this process. A failed write leaves the journal as it was.
+  void append(const Record& record, std::int64_t at_ms);
+  // The records so far survive a power cut.
+  void sync() const { file_.sync(); }
+
+ private:
+  File file_;
+  std::string previous_;
+  std::uint64_t bytes_ = 0;
+};
+
+// Calls `visit` for each whole record. A last line with no end, as a crash leaves it, is passed
+// over. Throws VerifyError where the chain breaks.
+void read_journal(std::string_view text, std::string_view plan_sha256,
+                  const std::function<void(const Record&)>& visit);
+
+}  // namespace qualify::evidence

@@ -1,0 +1,47 @@
+// Where things are in a bundle. docs/bundle.md describes each part.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace qualify::evidence::layout {
+
+inline constexpr const char* public_key = "key.pub";
+inline constexpr const char* plan = "plan.json";
+inline constexpr const char* plan_signature = "plan.dsse.json";
+inline constexpr const char* journal = "journal.jsonl";
+inline constexpr const char* decision = "decision.json";
+inline constexpr const char* private_folder = "private/";
+
+inline constexpr std::string_view plan_predicate = "urn:qualify:plan:v1";
+inline constexpr std::string_view seal_predicate = "urn:qualify:seal:v1";
+
+// For a file that is read whole, and for a segment once decompressed.
+inline constexpr std::uint64_t max_file_bytes = 512 << 20;
+
+inline std::string seal(int number) {
+  return "seals/" + std::to_string(number) + ".dsse.json";
+}
+
+inline std::string input(const std::string& sha256) {
+  return "inputs/" + sha256;
+}
+
+inline std::string identity(const std::string& profile, const std::string& moment) {
+  return "identities/" + profile + "/" + moment + ".json";
+}
+
+inline std::string memory(const std::string& profile) {
+  return "memory/" + profile + ".json";
+}
+
+inline std::string observations(const std::string& step, const std::string& profile) {
+  return "observations/" + step + "/" + profile;
+}
+
+inline std::string receipt(const std::string& step, const std::string& profile) {
+  return "receipts/" + step + "/" + profile + ".json";
+}
+
+}  // namespace qualify::evidence::layout

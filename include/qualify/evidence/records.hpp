@@ -1,0 +1,104 @@
+// What the journal can say. A record states a fact; what the fact means is for the gate to decide.
+// Every field is public, so none may hold a path, an address, a pid or a command.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "qualify/evidence/json.hpp"
+
+namespace qualify::evidence {
+
+// A file that was whole when the record was written.
+struct FileReference {
+  std::string name;
+  std::string sha256;
+};
+
+// When, in a profile's part of the run, something was observed.
+namespace moment {
+inline constexpr const char* frozen = "frozen";      // before it was started: its files alone
+inline constexpr const char* before = "before";      // serving, before its first probe
+inline constexpr const char* after = "after";        // after its last probe
+inline constexpr const char* restored = "restored";  // the incumbent, when the trial is over
+}  // namespace moment
+
+struct PhaseEntered {
+  static constexpr const char* type = "phase";
+  std::string phase;
+};
+
+// Written, and synced, before the host is changed.
+struct ChangeIntended {
+  static constexpr const char* type = "change_intended";
+  std::string profile;
+  std::string change;  // "start" or "stop"; each is the other's undo
+};
+
+struct ChangeEnded {
+  static constexpr const char* type = "change_ended";
+  std::string profile;
+  std::string change;
+  bool succeeded = false;
+};
+
+struct IdentityObserved {
+  static constexpr const char* type = "identity";
+  std::string profile;
+  std::string moment;
+  FileReference file;
+};
+
+struct StateObserved {
+  static constexpr const char* type = "state";
+  std::string profile;
+  std::string moment;
+  bool ready = false;
+  std::optional<std::int64_t> requests_in_progress;  // absent where the server has no gauge
+};
+
+struct MemoryObserved {
+  static constexpr const char* type = "memory";
+  std::string profile;
+  FileReference file;
+};
+
+// Written before the actions start, so that none can be tried and then forgotten.
+struct ActionsStarted {
+  static constexpr const char* type = "actions";
+  std::string step;
+  std::string profile;
+  std::uint64_t count = 0;
+};
+
+struct ReceiptWritten {
+  static constexpr const char* type = "receipt";
+  FileReference file;
+};
+
+// Something other than a probe went wrong.
+struct FailureObserved {
+  static constexpr const char* type = "failure";
+  std::string profile;  // empty if it concerns none
+  std::string cause;
+  std::string message;
+};
+
+struct RunEnded {
+  static constexpr const char* type = "run_ended";
+  int signal = 0;  // that interrupted the run, if one did
+};
+
+using Record =
+    std::variant<PhaseEntered, ChangeIntended, ChangeEnded, IdentityObserved, StateObserved,
+                 MemoryObserved, ActionsStarted, ReceiptWritten, FailureObserved, RunEnded>;
+
+void to_json(Json& out, const FileReference& value);
+void from_json(const Json& in, FileReference& value);
+
+Json record_to_json(const Record& record);
+Record record_from_json(const Json& fields);
+
+}  // namespace qualify::evidence

@@ -1,0 +1,45 @@
+// Observations are JSON Lines in numbered segments. The newest segment is plain, so that a line is
+// safe as soon as it is written; a segment is compressed once it is large.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "qualify/evidence/file.hpp"
+#include "qualify/evidence/records.hpp"
+
+namespace qualify::evidence {
+
+class SegmentWriter {
+ public:
+  // `folder` is relative to `bundle`.
+  SegmentWriter(std::filesystem::path bundle, std::string folder);
+
+  void append(std::string_view line);
+  std::uint64_t count() const { return count_; }
+
+  // Makes the lines so far durable and returns their segments.
+  const std::vector<FileReference>& close();
+
+ private:
+  std::string open_segment_name() const;
+  void close_segment();
+
+  std::filesystem::path bundle_;
+  std::string folder_;
+  std::optional<File> open_;
+  std::uint64_t open_bytes_ = 0;
+  std::uint64_t count_ = 0;
+  std::vector<FileReference> closed_;
+};
+
+// Calls `visit` for each line of the segment that is stored under `name` as `bytes`.
+void read_segment(std::string_view name, std::string_view bytes,
+                  const std::function<void(std::string_view)>& visit);
+
+}  // namespace qualify::evidence

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+namespace qualify::evidence {
+
+// The bundle format that this build writes, and the newest that it reads.
+inline constexpr int bundle_format = 1;
+
+std::string_view product_version();
+
+// Throws the InputError for a bundle that only a later version can judge.
+[[noreturn]] void needs_version(std::string_view version, std::string_view because);
+
+}  // namespace qualify::evidence

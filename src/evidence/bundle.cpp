@@ -1,0 +1,197 @@
+#include "qualify/evidence/bundle.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "inventory.hpp"
+#include "qualify/evidence/digest.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/file.hpp"
+#include "qualify/evidence/journal.hpp"
+#include "qualify/evidence/layout.hpp"
+#include "qualify/evidence/segments.hpp"
+#include "qualify/evidence/version.hpp"
+
+namespace qualify::evidence {
+namespace {
+
+constexpr std::size_t max_named_problems = 20;
+
+// Runs `work`, and blames the named file for any fault in the evidence that it meets.
+void blaming(const std::string& name, const std::function<void()>& work) {
+  const auto blame = [&](const std::exception& error) {
+    throw VerifyError(fmt::format("{}: {}", name, error.what()));
+  };
+  try {
+    work();
+  } catch (const VerifyError& error) {
+    blame(error);
+  } catch (const JsonError& error) {
+    blame(error);
+  } catch (const Json::exception& error) {
+    blame(error);
+  }
+}
+
+bool looks_like_bundle(const std::filesystem::path& folder) {
+  return std::filesystem::exists(folder / layout::plan) ||
+         std::filesystem::exists(folder / layout::journal);
+}
+
+}  // namespace
+
+Bundle::Bundle(std::filesystem::path folder) : folder_(std::move(folder)) {
+  if (!looks_like_bundle(folder_)) {
+    throw InputError(fmt::format("{} is not a bundle: name the folder that holds a run's {}",
+                                 folder_.string(), layout::plan));
+  }
+  names_ = list_bundle(folder_);
+  const std::string pem = read_unchecked(layout::public_key);
+  try {
+    signer_ = PublicKey::from_pem(pem);
+  } catch (const InputError& error) {
+    throw VerifyError(fmt::format("{}: {}", layout::public_key, error.what()));
+  }
+  check_plan();
+  check_last_seal();
+}
+
+std::string Bundle::read_unchecked(const std::string& name) const {
+  // Only a name that the listing found can be opened, so none can lead out of the bundle.
+  if (!names_.contains(name)) {
+    throw VerifyError(fmt::format("{}: is missing", name));
+  }
+  if (std::filesystem::file_size(folder_ / name) > layout::max_file_bytes) {
+    throw VerifyError(fmt::format("{}: is larger than {} bytes", name, layout::max_file_bytes));
+  }
+  return read_file(folder_ / name, layout::max_file_bytes);
+}
+
+Json Bundle::read_statement(const std::string& name, std::string_view type,
+                            Subjects& subjects) const {
+  const std::string envelope = read_unchecked(name);
+  Json predicate;
+  blaming(name, [&] {
+    predicate = open_statement(envelope, type, *signer_, subjects);
+    // No later signature covers the last seal, so its own spelling is held to account here.
+    if (pretty_json(parse_json(envelope)) != envelope) {
+      throw VerifyError("was changed after it was signed");
+    }
+  });
+  return predicate;
+}
+
+void Bundle::check_plan() {
+  Subjects subjects;
+  const Json predicate = read_statement(layout::plan_signature, layout::plan_predicate, subjects);
+  int format = 0;
+  blaming(layout::plan_signature, [&] {
+    version_ = predicate.at("version");
+    format = predicate.at("format");
+  });
+  if (format > bundle_format) {
+    needs_version(version_, fmt::format("it is in format {}", format));
+  }
+  plan_ = {layout::plan, subjects[layout::plan].sha256};
+  read(plan_);
+}
+
+void Bundle::check_last_seal() {
+  int number = 0;
+  while (names_.contains(layout::seal(number + 1))) {
+    ++number;
+  }
+  if (number == 0) {
+    return;
+  }
+  const std::string name = layout::seal(number);
+  Subjects sealed;
+  const Json predicate = read_statement(name, layout::seal_predicate, sealed);
+  blaming(name, [&] {
+    if (predicate.at("number") != number) {
+      throw VerifyError("was signed under another number");
+    }
+    finally_sealed_ = predicate.at("final");
+  });
+  check_sealed_files(sealed, name);
+  sealed_ = std::move(sealed);
+  seal_sha256_ = sha256(read_unchecked(name));
+}
+
+void Bundle::check_sealed_files(const Subjects& sealed, const std::string& seal_name) const {
+  std::vector<std::string> problems;
+  for (const auto& [name, subject] : sealed) {
+    if (!names_.contains(name)) {
+      if (!subject.withholdable) {
+        problems.push_back(name + ": is missing");
+      }
+    } else if (std::filesystem::file_size(folder_ / name) != subject.bytes ||
+               describe_file(folder_, name).sha256 != subject.sha256) {
+      problems.push_back(name + ": was changed after it was sealed");
+    }
+  }
+  for (const std::string& name : names_) {
+    if (name != seal_name && !sealed.contains(name)) {
+      problems.push_back(name + ": was added after the bundle was sealed");
+    }
+  }
+  if (problems.size() > max_named_problems) {
+    const std::size_t more = problems.size() - max_named_problems;
+    problems.resize(max_named_problems);
+    problems.push_back(fmt::format("and {} more", more));
+  }
+  if (!problems.empty()) {
+    throw VerifyError(fmt::format("{}", fmt::join(problems, "\n")));
+  }
+}
+
+std::optional<FileReference> Bundle::sealed_file(const std::string& name) const {
+  const auto found = sealed_.find(name);
+  if (found == sealed_.end() || !names_.contains(name)) {
+    return std::nullopt;
+  }
+  return FileReference{name, found->second.sha256};
+}
+
+std::string Bundle::read(const FileReference& file) const {
+  std::string bytes = read_unchecked(file.name);
+  if (sha256(bytes) != file.sha256) {
+    throw VerifyError(fmt::format("{}: was changed after it was recorded", file.name));
+  }
+  return bytes;
+}
+
+void Bundle::use_json(const FileReference& file,
+                      const std::function<void(const Json&)>& use) const {
+  const std::string text = read(file);
+  blaming(file.name, [&] { use(parse_json(text)); });
+}
+
+void Bundle::use_records(const std::function<void(const Record&)>& use) const {
+  const auto sealed = sealed_file(layout::journal);
+  const std::string text = sealed ? read(*sealed) : read_unchecked(layout::journal);
+  blaming(layout::journal, [&] { read_journal(text, plan_.sha256, use); });
+}
+
+void Bundle::use_observations(const Receipt& receipt,
+                              const std::function<void(const Json&)>& use) const {
+  std::uint64_t count = 0;
+  for (const FileReference& segment : receipt.segments) {
+    const std::string bytes = read(segment);
+    blaming(segment.name, [&] {
+      read_segment(segment.name, bytes, [&](std::string_view line) {
+        ++count;
+        use(parse_json(line));
+      });
+    });
+  }
+  if (count != receipt.observation_count) {
+    throw VerifyError(fmt::format("{}: counts {} observations, and its segments hold {}",
+                                  layout::receipt(receipt.step, receipt.profile),
+                                  receipt.observation_count, count));
+  }
+}
+
+}  // namespace qualify::evidence

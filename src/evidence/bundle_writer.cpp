@@ -1,0 +1,77 @@
+#include "qualify/evidence/bundle_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "inventory.hpp"
+#include "qualify/evidence/digest.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/layout.hpp"
+#include "qualify/evidence/statement.hpp"
+#include "qualify/evidence/version.hpp"
+
+namespace qualify::evidence {
+namespace {
+
+// Returns the plan's digest.
+std::string write_signed_plan(const std::filesystem::path& folder, const Json& plan,
+                              const PrivateKey& key) {
+  require_unused_folder(folder);
+  write_file(folder / layout::public_key, key.public_key().pem());
+  write_file(folder / layout::plan, pretty_json(plan));
+  const Subject subject = describe_file(folder, layout::plan);
+  write_file(folder / layout::plan_signature,
+             sign_statement(layout::plan_predicate, {{layout::plan, subject}},
+                            {{"format", bundle_format}, {"version", product_version()}}, key));
+  return subject.sha256;
+}
+
+}  // namespace
+
+void require_unused_folder(const std::filesystem::path& folder) {
+  if (std::filesystem::exists(folder) &&
+      !(std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder))) {
+    throw InputError(fmt::format(
+        "{} is already in use, and evidence is never overwritten; name a new or empty folder",
+        folder.string()));
+  }
+}
+
+BundleWriter::BundleWriter(std::filesystem::path folder, const Json& plan, PrivateKey key)
+    : folder_(std::move(folder)),
+      key_(std::move(key)),
+      plan_sha256_(write_signed_plan(folder_, plan, key_)),
+      journal_(folder_ / layout::journal, plan_sha256_) {}
+
+FileReference BundleWriter::write(const std::string& name, std::string_view bytes) const {
+  write_file(folder_ / name, bytes);
+  return {name, sha256(bytes)};
+}
+
+std::filesystem::path BundleWriter::private_path(const std::string& name) const {
+  const std::filesystem::path root = folder_ / layout::private_folder;
+  if (std::filesystem::create_directory(root)) {
+    std::filesystem::permissions(root, std::filesystem::perms::owner_all);
+  }
+  std::filesystem::create_directories((root / name).parent_path());
+  return root / name;
+}
+
+void BundleWriter::seal(bool final) const {
+  journal_.sync();
+  Subjects subjects;
+  for (const std::string& name : list_bundle(folder_)) {
+    subjects[name] = describe_file(folder_, name);
+  }
+  int number = 1;
+  while (subjects.contains(layout::seal(number))) {
+    ++number;
+  }
+  const Json previous = number == 1 ? Json() : Json(subjects[layout::seal(number - 1)].sha256);
+  write(layout::seal(number),
+        sign_statement(layout::seal_predicate, subjects,
+                       {{"number", number}, {"previous", previous}, {"final", final}}, key_));
+}
+
+}  // namespace qualify::evidence

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+
+#include "qualify/evidence/statement.hpp"
+
+namespace qualify::evidence {
+
+// Every file in the bundle, by relative path. Throws VerifyError on a link, a device or a pipe,
+// through which a bundle could make its reader open something outside it.
+std::set<std::string> list_bundle(const std::filesystem::path& bundle);
+
+// Hashes the file without holding it in memory.
+Subject describe_file(const std::filesystem::path& bundle, const std::string& name);
+
+}  // namespace qualify::evidence
