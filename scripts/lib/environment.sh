@@ -1,0 +1,39 @@
+# Sourced by the scripts: where things are, and what the build needs.
+# shellcheck shell=bash disable=SC2034  # the variables are for the scripts that source this
+
+project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/qualify
+venv=$cache_folder/venv
+
+build_packages=(
+  g++ cmake ninja-build pkg-config nlohmann-json3-dev libcli11-dev libspdlog-dev libssl-dev
+  libcurl4-openssl-dev libtomlplusplus-dev libre2-dev libhwy-dev libzstd-dev libboost-dev
+  libvalijson-dev libpng-dev libpugixml-dev ca-certificates curl python3-venv
+)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev)
+lint_packages=(clang-format clang-tidy shellcheck jq)
+
+# Messages go to standard error, since callers read a path from standard output.
+say() {
+  echo "${0##*/}: $*" >&2
+}
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+# Prints those of the named Debian packages that are not installed.
+missing_packages() {
+  comm -23 <(printf '%s\n' "$@" | sort) \
+    <(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "$@" 2>/dev/null |
+      sed -n 's/ installed$//p' | sort)
+}
+
+# Waits for other scripts that fill the named part of the cache, and holds it until this one exits.
+lock_cache() {
+  local descriptor
+  mkdir -p "$cache_folder"
+  exec {descriptor}>"$cache_folder/$1.lock"
+  flock "$descriptor"
+}
