@@ -1,0 +1,30 @@
+// Two ways to find where a row's kept prefix ends. Both need a row that is not refused, and p < 1.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "qualify/sampling/logits.hpp"
+#include "row_passes.hpp"
+
+namespace qualify::sampling {
+
+struct Cut {
+  std::uint32_t count;
+  Token last_token;
+  bool certified;
+};
+
+struct Selection {
+  std::uint64_t total_weight;
+  std::optional<Cut> cut;  // nothing if rounded weights cannot certify it
+};
+
+// Selects with fixed-point weights, in time linear in the row.
+Selection select_cut(std::span<const float> row, WeightScale scale, float p);
+
+// The definition: a sort and exact sums. About a hundred times slower.
+Cut sort_for_cut(std::span<const float> row, float maximum, float p);
+
+}  // namespace qualify::sampling
