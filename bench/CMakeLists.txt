@@ -1,0 +1,7 @@
+find_package(benchmark REQUIRED)
+
+add_executable(top_p_bench top_p_bench.cpp)
+target_link_libraries(top_p_bench PRIVATE qualify::sampling qualify::kernels benchmark::benchmark)
+
+add_executable(top_p_step top_p_step.cpp)
+target_link_libraries(top_p_step PRIVATE qualify::sampling qualify::kernels fmt::fmt)

@@ -1,0 +1,52 @@
+#include "cuda/block.cuh"
+#include "cuda/resources.cuh"
+#include "job.hpp"
+
+namespace qualify::kernels {
+
+std::optional<std::string> find_gpu() {
+  int device = 0;
+  cudaDeviceProp properties;
+  cudaFuncAttributes attributes;
+  // The last call fails if this build has no code for the GPU.
+  if (cudaGetDevice(&device) != cudaSuccess ||
+      cudaGetDeviceProperties(&properties, device) != cudaSuccess ||
+      cudaFuncGetAttributes(&attributes, cuda::entry<exact::Resolve, exact::Arguments>) !=
+          cudaSuccess) {
+    cudaGetLastError();
+    return std::nullopt;
+  }
+  return properties.name;
+}
+
+double run_on_gpu(const Job& job) {
+  const Rows& rows = job.rows;
+  cuda::Array<float> input(rows.extent());
+  cuda::Array<float> output(rows.extent());
+  cuda::Array<float> p(rows.batch);
+  cuda::Array<exact::Outcome> outcomes(rows.batch);
+  cuda::Array<std::byte> scratch(rows.batch * job.scratch_bytes_per_row());
+  input.upload(rows.input);
+  // So that padding, and any logit that a kernel fails to write, comes back as it was.
+  output.upload(rows.output);
+  p.upload(rows.p);
+
+  Job on_gpu = job;
+  on_gpu.rows.input = input.data();
+  on_gpu.rows.output = output.data();
+  on_gpu.rows.p = p.data();
+  on_gpu.outcomes = outcomes.data();
+
+  cuda::LoadingQueue loader;
+  enqueue(loader, on_gpu, scratch.data());
+  cuda::Queue queue;
+  const double elapsed_us = cuda::time_us([&] { enqueue(queue, on_gpu, scratch.data()); });
+
+  output.download(rows.output);
+  if (job.exact) {
+    outcomes.download(job.outcomes);
+  }
+  return elapsed_us;
+}
+
+}  // namespace qualify::kernels
