@@ -6,6 +6,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
@@ -43,8 +44,8 @@ class DetachedProcess {
   DetachedProcess(const DetachedProcess&) = delete;
   DetachedProcess& operator=(const DetachedProcess&) = delete;
 
-  // Never blocks. Empty while the program runs.
-  std::optional<ExitStatus> poll();
+  // Empty while the program runs. By default it never blocks.
+  std::optional<ExitStatus> poll(std::chrono::milliseconds wait = {}) const;
 
   ProcessId id() const { return id_; }
   const std::string& tree_tag() const { return tree_tag_; }
@@ -53,10 +54,12 @@ class DetachedProcess {
   // `output` takes standard output in place of the log, unless it is negative.
   DetachedProcess(const Command& command, int output);
 
+  std::vector<ProcessId> end(std::chrono::milliseconds grace) const;
+
  private:
   std::string tree_tag_;
   ProcessId id_;
-  std::optional<ExitStatus> status_;
+  std::shared_future<ExitStatus> status_;
 };
 
 // A program whose whole tree ends with this object.
@@ -66,7 +69,7 @@ class Child : public DetachedProcess {
   ~Child();
 
   // As end_tree. Afterwards poll() gives the status, unless the program itself survived.
-  std::vector<ProcessId> end(std::chrono::milliseconds grace);
+  using DetachedProcess::end;
 };
 
 struct RunLimits {

@@ -1,0 +1,29 @@
+// A server's arguments, read without knowing its grammar.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace qualify::host {
+
+inline constexpr const char* positional_name = "positional";
+
+struct Argument {
+  std::string name;   // a canonical flag, or positional_name
+  std::string value;  // empty for a bare flag; secrets masked
+};
+
+struct CommandLine {
+  // What an interpreter was told to run: at most one of the two.
+  std::string script;
+  std::string module;
+
+  std::vector<Argument> arguments;  // in order
+  std::vector<std::string> masked;  // every word, fit for the sidecar
+};
+
+CommandLine parse_command_line(const std::filesystem::path& executable,
+                               const std::vector<std::string>& words);
+
+}  // namespace qualify::host

@@ -1,0 +1,35 @@
+// Digests of unchanged files, kept between runs. It only ever saves time: a cache that is missing,
+// damaged or unwritable acts as an empty one.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "file_stamp.hpp"
+
+namespace qualify::host {
+
+class DigestCache {
+ public:
+  // An empty path keeps nothing.
+  explicit DigestCache(std::filesystem::path path);
+
+  std::optional<std::string> find(const FileStamp& stamp) const;
+  void add(const FileStamp& stamp, const std::string& sha256);
+
+  // Merges the additions with what other runs have saved meanwhile.
+  void save();
+
+ private:
+  using Entries = std::map<std::string, std::string>;  // from a stamp as text to a digest
+
+  Entries load() const;
+
+  std::filesystem::path path_;
+  Entries stored_;
+  Entries added_;
+};
+
+}  // namespace qualify::host

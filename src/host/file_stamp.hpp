@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include "procfs.hpp"
+
+namespace qualify::host {
+
+using Inode = std::pair<std::uint64_t, std::uint64_t>;  // the device, and the number on it
+
+// What the file system says of a file without reading it. No write leaves it the same, since a
+// program can set `modified` back but not `changed`.
+struct FileStamp {
+  Inode inode;
+  std::uint64_t bytes = 0;
+  WallTime modified;
+  WallTime changed;
+  std::optional<WallTime> born;  // where the file system records it
+  mode_t mode = 0;
+
+  bool operator==(const FileStamp&) const = default;
+};
+
+// Each is empty, with errno set, on failure.
+std::optional<FileStamp> stamp_of(const std::filesystem::path& path);
+std::optional<FileStamp> stamp_of_link(const std::filesystem::path& path);
+std::optional<FileStamp> stamp_of_descriptor(int descriptor);
+
+}  // namespace qualify::host

@@ -1,0 +1,191 @@
+#include "fixture.hpp"
+#include "qualify/evidence/identity_differences.hpp"
+
+namespace qualify::host {
+namespace {
+
+class ObservedFiles : public ObservingTest {
+ protected:
+  ObservedFiles() {
+    scratch.write("a.gguf", "weights a");
+    scratch.write("b.gguf", "weights b");
+    scratch.write("libkernel.so.1", "kernel 1");
+  }
+
+  // As a package manager does it: a new file under the old name.
+  void replace(const std::string& name, std::string_view bytes) const {
+    let_the_clock_tick();
+    std::filesystem::rename(scratch.write("replacement", bytes), path(name));
+  }
+
+  static Words drift(const Observation& earlier, const Observation& later) {
+    return evidence::identity_drift(earlier.identity, later.identity);
+  }
+};
+
+TEST_F(ObservedFiles, AreThoseMappedOpenOrNamed) {
+  scratch.write("sha256-00", "GGUF with no extension");
+  serve({"-m", "a.gguf"},
+        {{"MAP", "sha256-00"}, {"HOLD", "b.gguf"}, {"MAP_CODE", "libkernel.so.1"}});
+  const evidence::Identity identity = observe().identity;
+  EXPECT_EQ(identity.unbound, "");
+  EXPECT_THAT(identity.executables, ElementsAre(identity_of(evidence::read_file(program))));
+  EXPECT_THAT(identity.libraries, Contains(identity_of("kernel 1")));
+  EXPECT_THAT(identity.weights,
+              testing::UnorderedElementsAre(identity_of("weights a"), identity_of("weights b"),
+                                            identity_of("GGUF with no extension")));
+  EXPECT_EQ(identity.settings.at("--model"), "sha256:" + evidence::sha256("weights a"));
+}
+
+TEST_F(ObservedFiles, CountByContentAndNotByPlace) {
+  const Variables kernel{{"MAP_CODE", "libkernel.so.1"}};
+  const evidence::Identity first = restart({"-m", "a.gguf"}, kernel).identity;
+  salt = "another run";
+  const evidence::Identity moved =
+      restart({"-m", scratch.write("copy/c.gguf", "weights a")}, kernel).identity;
+  EXPECT_EQ(moved.digest, first.digest);
+  EXPECT_NE(moved.process, first.process);
+  EXPECT_NE(restart({"-m", "b.gguf"}, kernel).identity.digest, first.digest);
+  replace("libkernel.so.1", "kernel 2");
+  EXPECT_NE(restart({"-m", "a.gguf"}, kernel).identity.digest, first.digest);
+}
+
+TEST_F(ObservedFiles, LeaveOutStateAndCompiledKernels) {
+  const Observation plain = restart({});
+  scratch.write(".triton/cache/launcher.so", "compiled");
+  scratch.write("server.pid", "1");
+  const Observation busy = restart(
+      {"--log-file", "log"},
+      {{"MAP_CODE", ".triton/cache/launcher.so"}, {"MAP_STATE", "a.gguf"}, {"HOLD", "server.pid"}});
+  EXPECT_EQ(busy.identity.digest, plain.identity.digest);
+}
+
+TEST_F(ObservedFiles, ComeFromTheHubCacheOfTheProcess) {
+  const std::string repository = "hf/hub/models--org--name/";
+  scratch.write(repository + "refs/main", "c0ffee");
+  scratch.write(repository + "snapshots/c0ffee/config.json", "{}");
+  scratch.write(repository + "snapshots/c0ffee/README.md", "not loaded");
+  scratch.write(repository + "snapshots/older/model.safetensors", "weights b");
+  std::filesystem::create_symlink(path("a.gguf"),
+                                  path(repository + "snapshots/c0ffee/model.safetensors"));
+  const Variables home{{"HF_HOME", path("hf")}, {"HF_HUB_CACHE", ""}};
+  const evidence::Identity identity = restart({"serve", "org/name"}, home).identity;
+  EXPECT_EQ(identity.unbound, "");
+  EXPECT_THAT(identity.weights,
+              testing::UnorderedElementsAre(identity_of("{}"), identity_of("weights a")));
+  EXPECT_THAT(restart({"--model", "org/name", "--revision", "older"}, home).identity.weights,
+              ElementsAre(identity_of("weights b")));
+}
+
+TEST_F(ObservedFiles, IncludeAnInterpretersScriptOrModule) {
+  program = write_program("python3", evidence::read_file(program));
+  scratch.write("app/__main__.py", "the server");
+  for (const Words& words : {Words{"-u", "app/__main__.py"}, Words{"-m", "app"}}) {
+    const evidence::Identity identity = restart(words).identity;
+    EXPECT_THAT(identity.executables, Contains(identity_of("the server")));
+    EXPECT_FALSE(identity.settings.contains("--model"));
+  }
+}
+
+TEST_F(ObservedFiles, LoadedOnDemandAreNoDrift) {
+  const Observation cold = restart({});
+  const Observation warm =
+      restart({}, {{"MAP_CODE", "libkernel.so.1"}, {"RUNNER", "a.gguf"}}, cold);
+  EXPECT_THAT(warm.identity.weights, ElementsAre(identity_of("weights a")));
+  EXPECT_THAT(drift(cold, warm), IsEmpty());
+  EXPECT_EQ(restart({}, {}, warm).identity.digest, warm.identity.digest);
+  EXPECT_EQ(restart({}, {{"RUNNER", "a.gguf"}}, warm).identity.digest, warm.identity.digest);
+}
+
+TEST_F(ObservedFiles, ThatChangedOrWereSupersededAreDrift) {
+  const Observation earlier = restart({}, {{"MAP_CODE", "libkernel.so.1"}, {"MAP", "a.gguf"}});
+  const auto libraries_differ = ElementsAre(HasSubstr("the libraries differ"));
+  EXPECT_THAT(drift(earlier, restart({}, {{"MAP", "b.gguf"}}, earlier)),
+              ElementsAre("the weights differ (1 gone, 1 new)"));
+  scratch.write("new/libkernel.so.2", "kernel 2");
+  EXPECT_THAT(drift(earlier, restart({}, {{"MAP_CODE", "new/libkernel.so.2"}}, earlier)),
+              libraries_differ);
+  replace("libkernel.so.1", "patched");
+  EXPECT_THAT(drift(earlier, restart({}, {}, earlier)), libraries_differ);
+}
+
+TEST_F(ObservedFiles, ThatWereReplacedCountAsLoadedWhereThoseBytesCanBeRead) {
+  program = write_program("server", evidence::read_file(program));
+  const Observation earlier = restart({"-m", "a.gguf"}, {{"HOLD", "a.gguf"}});
+  replace("a.gguf", "other weights");
+  replace("server", "other program");
+  EXPECT_EQ(observe().identity.unbound, "");
+  EXPECT_EQ(observe().identity.digest, earlier.identity.digest);
+}
+
+TEST_F(ObservedFiles, ThatWereReplacedLeaveItUnboundOtherwise) {
+  restart({}, {{"MAP_CODE", "libkernel.so.1"}});
+  replace("libkernel.so.1", "kernel 2");
+  const WithoutCapabilities ordinary{CAP_SYS_ADMIN, CAP_CHECKPOINT_RESTORE};
+  EXPECT_EQ(observe().identity.unbound,
+            "a library was replaced or deleted after the server loaded it");
+}
+
+TEST_F(ObservedFiles, ThatChangedAfterTheStartLeaveItUnbound) {
+  restart({}, {{"MAP", "a.gguf"}});
+  let_the_clock_tick();
+  scratch.write("a.gguf", "in place");
+  EXPECT_EQ(observe().identity.unbound, "a model file was modified after the server started");
+
+  const auto changed = HasSubstr("a model file changed or went away");
+  restart({"-m", "a.gguf"});
+  replace("a.gguf", "renamed over");
+  EXPECT_THAT(observe().identity.unbound, changed);
+  EXPECT_THAT(restart({"-m", "deleted.gguf"}).identity.unbound, changed);
+
+  std::filesystem::create_symlink("a.gguf", path("current"));
+  EXPECT_EQ(restart({"-m", "current"}).identity.unbound, "");
+  let_the_clock_tick();
+  std::filesystem::remove(path("current"));
+  std::filesystem::create_symlink("b.gguf", path("current"));
+  EXPECT_THAT(observe().identity.unbound, changed);
+}
+
+TEST_F(ObservedFiles, MustIncludeSomeOfTheDeclaredWeights) {
+  declared = {path("a.gguf")};
+  EXPECT_EQ(restart({"-m", "a.gguf"}).identity.unbound, "");
+  EXPECT_EQ(restart({}).identity.unbound, "");
+  EXPECT_THAT(restart({"-m", "b.gguf"}).identity.unbound, HasSubstr("none of the weight files"));
+  declared = {path("absent.gguf")};
+  EXPECT_THAT(error_of([&] { observe(); }), HasSubstr("absent.gguf"));
+}
+
+TEST_F(ObservedFiles, AreOnlyTheDeclaredOnesWhenNoServerIsSeen) {
+  const ObserveRequest request{
+      .endpoint = {"203.0.113.9", 80}, .machine = {.cpu = "ours"}, .files = {path("a.gguf")}};
+  const evidence::Identity remote = observe_identity(request).identity;
+  EXPECT_EQ(remote.unbound, "the server is on another host");
+  EXPECT_THAT(remote.files, ElementsAre(identity_of("weights a")));
+  EXPECT_EQ(remote.machine.cpu, "");
+  EXPECT_THAT(observe().identity.unbound, HasSubstr("no process"));
+}
+
+TEST_F(ObservedFiles, OfAProxyOrOfUnlikeServersOnOnePortBindNothing) {
+  serve({"-m", "a.gguf"});
+  serve({"-m", "a.gguf"});
+  EXPECT_EQ(observe().identity.unbound, "");
+  serve({"-m", "b.gguf"});
+  EXPECT_EQ(observe().identity.unbound, "different servers share the port");
+  program = write_program("socat", evidence::read_file(program));
+  EXPECT_THAT(restart({}).identity.unbound, HasSubstr("a proxy, socat"));
+}
+
+TEST_F(ObservedFiles, NeedNoReadingAfterPreparation) {
+  declared = {path("b.gguf"), path("a.gguf")};
+  const FrozenFiles frozen = prepare_identity({{program, "-m", "a.gguf"}, scratch.path()}, declared,
+                                              {.cache = path("digests")});
+  const evidence::Identity identity = restart({"-m", "a.gguf"}).identity;
+  EXPECT_EQ(frozen.executables, identity.executables);
+  EXPECT_EQ(frozen.libraries, identity.libraries);
+  EXPECT_EQ(frozen.weights, identity.weights);
+  EXPECT_EQ(frozen.files, identity.files);
+  EXPECT_EQ(identity.reused_digests, identity.libraries.size() + 4);
+}
+
+}  // namespace
+}  // namespace qualify::host
