@@ -20,6 +20,8 @@ struct Source {
   Base base = Base::root;
   std::string_view path;
   std::string_view pointer;
+
+  HttpCall get() const { return {.base = base, .path = std::string(path)}; }
 };
 
 enum class ThinkingSwitch { template_argument, reasoning_effort };
@@ -53,10 +55,10 @@ struct DialectTraits {
   Boundary boundary = Boundary::unknown;
   std::int64_t reserved_tokens = 0;  // of the limit, which no prompt may use
 
-  std::string_view max_tokens_field = "max_tokens";
   ThinkingSwitch thinking = ThinkingSwitch::template_argument;
   CacheControl cache_control = CacheControl::none;
   bool ignore_eos = false;
+  bool rejects_unknown_fields = false;
 };
 
 std::span<const DialectTraits> dialects();

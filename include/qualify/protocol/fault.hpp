@@ -49,6 +49,7 @@ enum class FaultCode {
   markup_leak,
   replacement_character,
   loop,
+  empty_reply,
 
   thinking_exhausted_budget,
 };

@@ -32,6 +32,7 @@ class SseParser {
   std::optional<std::string_view> next_line();
   std::optional<SseEvent> take_line(std::string_view line);
   void keep_data();
+  void forget_event();
 
   std::string_view input_;
   std::string partial_line_;
@@ -43,5 +44,12 @@ class SseParser {
   bool after_cr_ = false;
   bool delivered_ = false;
 };
+
+// Goes by the body before its label, since common clients read a stream whatever it is called.
+bool is_event_stream(std::string_view content_type, std::string_view body);
+
+// Whether an event of either API holds generated text or part of a tool call. It looks at bytes and
+// parses nothing, so the client's event loop can afford it.
+bool carries_output(std::string_view data);
 
 }  // namespace qualify::protocol

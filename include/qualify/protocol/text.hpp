@@ -9,6 +9,9 @@ namespace qualify::protocol {
 
 bool is_valid_utf8(std::string_view text);
 
+// Each byte that is not UTF-8 becomes U+FFFD.
+std::string to_valid_utf8(std::string_view text);
+
 // The first `count` characters. A byte that is not UTF-8 counts as one.
 std::string_view first_characters(std::string_view text, std::size_t count);
 

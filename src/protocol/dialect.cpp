@@ -1,0 +1,141 @@
+#include "qualify/protocol/dialect.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "qualify/protocol/reply.hpp"
+#include "qualify/protocol/text.hpp"
+
+namespace qualify::protocol {
+
+// To add a server, give it a name in the enumeration and a row here.
+std::span<const DialectTraits> dialects() {
+  constexpr Source health{.path = "/health"};
+  constexpr Source version{.path = "/version", .pointer = "/version"};
+  constexpr Source listed_limit{Base::api, "/models", "/data/*/max_model_len"};
+  static const std::vector<DialectTraits> table{
+      {
+          .dialect = Dialect::vllm,
+          .name = "vllm",
+          .owner = "vllm",
+          .health = health,
+          .version = {version},
+          .context_limit = {listed_limit},
+          .metrics_path = "/metrics",
+          .running_gauge = "vllm:num_requests_running",
+          .waiting_gauge = "vllm:num_requests_waiting",
+          .kv_gauges = {"vllm:kv_cache_usage_perc", "vllm:gpu_cache_usage_perc"},
+          .counter = TokenCounter::messages,
+          .tokenize = {Base::root, "/tokenize", "/count"},
+          .boundary = Boundary::prompt_and_output,
+          .cache_control = CacheControl::salt,
+          .ignore_eos = true,
+      },
+      {
+          .dialect = Dialect::sglang,
+          .name = "sglang",
+          .owner = "sglang",
+          .health = health,
+          .version = {{Base::root, "/server_info", "/version"},
+                      {Base::root, "/get_server_info", "/version"}},
+          .context_limit = {listed_limit},
+          .metrics_path = "/metrics",
+          .running_gauge = "sglang:num_running_reqs",
+          .waiting_gauge = "sglang:num_queue_reqs",
+          .kv_gauges = {"sglang:token_usage"},
+          .counter = TokenCounter::messages,
+          .tokenize = {Base::api, "/tokenize", "/count"},
+          .boundary = Boundary::prompt_and_output,
+          .reserved_tokens = 7,
+          .cache_control = CacheControl::salt,
+          .ignore_eos = true,
+      },
+      {
+          .dialect = Dialect::llama_server,
+          .name = "llama-server",
+          .owner = "llamacpp",
+          .health = health,
+          .version = {{Base::root, "/props", "/build_info"}},
+          .context_limit = {{Base::root, "/props", "/default_generation_settings/n_ctx"}},
+          .metrics_path = "/metrics",
+          .running_gauge = "llamacpp:requests_processing",
+          .waiting_gauge = "llamacpp:requests_deferred",
+          .load_fallback = {.path = "/slots"},
+          .counter = TokenCounter::template_then_text,
+          .tokenize = {Base::root, "/tokenize", "/tokens"},
+          .boundary = Boundary::prompt_and_one_token,
+          .cache_control = CacheControl::cache_prompt,
+          .ignore_eos = true,
+      },
+      {
+          .dialect = Dialect::ollama,
+          .name = "ollama",
+          .signature = {.path = "/"},
+          .signature_text = "Ollama is running",
+          .health = {.path = "/api/version"},
+          .version = {{Base::root, "/api/version", "/version"}},
+          .context_limit = {{Base::root, "/api/ps", "/models/*/context_length"}},
+          .boundary = Boundary::prompt_and_one_token,
+          .thinking = ThinkingSwitch::reasoning_effort,
+      },
+      {
+          .dialect = Dialect::tensorrt_llm,
+          .name = "tensorrt-llm",
+          .owner = "tensorrt_llm",
+          .health = health,
+          .version = {version},
+          .metrics_path = "/prometheus/metrics",
+          .running_gauge = "trtllm_num_requests_running",
+          .waiting_gauge = "trtllm_num_requests_waiting",
+          .kv_gauges = {"trtllm_kv_cache_utilization"},
+          .load_fallback = {.path = "/metrics"},
+          .cache_control = CacheControl::salt,
+          .ignore_eos = true,
+          .rejects_unknown_fields = true,
+      },
+      {
+          .dialect = Dialect::openai,
+          .name = "openai",
+          .health = {Base::api, "/models"},
+          .context_limit = {listed_limit, {Base::api, "/models", "/data/*/context_length"}},
+          .thinking = ThinkingSwitch::reasoning_effort,
+      },
+  };
+  return table;
+}
+
+const DialectTraits& traits_of(Dialect dialect) {
+  return *std::ranges::find(dialects(), dialect, &DialectTraits::dialect);
+}
+
+std::string_view name_of(Dialect dialect) {
+  return traits_of(dialect).name;
+}
+
+std::optional<Dialect> parse_dialect(std::string_view name) {
+  const auto found = std::ranges::find(dialects(), name, &DialectTraits::name);
+  return found == dialects().end() ? std::nullopt : std::optional(found->dialect);
+}
+
+std::optional<std::int64_t> longest_prompt(Dialect dialect, std::int64_t context_limit,
+                                           std::int64_t max_tokens) {
+  const DialectTraits& traits = traits_of(dialect);
+  if (traits.boundary == Boundary::unknown) {
+    return std::nullopt;
+  }
+  const std::int64_t output = traits.boundary == Boundary::prompt_and_output ? max_tokens : 1;
+  return std::max<std::int64_t>(0, context_limit - std::max(output, traits.reserved_tokens));
+}
+
+bool is_over_limit(const Exchange& exchange) {
+  // "Context size has been exceeded" is left out: llama-server says that when requests which each
+  // fit overflow the pool that they share.
+  static const RE2 too_long(
+      R"((?i)maximum (?:context|allowed|model) length|(?:exceeds?|longer than).{0,40}context)"
+      R"(|context_length_exceeded|exceed max_(?:num_tokens|seq_len|input_len))"
+      R"(|token count exceeds|(?:prompt|input) is too long)");
+  return RE2::PartialMatch(to_valid_utf8(parse_reply({}, exchange).error), too_long);
+}
+
+}  // namespace qualify::protocol

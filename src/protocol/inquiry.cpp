@@ -1,0 +1,159 @@
+#include "qualify/protocol/inquiry.hpp"
+
+#include <algorithm>
+
+#include "json_text.hpp"
+#include "json_view.hpp"
+#include "qualify/protocol/text.hpp"
+#include "request_bodies.hpp"
+
+namespace qualify::protocol {
+namespace {
+
+HttpCall post_call(const Source& source, const JsonObject& body) {
+  return {Method::post, source.base, std::string(source.path), body.text()};
+}
+
+// Ollama adds a tag to a name that has none. A server of one model answers to any name, but a list
+// of loaded models, which has "name" where the others have "id", may hold only some other model.
+JsonView entry_of_model(JsonView list, std::string_view model) {
+  for (const JsonView entry : list) {
+    const std::string_view name = entry["id"].otherwise(entry["name"]).string();
+    if (name == model || name == std::string(model) + ":latest") {
+      return entry;
+    }
+  }
+  const JsonView only = list.size() == 1 ? *list.begin() : JsonView();
+  return model.empty() || only["id"].present() ? only : JsonView();
+}
+
+JsonView value_at(JsonParser& parser, const Exchange& reply, std::string_view pointer,
+                  std::string_view model = {}) {
+  JsonView value = reply.ok() ? parser.parse(reply.body) : JsonView();
+  while (!pointer.empty()) {
+    const std::string_view name = pointer.substr(1, pointer.find('/', 1) - 1);
+    pointer.remove_prefix(name.size() + 1);
+    value = name == "*" ? entry_of_model(value, model) : value[name];
+  }
+  return value;
+}
+
+// Asks each source in turn, until `read` finds its fact in a reply.
+template <typename T, typename ReadFact>
+Inquiry<T> first_fact(std::span<const Source> sources, std::string_view model, Replies replies,
+                      ReadFact read) {
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (i == replies.size()) {
+      return {.next = sources[i].get()};
+    }
+    JsonParser parser;
+    if (std::optional<T> fact = read(value_at(parser, replies[i], sources[i].pointer, model))) {
+      return {.answer = std::move(fact)};
+    }
+  }
+  return {};
+}
+
+std::optional<std::int64_t> positive_count(JsonView value) {
+  return value.count() > 0 ? value.count() : std::nullopt;
+}
+
+bool has_media(const Message& message) {
+  return std::ranges::any_of(message.parts,
+                             [](const Part& part) { return part.kind != Part::Kind::text; });
+}
+
+Inquiry<std::int64_t> count_rendered_prompt(const DialectTraits& traits, Replies replies) {
+  JsonParser parser;
+  if (replies.size() > 1) {
+    const JsonView tokens = value_at(parser, replies[1], traits.tokenize.pointer);
+    return {.answer = tokens.empty() ? std::nullopt : std::optional<std::int64_t>(tokens.size())};
+  }
+  const std::string_view prompt = value_at(parser, replies[0], "/prompt").string();
+  if (prompt.empty()) {
+    return {};
+  }
+  return {.next = post_call(traits.tokenize,
+                            JsonObject().string("content", prompt).raw("add_special", "true"))};
+}
+
+}  // namespace
+
+HttpCall models_call() {
+  return {.path = "/models"};
+}
+
+std::vector<std::string> served_models(const Exchange& reply) {
+  JsonParser parser;
+  std::vector<std::string> names;
+  for (const JsonView entry : value_at(parser, reply, "/data")) {
+    if (!entry["id"].string().empty()) {
+      names.emplace_back(entry["id"].string());
+    }
+  }
+  return names;
+}
+
+HttpCall health_call(Dialect dialect) {
+  return traits_of(dialect).health.get();
+}
+
+Inquiry<Dialect> recognise(Replies replies) {
+  if (replies.empty()) {
+    return {.next = models_call()};
+  }
+  JsonParser parser;
+  const JsonView models = value_at(parser, replies[0], "/data");
+  if (models.is(WireType::absent)) {
+    return {};
+  }
+  for (const JsonView model : models) {
+    const std::string_view owner = model["owned_by"].string();
+    const auto found = std::ranges::find(dialects(), owner, &DialectTraits::owner);
+    if (!owner.empty() && found != dialects().end()) {
+      return {.answer = found->dialect};
+    }
+  }
+  std::size_t used = 1;
+  for (const DialectTraits& traits : dialects()) {
+    if (traits.signature.path.empty()) {
+      continue;
+    }
+    if (used == replies.size()) {
+      return {.next = traits.signature.get()};
+    }
+    if (replies[used++].body.starts_with(traits.signature_text)) {
+      return {.answer = traits.dialect};
+    }
+  }
+  return {.answer = Dialect::openai};
+}
+
+Inquiry<std::string> server_version(Dialect dialect, Replies replies) {
+  return first_fact<std::string>(traits_of(dialect).version, {}, replies, [](JsonView value) {
+    return value.string().empty() ? std::nullopt : std::optional(visible(value.string(), 80));
+  });
+}
+
+Inquiry<std::int64_t> context_limit(Dialect dialect, std::string_view model, Replies replies) {
+  return first_fact<std::int64_t>(traits_of(dialect).context_limit, model, replies, positive_count);
+}
+
+Inquiry<std::int64_t> count_tokens(Dialect dialect, const ChatRequest& request, Replies replies) {
+  const DialectTraits& traits = traits_of(dialect);
+  if (traits.counter == TokenCounter::none || std::ranges::any_of(request.messages, has_media)) {
+    return {};
+  }
+  const bool direct = traits.counter == TokenCounter::messages;
+  if (replies.empty()) {
+    return {.next = post_call(direct ? traits.tokenize : Source{.path = "/apply-template"},
+                              prompt_fields(request, traits))};
+  }
+  if (!direct) {
+    return count_rendered_prompt(traits, replies);
+  }
+  JsonParser parser;
+  return {.answer = positive_count(value_at(parser, replies[0], traits.tokenize.pointer))};
+}
+
+}  // namespace qualify::protocol

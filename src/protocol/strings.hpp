@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+namespace qualify::protocol {
+
+inline constexpr std::string_view json_space = " \t\r\n";
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+inline std::string_view skip_space(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(json_space), text.size()));
+}
+
+// The first line with its line feed removed, which is then dropped from the text.
+inline std::string_view take_text_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
+// The position of the first CR or LF, or the size of the text. It searches in windows, or else a
+// stream that ends its lines with CR alone would be scanned to its end for each of them.
+inline std::size_t line_end(std::string_view text) {
+  constexpr std::size_t window = 512;
+  for (std::size_t start = 0; start < text.size(); start += window) {
+    const std::string_view part = text.substr(start, window);
+    const std::size_t feed = part.find('\n');
+    const std::size_t end = std::min(feed, part.substr(0, feed).find('\r'));
+    if (end != std::string_view::npos) {
+      return start + end;
+    }
+  }
+  return text.size();
+}
+
+}  // namespace qualify::protocol
