@@ -29,4 +29,6 @@ struct ServerUrl {
 // a fragment is a UrlError, whose message does not repeat the URL.
 ServerUrl parse_server_url(std::string_view text);
 
+bool is_loopback_url(const std::string& url);
+
 }  // namespace qualify::client

@@ -1,0 +1,1 @@
+qualify_module(client USES protocol LIBRARIES CURL::libcurl Threads::Threads)
