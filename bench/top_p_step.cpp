@@ -104,6 +104,9 @@ class Step {
         fmt::print("  row {}: reference {}, stock {}, patch {}\n", i, row.reference.count,
                    row.stock.count, row.patch.count);
       }
+      for (const Violation& violation : row.violations) {
+        fmt::print("    {}\n", describe(violation.rule));
+      }
     }
   }
 

@@ -32,6 +32,9 @@ else()
   set(gpu_executor src/cuda/absent.cpp)
 endif()
 
+set(host_warnings -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers
+  -Wno-sign-conversion)
+
 add_library(qualify_kernels STATIC
   src/top_p.cpp src/exact/finish.cpp src/host/executor.cpp ${gpu_executor})
 add_library(qualify::kernels ALIAS qualify_kernels)
@@ -40,8 +43,7 @@ target_link_libraries(qualify_kernels PUBLIC Threads::Threads)
 
 # With no contraction, the split kernels round alike on the host and on a GPU. The host executor is
 # optimised in every build type, since its loops are too slow unless they vectorise.
-set(host_options -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math
-  -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-sign-conversion)
+set(host_options -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math ${host_warnings})
 target_compile_options(qualify_kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${host_options}>" "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false>")
 
@@ -50,7 +52,7 @@ if(TARGET CUDA::cudart_static)
   target_link_libraries(qualify_kernels PRIVATE CUDA::cudart_static)
 endif()
 
-if(QUALIFY_TESTS AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tests)
+if(QUALIFY_TESTS)
   add_subdirectory(tests)
 endif()
 if(standalone AND TARGET CUDA::cudart_static)
