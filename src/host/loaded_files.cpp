@@ -65,9 +65,13 @@ bool starts_as_gguf(const std::filesystem::path& source) {
   return std::string_view(magic.data(), magic.size()) == "GGUF";
 }
 
-// Model caches name a file after its digest: Hugging Face's by place, Ollama's by the first bytes.
+// Model caches name a file after its digest. Ollama's blobs also hold templates and licences, so
+// there the first bytes decide, as long as they can be read.
 bool holds_weights(const std::filesystem::path& path, const std::filesystem::path& source) {
   static const RE2 hub_blob(".*/models--[^/]+/blobs/[[:xdigit:]]{64}");
+  if (source.empty() && path.filename().string().starts_with("sha256-")) {
+    return true;
+  }
   return is_weight_file(path) || RE2::FullMatch(path.string(), hub_blob) ||
          (!path.string().starts_with("/proc/") && starts_as_gguf(source));
 }

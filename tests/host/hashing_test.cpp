@@ -76,13 +76,13 @@ TEST_F(Hashing, StopsInsideAFileWhenCancelled) {
 }
 
 TEST_F(Hashing, ReadsAgainAFileThatChangedDuringTheRead) {
-  const auto replace_once_begun = [&](std::uint64_t done, std::uint64_t total) {
+  const auto shorten_once_begun = [&](std::uint64_t done, std::uint64_t total) {
     if (done > 0 && done < total && std::filesystem::file_size(path("endless")) == total) {
-      scratch.write("endless", "short");
+      std::filesystem::resize_file(path("endless"), 5);
     }
   };
-  const auto files = hash_files({endless_file()}, {.progress = replace_once_begun});
-  EXPECT_EQ(files.front().identity, identity_of("short"));
+  const auto files = hash_files({endless_file()}, {.progress = shorten_once_begun});
+  EXPECT_EQ(files.front().identity, identity_of(std::string(5, '\0')));
 }
 
 TEST_F(Hashing, NamesAFileThatItCannotRead) {
