@@ -110,7 +110,10 @@ QUALIFY_DEVICE Slice slice_at(const Rows& rows, Place place, std::uint32_t slice
 template <class Block, class Keep>
 QUALIFY_DEVICE void write_kept(Block& block, const Slice& slice, Keep keep) {
   block.for_each_value(slice.input, slice.size, [&](std::uint32_t i, float logit) {
-    slice.output[i] = keep(i, logit) ? logit : minus_infinity;
+    // A mask, because the host would mispredict a branch on every few tokens.
+    const std::uint32_t kept = 0U - static_cast<std::uint32_t>(keep(i, logit));
+    slice.output[i] = bits_as<float>((bits_as<std::uint32_t>(logit) & kept) |
+                                     (bits_as<std::uint32_t>(minus_infinity) & ~kept));
   });
 }
 

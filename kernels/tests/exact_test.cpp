@@ -118,7 +118,9 @@ void check_error_bound(Harness& harness) {
 
 void test_exact(Harness& harness) {
   check_families(harness);
-  check_longest_rows(harness);
+  if (!harness.brief) {
+    check_longest_rows(harness);
+  }
   check_flags(harness);
   check_refusals(harness);
   check_error_bound(harness);

@@ -38,6 +38,7 @@ struct Result {
 // Each test runs once for each executor.
 struct Harness {
   Options options;
+  bool brief = false;  // leaves out the longest row, for slow checkers
   int checks = 0;
   int failures = 0;
 

@@ -6,11 +6,11 @@ int main(int argc, char** argv) try {
   using namespace qualify::kernels;
   constexpr int skipped = 77;
 
-  const std::string_view way = argc == 2 ? argv[1] : "";
-  test::Harness harness;
+  const std::string_view way = argc > 1 ? argv[1] : "";
+  test::Harness harness{.brief = argc > 2 && std::string_view(argv[2]) == "--brief"};
   harness.options.executor = executor_named(way == "shuffled" ? "host" : way);
-  if (!harness.options.executor) {
-    std::cerr << "usage: kernels_test host|shuffled|cuda\n";
+  if (!harness.options.executor || argc != (harness.brief ? 3 : 2)) {
+    std::cerr << "usage: kernels_test host|shuffled|cuda [--brief]\n";
     return 2;
   }
   if (way == "shuffled") {

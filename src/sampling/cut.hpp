@@ -24,7 +24,7 @@ struct Selection {
 // Selects with fixed-point weights, in time linear in the row.
 Selection select_cut(std::span<const float> row, WeightScale scale, float p);
 
-// The definition: a sort and exact sums. About a hundred times slower.
+// The definition: a sort and exact sums. Far slower.
 Cut sort_for_cut(std::span<const float> row, float maximum, float p);
 
 }  // namespace qualify::sampling

@@ -42,6 +42,19 @@ HWY_FLATTEN void to_float32_weights(std::span<float> logits, float maximum) {
   }
 }
 
+// Masks in place of branches, so that the loop vectorises.
+HWY_FLATTEN OutputScan scan_output(std::span<const float> input, std::span<const float> output) {
+  OutputScan scan;
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    const std::uint32_t kept = std::isfinite(output[i]) ? UINT32_MAX : 0;
+    scan.kept += kept & 1;
+    scan.altered |= is_altered(input[i], output[i]) ? 1 : 0;
+    scan.lowest_kept_key = std::min(scan.lowest_kept_key, key_of(input[i]) | ~kept);
+    scan.highest_dropped_key = std::max(scan.highest_dropped_key, key_of(input[i]) & ~kept);
+  }
+  return scan;
+}
+
 }  // namespace qualify::sampling::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -50,6 +63,7 @@ namespace qualify::sampling {
 
 HWY_EXPORT(draw_normals);
 HWY_EXPORT(to_float32_weights);
+HWY_EXPORT(scan_output);
 
 void draw_normals(std::uint64_t seed, std::uint64_t pass, std::uint32_t first_lane, Draw& draw) {
   HWY_DYNAMIC_DISPATCH(draw_normals)(seed, pass, first_lane, draw);
@@ -57,6 +71,10 @@ void draw_normals(std::uint64_t seed, std::uint64_t pass, std::uint32_t first_la
 
 void to_float32_weights(std::span<float> logits, float maximum) {
   HWY_DYNAMIC_DISPATCH(to_float32_weights)(logits, maximum);
+}
+
+OutputScan scan_output(std::span<const float> input, std::span<const float> output) {
+  return HWY_DYNAMIC_DISPATCH(scan_output)(input, output);
 }
 
 }  // namespace qualify::sampling

@@ -1,9 +1,12 @@
-// Plain loops over the portable maths, compiled for each vector target and chosen at run time.
+// Plain loops that the compiler vectorises, built for each vector target and chosen at run time.
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
+
+#include "order.hpp"
 
 namespace qualify::sampling {
 
@@ -16,5 +19,19 @@ void draw_normals(std::uint64_t seed, std::uint64_t pass, std::uint32_t first_la
 
 // Replaces each x by exp(x - maximum), rounding the difference and the result to float32.
 void to_float32_weights(std::span<float> logits, float maximum);
+
+inline bool is_altered(float input, float output) {
+  return std::bit_cast<std::uint32_t>(input) != std::bit_cast<std::uint32_t>(output) &&
+         output != masked;
+}
+
+struct OutputScan {
+  std::uint32_t kept = 0;
+  std::uint32_t altered = 0;
+  std::uint32_t lowest_kept_key = UINT32_MAX;
+  std::uint32_t highest_dropped_key = 0;
+};
+
+OutputScan scan_output(std::span<const float> input, std::span<const float> output);
 
 }  // namespace qualify::sampling

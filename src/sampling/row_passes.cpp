@@ -23,6 +23,7 @@ constexpr hn::CappedTag<float, vector_slack / 2> floats;
 constexpr hn::CappedTag<double, vector_slack / 2> doubles;
 constexpr hn::RebindToUnsigned<decltype(doubles)> words;
 using Doubles = hn::Vec<decltype(doubles)>;
+using Words = hn::Vec<decltype(words)>;
 
 // Calls visit(values, index) on runs of `step` values. The last run is padded with -inf.
 template <class Visit>
@@ -59,18 +60,35 @@ HWY_INLINE Doubles exp2_near_zero(Doubles r) {
   return hn::Add(low, hn::Mul(hn::Mul(square, square), high));
 }
 
-// The weight is 2^(n + r + bits) for an integer n. Adding 2^r to the power of two whose last bit is
+// A weight is 2^(n + r + bits) for an integer n. Adding 2^r to the power of two whose last bit is
 // worth 2^-(n + bits) scales it and rounds it in one step.
-HWY_INLINE auto weight_of(Doubles logit, WeightScale scale) {
+HWY_INLINE void reduce_range(Doubles logit, WeightScale scale, double* r, std::uint64_t* power) {
   const Doubles below_maximum = hn::Sub(logit, hn::Set(doubles, scale.maximum));
   const Doubles exponent =
       hn::Max(hn::Mul(below_maximum, hn::Set(doubles, std::numbers::log2e)), hn::Set(doubles, -64));
   const Doubles offset = hn::Set(doubles, portable::rounder + 1023 + 52 - scale.bits);
   const Doubles rounded = hn::Sub(offset, exponent);
-  const Doubles r = hn::Sub(exponent, hn::Sub(offset, rounded));
-  const auto power = hn::ShiftLeft<52>(hn::BitCast(words, rounded));
-  return hn::Sub(hn::BitCast(words, hn::Add(exp2_near_zero(r), hn::BitCast(doubles, power))),
-                 power);
+  hn::Store(hn::Sub(exponent, hn::Sub(offset, rounded)), doubles, r);
+  hn::Store(hn::ShiftLeft<52>(hn::BitCast(words, rounded)), words, power);
+}
+
+// Calls visit(logits, weights, index) on each vector. The work is split into two loops over a run,
+// because one long chain of dependent operations is slower.
+template <class Visit>
+HWY_INLINE void for_each_weight(std::span<const float> row, WeightScale scale, Visit visit) {
+  for_each_run(row, vector_slack, [&](const float* values, std::size_t index) HWY_ATTR {
+    HWY_ALIGN std::array<double, vector_slack> r;
+    HWY_ALIGN std::array<std::uint64_t, vector_slack> powers;
+    for (std::size_t i = 0; i < vector_slack; i += hn::Lanes(doubles)) {
+      reduce_range(widen(values + i), scale, &r[i], &powers[i]);
+    }
+    for (std::size_t i = 0; i < vector_slack; i += hn::Lanes(doubles)) {
+      const auto power = hn::Load(words, &powers[i]);
+      const Doubles sum =
+          hn::Add(exp2_near_zero(hn::Load(doubles, &r[i])), hn::BitCast(doubles, power));
+      visit(widen(values + i), hn::Sub(hn::BitCast(words, sum), power), index + i);
+    }
+  });
 }
 
 float row_maximum(std::span<const float> row) {
@@ -109,9 +127,7 @@ float rough_total(std::span<const float> row, float maximum) {
 RowWeights weigh_row(std::span<const float> row, WeightScale scale, float threshold) {
   auto total = hn::Zero(words);
   auto above = hn::Zero(words);
-  for_each_run(row, hn::Lanes(doubles), [&](const float* values, std::size_t) HWY_ATTR {
-    const Doubles logit = widen(values);
-    const auto weight = weight_of(logit, scale);
+  for_each_weight(row, scale, [&](Doubles logit, Words weight, std::size_t) HWY_ATTR {
     const auto is_above = hn::RebindMask(words, hn::Gt(logit, hn::Set(doubles, threshold)));
     total = hn::Add(total, weight);
     above = hn::Add(above, hn::IfThenElseZero(is_above, weight));
@@ -120,19 +136,38 @@ RowWeights weigh_row(std::span<const float> row, WeightScale scale, float thresh
 }
 
 void weigh(std::span<const float> logits, WeightScale scale, std::uint64_t* weights) {
-  for_each_run(logits, hn::Lanes(doubles), [&](const float* values, std::size_t index) HWY_ATTR {
-    hn::StoreU(weight_of(widen(values), scale), words, weights + index);
+  for_each_weight(logits, scale, [&](Doubles, Words weight, std::size_t index) HWY_ATTR {
+    hn::StoreU(weight, words, weights + index);
   });
 }
 
+// For each mask of eight lanes, the numbers of its set lanes. Highway 1.0's own CompressStore,
+// built by GCC, copies its table to the stack on every call and is ten times slower.
+constexpr auto set_lanes = [] {
+  std::array<std::array<std::int32_t, 8>, 256> table{};
+  for (std::size_t mask = 0; mask < table.size(); ++mask) {
+    for (std::int32_t lane = 0, count = 0; lane < 8; ++lane) {
+      if ((mask >> lane & 1) != 0) {
+        table[mask][count++] = lane;
+      }
+    }
+  }
+  return table;
+}();
+
 BandCounts gather_band(std::span<const float> row, Band band, float* inside) {
+  const hn::CappedTag<float, 8> eight;
   BandCounts counts{};
-  for_each_run(row, hn::Lanes(floats), [&](const float* values, std::size_t) HWY_ATTR {
-    const auto logit = hn::LoadU(floats, values);
-    const auto above = hn::Gt(logit, hn::Set(floats, band.high));
-    const auto within = hn::AndNot(above, hn::Ge(logit, hn::Set(floats, band.low)));
-    counts.above += hn::CountTrue(floats, above);
-    counts.inside += hn::CompressStore(logit, within, floats, inside + counts.inside);
+  for_each_run(row, hn::Lanes(eight), [&](const float* values, std::size_t) HWY_ATTR {
+    const auto logit = hn::LoadU(eight, values);
+    const auto above = hn::Gt(logit, hn::Set(eight, band.high));
+    const auto within = hn::AndNot(above, hn::Ge(logit, hn::Set(eight, band.low)));
+    std::array<std::uint8_t, 8> mask{};
+    hn::StoreMaskBits(eight, within, mask.data());
+    const auto lanes = hn::SetTableIndices(eight, set_lanes[mask[0]].data());
+    hn::StoreU(hn::TableLookupLanes(logit, lanes), eight, inside + counts.inside);
+    counts.inside += hn::CountTrue(eight, within);
+    counts.above += hn::CountTrue(eight, above);
   });
   return counts;
 }

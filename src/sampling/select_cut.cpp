@@ -59,28 +59,28 @@ class Candidates {
     const std::size_t size = counts_.inside;
 
     std::array<std::uint64_t, 1 << digit_bits> bins{};
+    std::array<std::uint32_t, 1 << digit_bits> sizes{};
     for (std::size_t i = 0; i < size; ++i) {
-      bins[bin_of(logits_[i])] += weights_[i];
+      const std::uint32_t bin = bin_of(logits_[i]);
+      bins[bin] += weights_[i];
+      ++sizes[bin];
     }
     std::uint32_t chosen = 0;
     while (row_weights_.above + bins[chosen] < target) {
       row_weights_.above += bins[chosen];
+      counts_.above += sizes[chosen];
       if (++chosen == bins.size()) {
         return false;
       }
     }
 
-    std::size_t kept = 0;
-    std::size_t passed = 0;
-    for (std::size_t i = 0; i < size; ++i) {
-      const std::uint32_t bin = bin_of(logits_[i]);
-      passed += bin < chosen ? 1 : 0;
-      if (bin == chosen) {
-        logits_[kept] = logits_[i];
-        weights_[kept++] = weights_[i];
-      }
+    const float high = logit_of(highest - (chosen << shift));
+    const float low = logit_of(highest - std::min(((chosen + 1) << shift) - 1, highest - lowest));
+    counts_.inside = 0;
+    for (const Token i : tokens_in_band({logits_.get(), size}, {low, high}, size)) {
+      logits_[counts_.inside] = logits_[i];
+      weights_[counts_.inside++] = weights_[i];
     }
-    counts_ = {.inside = kept, .above = counts_.above + passed};
     return true;
   }
 

@@ -1,41 +1,16 @@
 #include "qualify/sampling/summary.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <stdexcept>
 
+#include "elementwise.hpp"
 #include "order.hpp"
 #include "parallel.hpp"
 #include "row_passes.hpp"
 
 namespace qualify::sampling {
 namespace {
-
-bool is_altered(float input, float output) {
-  return std::bit_cast<std::uint32_t>(input) != std::bit_cast<std::uint32_t>(output) &&
-         output != masked;
-}
-
-struct OutputScan {
-  std::uint32_t kept = 0;
-  std::uint32_t altered = 0;
-  std::uint32_t lowest_kept_key = UINT32_MAX;
-  std::uint32_t highest_dropped_key = 0;
-};
-
-// Masks in place of branches, so that the loop vectorises.
-OutputScan scan_output(std::span<const float> input, std::span<const float> output) {
-  OutputScan scan;
-  for (std::size_t i = 0; i < input.size(); ++i) {
-    const std::uint32_t kept = std::isfinite(output[i]) ? UINT32_MAX : 0;
-    scan.kept += kept & 1;
-    scan.altered |= is_altered(input[i], output[i]) ? 1 : 0;
-    scan.lowest_kept_key = std::min(scan.lowest_kept_key, key_of(input[i]) | ~kept);
-    scan.highest_dropped_key = std::max(scan.highest_dropped_key, key_of(input[i]) & ~kept);
-  }
-  return scan;
-}
 
 // For a kernel that kept everything above `logit` and nothing below it.
 KeptSet threshold_set(std::span<const float> input, std::span<const float> output, float logit) {

@@ -148,7 +148,7 @@ TEST(VectorTargets, GiveTheSameBits) {
     std::vector<float> with_nan = logits.values;
     with_nan[1234] = std::nanf("");
     return std::tuple(logits.values, reference(logits, p), reference(with_nan, 0.5F),
-                      float32_sort_count(logits.row(0), 0.95F));
+                      float32_sort_count(logits.row(0), 0.95F), summarize(logits, with_nan));
   };
   const auto expected = compute();
   const auto targets = hwy::SupportedAndGeneratedTargets();

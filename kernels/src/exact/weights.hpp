@@ -8,11 +8,9 @@ namespace qualify::kernels::exact {
 
 // Falls as the logit rises. The two zeros are one, and NaN comes before everything.
 QUALIFY_DEVICE std::uint32_t descending_key(float logit) {
-  const auto bits = bits_as<std::uint32_t>(logit == 0 ? 0.0F : logit);
-  if ((bits & 0x7FFFFFFF) > 0x7F800000) {
-    return 0;
-  }
-  return bits >> 31 != 0 ? bits : bits ^ 0x7FFFFFFF;
+  const auto bits = bits_as<std::uint32_t>(logit + 0.0F);
+  const std::uint32_t key = bits ^ (((bits >> 31) - 1) >> 1);
+  return (bits & 0x7FFFFFFF) > 0x7F800000 ? 0 : key;
 }
 
 QUALIFY_DEVICE float logit_of_key(std::uint32_t key) {

@@ -43,6 +43,16 @@ Job only_row(Job job, std::size_t row) {
   return job;
 }
 
+// Wider vectors change no result, since every sum keeps its order.
+#ifdef __x86_64__
+[[gnu::target_clones("avx2", "default")]]
+#endif
+[[gnu::flatten]] void
+run_in_order(const Job& row, void* scratch) {
+  RowQueue<host::InOrder> queue;
+  enqueue(queue, row, scratch);
+}
+
 }  // namespace
 
 double run_on_host(const Job& job, unsigned threads, std::optional<std::uint64_t> shuffle_seed) {
@@ -55,8 +65,7 @@ double run_on_host(const Job& job, unsigned threads, std::optional<std::uint64_t
         RowQueue<host::Shuffled> queue{{std::mt19937_64(*shuffle_seed + row)}};
         enqueue(queue, only_row(job, row), scratch.data());
       } else {
-        RowQueue<host::InOrder> queue;
-        enqueue(queue, only_row(job, row), scratch.data());
+        run_in_order(only_row(job, row), scratch.data());
       }
     }
   };
