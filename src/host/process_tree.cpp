@@ -37,10 +37,11 @@ void gather(std::vector<ProcessStatus>& members, std::vector<ProcessStatus>& oth
             Predicate belongs) {
   for (std::size_t next = 0; next < members.size(); ++next) {
     const ProcessStatus member = members[next];
-    const auto joining = std::ranges::stable_partition(
-        others, [&](const ProcessStatus& other) { return !belongs(other, member); });
-    members.insert(members.end(), joining.begin(), joining.end());
-    others.erase(joining.begin(), joining.end());
+    const auto joining =
+        std::stable_partition(others.begin(), others.end(),
+                              [&](const ProcessStatus& other) { return !belongs(other, member); });
+    members.insert(members.end(), joining, others.end());
+    others.erase(joining, others.end());
   }
 }
 

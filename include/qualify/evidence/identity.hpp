@@ -16,6 +16,7 @@ struct FileIdentity {
   std::string sha256;
   std::uint64_t bytes = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison
   auto operator<=>(const FileIdentity&) const = default;
 };
 

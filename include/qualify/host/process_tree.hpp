@@ -19,6 +19,7 @@ struct ProcessId {
   pid_t pid = 0;
   BootTicks started = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison
   auto operator<=>(const ProcessId&) const = default;
 };
 
