@@ -31,6 +31,7 @@ class CommandLineParser {
   CommandLine parse(bool interpreted) && {
     if (interpreted) {
       read_interpreter_options();
+      line_.overwritten = line_.script.empty() && line_.module.empty() && line_.arguments.empty();
     }
     while (!at_end()) {
       if (looks_like_flag(peek())) {

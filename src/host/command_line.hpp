@@ -18,6 +18,8 @@ struct CommandLine {
   // What an interpreter was told to run: at most one of the two.
   std::string script;
   std::string module;
+  // An interpreter that seems to run nothing has replaced its arguments with a title.
+  bool overwritten = false;
 
   std::vector<Argument> arguments;  // in order
   std::vector<std::string> masked;  // every word, fit for the sidecar

@@ -194,6 +194,10 @@ bool takes_list(const std::string& flag) {
   return is_listed(flag, "--api-key --served-model-name --lora-modules --lora-paths");
 }
 
+bool embeds_models(const std::string& flag) {
+  return is_listed(flag, "--lora-modules --lora-paths --speculative-config");
+}
+
 bool is_relevant_variable(std::string_view name) {
   static const RE2 relevant(
       "(CUDA|CUBLAS|CUDNN|NCCL|HIP|ROCR|HSA|GGML|LLAMA|OLLAMA|VLLM|SGLANG|SGL|TRTLLM|TLLM|TORCH"

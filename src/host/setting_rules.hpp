@@ -25,6 +25,9 @@ std::string canonical_flag(std::string flag, std::string_view value);
 bool is_switch(const std::string& flag);
 bool takes_list(const std::string& flag);
 
+// Whether the flag's value may hold model folders or hub names among other text.
+bool embeds_models(const std::string& flag);
+
 bool is_relevant_variable(std::string_view name);
 
 // Short, and with no room for a path, a URL, an address or a GPU's UUID.

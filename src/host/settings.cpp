@@ -23,6 +23,9 @@ class SettingsReader {
 
   void read_program() {
     const CommandLine& line = process_.command_line;
+    if (line.overwritten) {
+      survey_.problems.push_back({"the server has overwritten its own arguments with a title"});
+    }
     if (!line.script.empty()) {
       add_files(FileRole::executable, path_of(line.script));
     }
@@ -64,6 +67,7 @@ class SettingsReader {
       setting.sources = add_files(FileRole::weights, *model);
       setting.public_value = !setting.sources.empty();
     } else {
+      add_models_inside(argument);
       RE2::GlobalReplace(&setting.value, port_, "{port}");
     }
     survey_.settings.push_back(std::move(setting));
@@ -75,7 +79,19 @@ class SettingsReader {
       return is_weight_file(value) ? locate(process_, value) : std::nullopt;
     }
     // Unlike a hub's name for a model, a weight file that is missing has been deleted.
-    return is_weight_file(value) ? path_of(value) : locate_model(process_, value);
+    const bool one_weight_file = is_weight_file(value) && value.find(',') == std::string::npos;
+    return one_weight_file ? path_of(value) : locate_model(process_, value);
+  }
+
+  // As in `--lora-scaled a.gguf:0.5`, `--lora-modules name=org/adapter` or a JSON value.
+  void add_models_inside(const Argument& argument) {
+    for (const std::string& piece : words_of(argument.value, R"(,=:{}"' )")) {
+      const bool is_model = is_weight_file(piece) ||
+                            (embeds_models(argument.name) && piece.find('/') != std::string::npos);
+      if (const auto model = is_model ? locate_model(process_, piece) : std::nullopt) {
+        add_files(FileRole::weights, *model);
+      }
+    }
   }
 
   // Such a flag may as well take a name or a text, which then counts as it stands.

@@ -85,6 +85,21 @@ TEST_F(ObservedFiles, IncludeAnInterpretersScriptOrModule) {
     EXPECT_THAT(identity.executables, Contains(identity_of("the server")));
     EXPECT_FALSE(identity.settings.contains("--model"));
   }
+  EXPECT_THAT(restart({"", ""}).identity.unbound, HasSubstr("overwritten its own arguments"));
+}
+
+TEST_F(ObservedFiles, IncludeModelsInsideALongerValue) {
+  scratch.write("models/draft/model.safetensors", "weights a");
+  scratch.write("models/adapter/adapter_model.safetensors", "weights b");
+  for (const Words& words :
+       {Words{"--lora", "a.gguf,b.gguf"}, Words{"--lora-scaled", "a.gguf:0.5,b.gguf:1"},
+        Words{"--lora-modules", "x=models/draft", "y=models/adapter"},
+        Words{"--speculative-config", R"({"model": "models/draft"})", "b.gguf"}}) {
+    const evidence::Identity identity = restart(words).identity;
+    EXPECT_EQ(identity.unbound, "");
+    EXPECT_THAT(identity.weights,
+                testing::UnorderedElementsAre(identity_of("weights a"), identity_of("weights b")));
+  }
 }
 
 TEST_F(ObservedFiles, LoadedOnDemandAreNoDrift) {
