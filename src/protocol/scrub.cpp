@@ -89,8 +89,8 @@ class Scrubber {
   }
 
   void mask_text(std::string_view text) {
-    const std::string_view start = skip_space(text);
-    if (start.starts_with('{') || start.starts_with('[') || start.starts_with('"')) {
+    // One event's JSON may go on over several lines.
+    if (is_one_of(skip_space(text).substr(0, 1), {"{", "[", "\"", ",", "]", "}"})) {
       mask_quoted(text);
     } else {
       mask_plain(text);
@@ -134,7 +134,7 @@ class Scrubber {
     }
     const JsonView value = parser_.parse('"' + std::string(literal) + '"');
     if (!value.present() || !is_valid_utf8(literal)) {
-      mask_plain(literal);
+      mask_broken(literal);
     } else if (key == "model") {
       mask_model(literal);
     } else if (const std::string text =
@@ -142,6 +142,21 @@ class Scrubber {
                text != value.string()) {
       const std::string quoted = json_string(text);
       edits_.push_back({literal, quoted.substr(1, quoted.size() - 2)});
+    }
+  }
+
+  // Masks around whatever made the literal invalid, or the reply might pass once it is scrubbed.
+  void mask_broken(std::string_view literal) {
+    const bool valid_utf8 = is_valid_utf8(literal);
+    const auto is_suspect = [valid_utf8](unsigned char byte) {
+      return byte < ' ' || byte == '\\' || (byte >= 0x80 && !valid_utf8);
+    };
+    while (!literal.empty()) {
+      const std::string_view part(literal.begin(), std::ranges::find_if(literal, is_suspect));
+      mask_plain(part);
+      literal.remove_prefix(part.size());
+      const std::size_t escape_size = literal.starts_with("\\u") ? 6 : 2;
+      literal.remove_prefix(std::min(literal.starts_with('\\') ? escape_size : 1, literal.size()));
     }
   }
 
