@@ -21,6 +21,7 @@ std::string json_array(const std::vector<std::string>& elements);
 template <typename Range, typename Write>
 std::string json_array(const Range& elements, Write write) {
   std::vector<std::string> texts;
+  texts.reserve(elements.size());
   for (const auto& element : elements) {
     texts.push_back(write(element));
   }

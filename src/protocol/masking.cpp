@@ -21,9 +21,15 @@ void find_copies(std::string_view text, std::string_view wanted, bool whole_word
   };
   for (std::size_t at = text.find(wanted); at != std::string_view::npos && !wanted.empty();
        at = text.find(wanted, at + 1)) {
-    if (!whole_word || (!splits_word(at) && !splits_word(at + wanted.size()))) {
-      edits.push_back({text.substr(at, wanted.size()), std::string(private_placeholder)});
+    std::size_t end = at + wanted.size();
+    if (whole_word && (splits_word(at) || splits_word(end))) {
+      continue;
     }
+    if (whole_word && text.substr(end).starts_with('/')) {  // what lies under it is private too
+      end = std::min(text.find_first_of(" \t\r\n\"'<>:,;)", end), text.size());
+    }
+    edits.push_back({text.substr(at, end - at), std::string(private_placeholder)});
+    at = end - 1;
   }
 }
 

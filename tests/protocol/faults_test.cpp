@@ -155,7 +155,7 @@ TEST(Faults, Loops) {
   const std::string sentence = "The valve is shut, so the valve must be opened before it is shut. ";
   for (const std::string& text :
        {repeated("!", 40), opening + repeated("is ", 50), opening + repeated(sentence, 5),
-        opening + repeated("語", 200) + opening}) {
+        fmt::format("{0}{1}{0}", opening, repeated("語", 200))}) {
     EXPECT_EQ(faults_of_text(text), "loop") << text;
     EXPECT_EQ(faults_of_text(text, ask(true, "Copy this: " + text)), "") << text;
   }

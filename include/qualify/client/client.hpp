@@ -16,8 +16,8 @@
 
 namespace qualify::client {
 
-// Each time counts from the send. Progress is a whole event that carries output: pings, empty
-// deltas and stray bytes are not.
+// Times count from the send, and between_tokens from the last progress. Progress is a whole event
+// that carries output: pings, empty deltas and stray bytes are not.
 struct Limits {
   std::chrono::milliseconds connect = std::chrono::seconds(10);
   std::chrono::milliseconds first_token = std::chrono::minutes(2);
