@@ -1,0 +1,1 @@
+qualify_module(stats LIBRARIES Boost::headers)

@@ -1,0 +1,1 @@
+qualify_unit_tests(stats)
