@@ -2,12 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "qualify/evidence/errors.hpp"
 
 namespace qualify::evidence {
 
 std::string_view product_version() {
   return QUALIFY_VERSION;
+}
+
+bool is_later_version(const std::string& version) {
+  return ::strverscmp(version.c_str(), QUALIFY_VERSION) > 0;
 }
 
 void needs_version(std::string_view version, std::string_view because) {

@@ -1,0 +1,55 @@
+// A campaign as its author wrote it, private values included.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "qualify/campaign/campaign.hpp"
+#include "qualify/campaign/complaints.hpp"
+
+namespace qualify::campaign {
+
+inline constexpr std::string_view port_placeholder = "{port}";
+
+// How to reach and launch a profile. None of it may be published.
+struct Access {
+  std::string where;  // the JSON pointer to its table, for complaints
+  std::string url;
+  std::string model;
+  std::vector<std::string> command;
+  std::vector<std::string> start;
+  std::vector<std::string> stop;
+  std::map<std::string, std::string> environment;
+  std::vector<std::filesystem::path> files;  // absolute
+  std::string api_key_env;
+  std::map<std::string, std::string> headers;
+  std::string extra_body;  // a JSON object
+  std::string ca_file;
+};
+
+struct LoadedCampaign {
+  Source source;
+  std::filesystem::path folder;  // absolute; commands run here
+  Value data;                    // with the defaults filled in
+  Inputs inputs;
+  Campaign campaign;
+
+  Access access(const Profile& profile) const;
+  // The same for every run of the campaign, however its file is laid out.
+  std::string digest() const;
+};
+
+// A reviewer has the campaign and its cases, but not the weights that it names.
+enum class Paths { must_exist, may_be_absent };
+
+// Both throw CampaignError with every fault that they find.
+LoadedCampaign load_campaign(const std::filesystem::path& file, const StepKinds& kinds,
+                             Paths paths = Paths::must_exist);
+// For a campaign that a command made up. `origin` stands in for the file's name.
+LoadedCampaign load_campaign_json(std::string origin, std::string text, const StepKinds& kinds);
+
+Value profile_table(const Value& data, const Profile& profile);
+
+}  // namespace qualify::campaign

@@ -1,0 +1,37 @@
+// Everything that is fixed before the first observation. The runner works from the stored plan just
+// as the gate does, so the two cannot disagree on what was to be run.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "qualify/campaign/campaign.hpp"
+#include "qualify/campaign/load.hpp"
+#include "qualify/evidence/bundle.hpp"
+#include "qualify/evidence/identity.hpp"
+
+namespace qualify::campaign {
+
+// What sets one run of a campaign apart from the others.
+struct RunFacts {
+  std::string nonce;
+  std::string created;  // RFC 3339, in UTC
+  evidence::FileIdentity harness;
+  bool smoke = false;  // each step stops after a few attempts
+};
+
+struct Plan {
+  Campaign campaign;
+  std::string campaign_digest;
+  RunFacts run;
+  Inputs inputs;
+};
+
+// The public plan. Each private value in it is a commitment under `salt`.
+Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::string& salt,
+               const StepKinds& kinds);
+
+// Throws VerifyError if the plan makes no sense, and InputError if it needs a later version.
+Plan read_plan(const evidence::Bundle& bundle, const StepKinds& kinds);
+
+}  // namespace qualify::campaign

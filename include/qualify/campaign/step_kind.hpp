@@ -1,0 +1,53 @@
+// What the campaign checker must know of a kind of step. The `steps` module supplies these.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "qualify/campaign/keys.hpp"
+#include "qualify/campaign/value.hpp"
+
+namespace qualify::campaign {
+
+// The bytes of the files that a campaign's steps read, by SHA-256.
+using Inputs = std::map<std::string, std::string>;
+
+// Says that one of a step's keys is wrong.
+using Complain =
+    std::function<void(std::string_view key, std::string_view problem, std::string_view remedy)>;
+
+enum class Subject {
+  kernels,        // no server: the step runs before any weights load
+  every_profile,  // unless `profiles` says otherwise
+  candidate,      // likewise
+};
+
+struct MetricKind {
+  std::string name;  // without the step's id
+  // It already compares the candidate with the incumbent, so it needs both and takes no
+  // `relative_to`.
+  bool paired = false;
+};
+
+struct StepKind {
+  std::string name;
+  std::string summary;
+  // Raised whenever the same settings would send other requests or give other grades. A plan stores
+  // it, and the old behaviour stays for the bundles that name it.
+  int version = 1;
+  Subject subject = Subject::every_profile;
+  std::vector<Key> keys;
+
+  // Both are optional. `metrics` lists those beyond pass_rate and regressions; `check` makes the
+  // checks that involve more than one key.
+  std::function<std::vector<MetricKind>(const Value& settings)> metrics;
+  std::function<void(const Value& settings, const Inputs& inputs, const Complain& complain)> check;
+};
+
+using StepKinds = std::vector<const StepKind*>;
+
+const StepKind* find_kind(const StepKinds& kinds, std::string_view name);
+
+}  // namespace qualify::campaign

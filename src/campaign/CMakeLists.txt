@@ -1,0 +1,1 @@
+qualify_module(campaign USES evidence LIBRARIES PkgConfig::tomlplusplus)

@@ -1,0 +1,115 @@
+#include "campaign_keys.hpp"
+
+#include <algorithm>
+
+namespace qualify::campaign {
+namespace {
+
+Shape incumbent_shape() {
+  return shape::table({
+      {"url", shape::text(), "The server's API, such as `http://127.0.0.1:8000/v1`."},
+      {"command", shape::command(),
+       "A server for qualify to start and stop. `{port}` stands for a free port."},
+      {"start", shape::command(), "Starts the service at `url`. It may return or keep running."},
+      {"stop", shape::command(), "Stops the service at `url`."},
+      {"env", shape::map(shape::text()), "Added to the environment of those commands."},
+      {"model", shape::text(), "The model to ask for. Optional when the server lists one."},
+      {"files", shape::list(shape::path(), 0),
+       "Weights and other files or folders that belong to the identity."},
+      {"api_key_env", shape::text(), "The environment variable that holds the API key."},
+      {"headers", shape::map(shape::text()), "Extra HTTP headers."},
+      {"body", shape::any(), "Extra fields for each request. A step's own fields win."},
+      {"ca_file", shape::path(), "Certificates to trust for HTTPS, in place of the system's."},
+      {"dialect",
+       shape::choice({"openai", "vllm", "sglang", "llama-server", "ollama", "tensorrt-llm"}),
+       "The kind of server. By default it is recognised."},
+      {"thinking", shape::boolean(), "Turns thinking on or off. By default the server decides."},
+      {"token_budget", shape::integer(1, 1e7),
+       "The most tokens for one graded answer, thinking included.", "4096"},
+      {"temperature", shape::number(0, 10), "The sampling temperature.", "0"},
+      {"top_p", shape::number(1e-9, 1), "The sampling `top_p`. By default it is not sent."},
+      {"ready_timeout", shape::duration(), "From the start until the server is ready.", R"("15m")"},
+      {"first_token_timeout", shape::duration(), "From a request to its first token.", R"("5m")"},
+      {"between_tokens_timeout", shape::duration(), "From one token to the next.", R"("60s")"},
+      {"request_timeout", shape::duration(), "For a whole request.", R"("30m")"},
+      {"stop_timeout", shape::duration(),
+       "For `stop` to close the port, or for a `command` to end before it is killed.", R"("2m")"},
+  });
+}
+
+Shape challenger_shape() {
+  Shape profile = incumbent_shape();
+  profile.keys.push_back({"exclusive", shape::boolean(),
+                          "It needs the incumbent stopped first. Not for the incumbent itself.",
+                          "false"});
+  return profile;
+}
+
+Shape gate_shape() {
+  return shape::table({
+      required_key("metric", shape::label(), "The candidate's metric, as `STEP.NAME`."),
+      {"relative_to", shape::name(), "A profile. The limits then apply to the ratio to its value."},
+      {"at_least", shape::number(-1e15, 1e15), "The lowest value that passes."},
+      {"at_most", shape::number(-1e15, 1e15), "The highest value that passes."},
+      {"confidence", shape::number(0.8, 0.9999),
+       "Of the one-sided bound that a relative gate must clear.", "0.95"},
+  });
+}
+
+Shape policy_shape() {
+  return shape::table({
+      {"identity", shape::choice({"observed", "declared"}),
+       "`declared` lets a server pass whose process cannot be seen, such as a remote one.",
+       R"("observed")"},
+  });
+}
+
+Shape restoration_shape(const StepKinds& kinds) {
+  const std::vector<Key>& preflight = find_kind(kinds, "preflight")->keys;
+  return shape::table({
+      {"checks", std::ranges::find(preflight, "checks", &Key::name)->shape,
+       "The preflight checks that the incumbent answers before and after the trial.",
+       R"(["smoke", "json"])"},
+      {"baseline", shape::boolean(), "Whether to ask them before the trial too.", "true"},
+      {"drain_timeout", shape::duration(),
+       "How long to wait for the incumbent to fall idle, before it is stopped and once it is back.",
+       R"("2m")"},
+  });
+}
+
+}  // namespace
+
+Shape campaign_shape(const StepKinds& kinds) {
+  return shape::table({
+      {"$schema", shape::text(), "For editors. qualify ignores it."},
+      {"name", shape::label(), "Names the campaign's runs. By default, the file's name."},
+      {"seed", shape::integer(0, shape::max_exact_integer), "Chooses the generated cases.", "1"},
+      {"incumbent", incumbent_shape(), "The profile that serves today."},
+      {"candidate", challenger_shape(), "The profile that would replace it."},
+      {"control", shape::map(challenger_shape()), "More profiles to compare with, by name."},
+      required_key("step", shape::list({Type::step}), "What to run, in order."),
+      {"gate", shape::list(gate_shape(), 0), "Limits that the candidate's metrics must keep.",
+       "[]"},
+      {"policy", policy_shape(), "What the decision accepts.", "{}"},
+      {"restoration", restoration_shape(kinds), "How the incumbent is checked.", "{}"},
+  });
+}
+
+std::vector<Key> step_keys(const StepKind& kind) {
+  std::vector<Key> keys = {
+      required_key("kind", shape::choice({kind.name}), "The kind of step."),
+      {"id", shape::name(), "Names the step and its metrics.", '"' + kind.name + '"'},
+  };
+  if (kind.subject != Subject::kernels) {
+    keys.push_back({"profiles", shape::one_or_list(shape::name()),
+                    kind.subject == Subject::candidate
+                        ? "The profiles to probe. By default, the candidate."
+                        : "The profiles to probe. By default, all."});
+    keys.push_back({"stop_on_failure", shape::boolean(),
+                    "The candidate's first failed attempt ends the trial.", "false"});
+  }
+  keys.insert(keys.end(), kind.keys.begin(), kind.keys.end());
+  return keys;
+}
+
+}  // namespace qualify::campaign

@@ -1,0 +1,52 @@
+// Holds data to its Shape: complains of what does not fit, and fills in the defaults.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "qualify/campaign/complaints.hpp"
+#include "qualify/campaign/load.hpp"
+
+namespace qualify::campaign {
+
+class Conformer {
+ public:
+  // For a plan's copy of a campaign, in which private values are commitments and inputs digests.
+  Conformer(const StepKinds& kinds, Complaints& complaints)
+      : kinds_(kinds), complaints_(complaints) {}
+
+  // For a user's file. Paths are looked up from `folder`, and inputs are read into `inputs`.
+  Conformer(const StepKinds& kinds, Complaints& complaints, std::filesystem::path folder,
+            Paths paths, Inputs& inputs)
+      : kinds_(kinds),
+        complaints_(complaints),
+        folder_(std::move(folder)),
+        paths_(paths),
+        inputs_(&inputs) {}
+
+  // The result is whole only if there was no complaint.
+  Json conform(const Shape& shape, const Json& data, const std::string& where);
+
+ private:
+  bool stored() const { return inputs_ == nullptr; }
+  Json wrong_type(const Shape& shape, const Json& data, const std::string& where);
+  Json conform_number(const Shape& shape, const Json& data, const std::string& where);
+  Json conform_text(const Shape& shape, const Json& data, const std::string& where);
+  Json conform_file(const Shape& shape, const std::string& name, const std::string& where);
+  Json conform_list(const Shape& shape, const Json& data, const std::string& where);
+  Json conform_map(const Shape& shape, const Json& data, const std::string& where);
+  Json conform_table(const std::vector<Key>& keys, const Json& data, const std::string& where);
+  Json conform_step(const Json& data, const std::string& where);
+  Json conform_any(const Json& data, const std::string& where);
+
+  const StepKinds& kinds_;
+  Complaints& complaints_;
+  std::filesystem::path folder_;
+  Paths paths_ = Paths::may_be_absent;
+  Inputs* inputs_ = nullptr;
+};
+
+// "a whole number from 1 to 100", "a list of texts".
+std::string describe(const Shape& shape);
+
+}  // namespace qualify::campaign

@@ -1,0 +1,14 @@
+// The checks that involve more than one key.
+#pragma once
+
+#include "qualify/campaign/campaign.hpp"
+#include "qualify/campaign/complaints.hpp"
+
+namespace qualify::campaign {
+
+// Needs the private values, so it is for a user's file only.
+void check_profiles(const Campaign& campaign, const Value& data, Complaints& complaints);
+
+void check_steps_and_gates(const Campaign& campaign, const Inputs& inputs, Complaints& complaints);
+
+}  // namespace qualify::campaign

@@ -1,0 +1,76 @@
+#include "qualify/campaign/load.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "campaign_keys.hpp"
+#include "conform.hpp"
+#include "consistency.hpp"
+#include "document.hpp"
+#include "typed.hpp"
+
+namespace qualify::campaign {
+namespace {
+
+void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds& kinds,
+                  Paths paths) {
+  Complaints complaints(loaded.source);
+  Json data = Conformer(kinds, complaints, loaded.folder, paths, loaded.inputs)
+                  .conform(campaign_shape(kinds), document, "");
+  complaints.raise();
+  data.erase("$schema");
+  data.emplace("name", std::filesystem::path(loaded.source.file).stem().string());
+
+  loaded.data = Value(std::move(data));
+  loaded.campaign = typed_campaign(loaded.data, kinds);
+  check_profiles(loaded.campaign, loaded.data, complaints);
+  check_steps_and_gates(loaded.campaign, loaded.inputs, complaints);
+  complaints.raise();
+}
+
+}  // namespace
+
+LoadedCampaign load_campaign(const std::filesystem::path& file, const StepKinds& kinds,
+                             Paths paths) {
+  LoadedCampaign loaded;
+  const Json document = read_document(file, loaded.source);
+  loaded.folder = std::filesystem::absolute(file).parent_path();
+  check_loaded(loaded, document, kinds, paths);
+  return loaded;
+}
+
+LoadedCampaign load_campaign_json(std::string origin, std::string text, const StepKinds& kinds) {
+  LoadedCampaign loaded{{std::move(origin), std::move(text)}, std::filesystem::current_path()};
+  check_loaded(loaded, read_json(loaded.source), kinds, Paths::must_exist);
+  return loaded;
+}
+
+Value profile_table(const Value& data, const Profile& profile) {
+  return (profile.role == Role::control ? data["control"] : data)[profile.name];
+}
+
+Access LoadedCampaign::access(const Profile& profile) const {
+  const Value table = profile_table(data, profile);
+  Access access{
+      .where = pointer_to(profile),
+      .url = table["url"].text_or_empty(),
+      .model = table["model"].text_or_empty(),
+      .command = table["command"].texts(),
+      .start = table["start"].texts(),
+      .stop = table["stop"].texts(),
+      .environment = table["env"].text_members(),
+      .api_key_env = table["api_key_env"].text_or_empty(),
+      .headers = table["headers"].text_members(),
+      .extra_body = table["body"].present() ? table["body"].json().dump() : "{}",
+      .ca_file = table["ca_file"].present() ? (folder / table["ca_file"].text()).string() : "",
+  };
+  for (const std::string& file : table["files"].texts()) {
+    access.files.push_back(folder / file);
+  }
+  return access;
+}
+
+std::string LoadedCampaign::digest() const {
+  return evidence::json_digest(data.json());
+}
+
+}  // namespace qualify::campaign

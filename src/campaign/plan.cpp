@@ -1,0 +1,115 @@
+#include "qualify/campaign/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "campaign_keys.hpp"
+#include "conform.hpp"
+#include "consistency.hpp"
+#include "qualify/evidence/digest.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/layout.hpp"
+#include "qualify/evidence/version.hpp"
+#include "typed.hpp"
+
+namespace qualify::campaign {
+namespace {
+
+Json public_form(const Shape& shape, const Json& data, const std::string& salt,
+                 const StepKinds& kinds) {
+  if (!shape.is_public()) {
+    return evidence::commitment(salt, evidence::canonical_json(data));
+  }
+  if (shape.type == Type::step) {
+    const StepKind& kind = *find_kind(kinds, data.at("kind").get<std::string>());
+    return public_form(shape::table(step_keys(kind)), data, salt, kinds);
+  }
+  Json shown = data;
+  if (shape.type == Type::list || shape.type == Type::map) {
+    for (Json& item : shown) {
+      item = public_form(shape.item.front(), item, salt, kinds);
+    }
+  }
+  for (const Key& key : shape.keys) {
+    if (data.contains(key.name)) {
+      shown[key.name] = public_form(key.shape, data.at(key.name), salt, kinds);
+    }
+  }
+  return shown;
+}
+
+void require_known_graders(const Json& graders, const evidence::Bundle& bundle,
+                           const StepKinds& kinds) {
+  for (const auto& [name, version] : graders.items()) {
+    const StepKind* kind = find_kind(kinds, name);
+    if (kind == nullptr || version.get<int>() > kind->version) {
+      evidence::needs_version(bundle.version(), fmt::format("it has version {} of the step kind {}",
+                                                            version.dump(), in_quotes(name)));
+    }
+  }
+}
+
+// The plan is held to the same rules as a campaign file, so that no signed nonsense reaches a step.
+Campaign stored_campaign(const Json& stored, const Inputs& inputs, const StepKinds& kinds) {
+  const Source source{.file = "campaign"};
+  Complaints complaints(source);
+  const Value data(Conformer(kinds, complaints).conform(campaign_shape(kinds), stored, ""));
+  if (!data["name"].present()) {
+    complaints.at_value("", "it has no name");
+  }
+  complaints.raise();
+  Campaign campaign = typed_campaign(data, kinds);
+  check_steps_and_gates(campaign, inputs, complaints);
+  complaints.raise();
+  return campaign;
+}
+
+}  // namespace
+
+Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::string& salt,
+               const StepKinds& kinds) {
+  Json graders = Json::object();
+  for (const Step* step : loaded.campaign.all_steps()) {
+    graders[step->kind->name] = step->kind->version;
+  }
+  Json inputs = Json::array();
+  for (const auto& [digest, bytes] : loaded.inputs) {
+    inputs.push_back(digest);
+  }
+  return {{"campaign", public_form(campaign_shape(kinds), loaded.data.json(), salt, kinds)},
+          {"campaign_digest", loaded.digest()},
+          {"created", run.created},
+          {"graders", graders},
+          {"harness", {{"version", evidence::product_version()}, {"executable", run.harness}}},
+          {"inputs", inputs},
+          {"nonce", run.nonce},
+          {"smoke", run.smoke}};
+}
+
+Plan read_plan(const evidence::Bundle& bundle, const StepKinds& kinds) {
+  Plan plan;
+  bundle.use_plan([&](const Json& stored) {
+    require_known_graders(stored.at("graders"), bundle, kinds);
+    plan.campaign_digest = stored.at("campaign_digest");
+    plan.run = {stored.at("nonce"), stored.at("created"), stored.at("harness").at("executable"),
+                stored.at("smoke")};
+    for (const std::string digest : stored.at("inputs")) {
+      plan.inputs[digest] = bundle.read({evidence::layout::input(digest), digest});
+    }
+    try {
+      plan.campaign = stored_campaign(stored.at("campaign"), plan.inputs, kinds);
+    } catch (const CampaignError& error) {
+      const std::string_view complaint = error.what();
+      const std::string_view first = complaint.substr(0, complaint.find('\n'));
+      const std::string_view problem = first.substr(first.find(' ') + 1);
+      if (evidence::is_later_version(bundle.version())) {
+        evidence::needs_version(bundle.version(), problem);
+      }
+      throw evidence::VerifyError(std::string(problem));
+    }
+  });
+  return plan;
+}
+
+}  // namespace qualify::campaign

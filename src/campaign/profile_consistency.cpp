@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "consistency.hpp"
+#include "qualify/campaign/load.hpp"
+#include "typed.hpp"
+
+namespace qualify::campaign {
+namespace {
+
+bool mentions_port(const Value& table) {
+  std::vector<std::string> texts = table["command"].texts();
+  for (const auto& [name, value] : table["env"].text_members()) {
+    texts.push_back(value);
+  }
+  return std::ranges::any_of(texts, [](const std::string& text) {
+    return text.find(port_placeholder) != std::string::npos;
+  });
+}
+
+void check_child(const Value& table, const std::string& where, Complaints& complaints) {
+  for (const char* key : {"start", "stop"}) {
+    if (table[key].present()) {
+      complaints.at_key(member_of(where, key), "qualify starts and stops a \"command\" itself",
+                        "keep command, or url with start and stop");
+    }
+  }
+  if (!table["url"].present() && !mentions_port(table)) {
+    complaints.at_value(where + "/command", "the command does not say which port it serves on",
+                        "put {port} in an argument, or add its url");
+  }
+}
+
+void check_service(const Profile& profile, const Value& table, const std::string& where,
+                   Complaints& complaints) {
+  if (!table["url"].present()) {
+    complaints.at_value(where, fmt::format("{} has no server", profile.name),
+                        "add url for one that is serving, or command for one to start");
+  }
+  if (table["stop"].present() && !table["start"].present()) {
+    complaints.at_key(where + "/stop", "nothing would start it again", "add start");
+  }
+  if (profile.launch == Launch::service && profile.role != Role::incumbent &&
+      !table["stop"].present()) {
+    complaints.at_key(where + "/start", "nothing would stop it after the trial", "add stop");
+  }
+}
+
+void check_exclusive(const Profile& profile, const Value& data, Complaints& complaints) {
+  const std::string where = pointer_to(profile) + "/exclusive";
+  const Value incumbent = data[incumbent_name];
+  if (profile.launch == Launch::attached) {
+    complaints.at_key(where, "an exclusive profile is started once the incumbent has stopped",
+                      "give it command, or start and stop");
+  }
+  if (incumbent.present() && !incumbent["command"].present() && !incumbent["stop"].present()) {
+    complaints.at_key(where, "the incumbent must be stopped first, and has no command for that",
+                      "add stop and start to [incumbent]");
+  }
+}
+
+}  // namespace
+
+void check_profiles(const Campaign& campaign, const Value& data, Complaints& complaints) {
+  for (const Profile& profile : campaign.profiles) {
+    const std::string where = pointer_to(profile);
+    const Value table = profile_table(data, profile);
+    if (profile.role == Role::control &&
+        (profile.name == incumbent_name || profile.name == candidate_name)) {
+      complaints.at_key(where, "a control cannot be called " + profile.name, "rename it");
+    }
+    if (profile.launch == Launch::child) {
+      check_child(table, where, complaints);
+    } else {
+      check_service(profile, table, where, complaints);
+    }
+    if (profile.exclusive) {
+      check_exclusive(profile, data, complaints);
+    }
+  }
+}
+
+}  // namespace qualify::campaign

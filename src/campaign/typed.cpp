@@ -1,0 +1,107 @@
+#include "typed.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "conform.hpp"
+
+namespace qualify::campaign {
+namespace {
+
+Launch launch_of(const Value& table) {
+  if (table["command"].present()) {
+    return Launch::child;
+  }
+  return table["start"].present() ? Launch::service : Launch::attached;
+}
+
+Profile typed_profile(const std::string& name, Role role, const Value& table) {
+  return {
+      .name = name,
+      .role = role,
+      .launch = launch_of(table),
+      .exclusive = table["exclusive"].present() && table["exclusive"].flag(),
+      .dialect = table["dialect"].text_or_empty(),
+      .thinking =
+          table["thinking"].present() ? std::optional(table["thinking"].flag()) : std::nullopt,
+      .token_budget = table["token_budget"].integer(),
+      .temperature = table["temperature"].number(),
+      .top_p = table["top_p"].optional_number(),
+      .limits = {.ready = table["ready_timeout"].number(),
+                 .first_token = table["first_token_timeout"].number(),
+                 .between_tokens = table["between_tokens_timeout"].number(),
+                 .request = table["request_timeout"].number(),
+                 .stop = table["stop_timeout"].number()},
+  };
+}
+
+std::vector<Profile> typed_profiles(const Value& data) {
+  std::vector<Profile> profiles;
+  if (data[incumbent_name].present()) {
+    profiles.push_back(typed_profile(incumbent_name, Role::incumbent, data[incumbent_name]));
+  }
+  for (const auto& [name, table] : data["control"].members()) {
+    profiles.push_back(typed_profile(name, Role::control, table));
+  }
+  if (data[candidate_name].present()) {
+    profiles.push_back(typed_profile(candidate_name, Role::candidate, data[candidate_name]));
+  }
+  return profiles;
+}
+
+Step typed_step(const Value& table, const StepKinds& kinds, const std::vector<Profile>& profiles) {
+  Step step{table["id"].text(), find_kind(kinds, table["kind"].text()), table["profiles"].texts(),
+            table};
+  if (step.profiles.empty() && step.kind->subject == Subject::every_profile) {
+    for (const Profile& profile : profiles) {
+      step.profiles.push_back(profile.name);
+    }
+  } else if (step.profiles.empty()) {
+    step.profiles = {candidate_name};
+  }
+  return step;
+}
+
+// Its id starts with an underscore, which no id in a campaign can.
+Step functional_check(const std::string& id, const Value& restoration, const StepKinds& kinds) {
+  const Source nowhere;
+  Complaints complaints(nowhere);
+  const Json table = {{"kind", "preflight"}, {"checks", restoration["checks"].json()}};
+  const Value settings(Conformer(kinds, complaints).conform({Type::step}, table, ""));
+  complaints.raise();
+  return {id, find_kind(kinds, "preflight"), {incumbent_name}, settings};
+}
+
+}  // namespace
+
+Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
+  const Value restoration = data["restoration"];
+  Campaign campaign{
+      .name = data["name"].text(),
+      .seed = static_cast<std::uint64_t>(data["seed"].integer()),
+      .profiles = typed_profiles(data),
+      .declared_identity_suffices = data["policy"]["identity"].text() == "declared",
+      .drain_timeout = restoration["drain_timeout"].number(),
+  };
+  for (const Value& table : data["step"].items()) {
+    campaign.steps.push_back(typed_step(table, kinds, campaign.profiles));
+  }
+  for (const Value& table : data["gate"].items()) {
+    campaign.gates.push_back({table["metric"].text(), table["relative_to"].text_or_empty(),
+                              table["at_least"].optional_number(),
+                              table["at_most"].optional_number(), table["confidence"].number()});
+  }
+  const Profile* incumbent = campaign.profile(incumbent_name);
+  if (incumbent != nullptr && incumbent->needs_restoration()) {
+    if (restoration["baseline"].flag()) {
+      campaign.baseline = functional_check("_baseline", restoration, kinds);
+    }
+    campaign.restored = functional_check("_restored", restoration, kinds);
+  }
+  return campaign;
+}
+
+std::string pointer_to(const Profile& profile) {
+  return member_of(profile.role == Role::control ? "/control" : "", profile.name);
+}
+
+}  // namespace qualify::campaign
