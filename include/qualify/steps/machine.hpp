@@ -1,0 +1,51 @@
+// One step on one profile, as a pure state machine: the same observations in the same order always
+// give the same actions and the same outcome. The runner performs the actions; the gate feeds in
+// the stored observations instead, and so notices one that is missing, extra or altered.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "qualify/campaign/plan.hpp"
+#include "qualify/evidence/identity.hpp"
+#include "qualify/steps/action.hpp"
+#include "qualify/steps/outcome.hpp"
+
+namespace qualify::steps {
+
+struct Context {
+  const campaign::Plan* plan = nullptr;
+  const campaign::Step* step = nullptr;
+  const campaign::Profile* profile = nullptr;  // null for a kernel step
+  evidence::ServerIdentity server;
+};
+
+using AttemptSink = std::function<void(const Attempt&)>;
+
+class Machine {
+ public:
+  // `sink` sees each attempt in full as it is graded, and may be empty.
+  Machine(Context context, AttemptSink sink);
+  Machine(Machine&&) noexcept;
+  ~Machine();
+
+  // The actions asked for since the last call. They may run at the same time.
+  std::vector<Action> take_actions();
+
+  // Throws evidence::VerifyError unless it answers an action that is still open.
+  void observe(Observation observation);
+
+  // The step has nothing open and lets another profile go next. It carries on at resume().
+  bool paused() const;
+  void resume();
+
+  bool finished() const;
+  const Outcome& outcome() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace qualify::steps

@@ -1,0 +1,101 @@
+// What a step concludes about one profile. None of it is stored: it is worked out again from the
+// observations whenever it is needed.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "qualify/stats/ratio.hpp"
+
+namespace qualify::steps {
+
+// Where a failure lies. The gate needs this to tell whether two profiles failed alike.
+enum class Layer {
+  answer,     // the server worked, and the model's text was wrong
+  protocol,   // the server refused, or broke the API's rules
+  transport,  // no whole reply came
+  patch,      // a kernel step's patch, beside its stock kernel
+  stock,      // that stock kernel
+  control,    // a negative control did not fail, so the test proved nothing
+  harness,    // qualify could not make or judge the attempt
+};
+
+struct Failure {
+  Layer layer = Layer::answer;
+  std::string cause;    // a stable snake_case code
+  std::string message;  // one line, safe for a terminal
+};
+
+struct JsonText {
+  std::string text;
+};
+
+using Fact = std::variant<bool, std::int64_t, double, std::string, JsonText>;
+
+struct Attempt {
+  // The same on every profile. Repeats and variations of one case differ only after a '#', as in
+  // "smoke#whole" and "smoke#streamed".
+  std::string id;
+  std::optional<Failure> failure;
+  // False for one that is shown but is no part of the pass rate, such as a warm-up.
+  bool counted = true;
+  std::vector<std::uint64_t> observations;
+  std::map<std::string, Fact> facts;
+
+  bool passed() const { return !failure; }
+  // The first failure stands, since later ones tend to follow from it.
+  void fail(std::string cause, std::string message, Layer layer = Layer::answer);
+};
+
+// Values by the number of their case, so that two profiles can be paired.
+using Samples = std::map<std::uint64_t, stats::Share>;
+
+struct Measure {
+  std::optional<double> value;  // absent when no sample was eligible
+  // Null for a figure that is read, not estimated.
+  std::shared_ptr<const Samples> samples;
+  // Which percentile of the samples' amounts the value is. 0: their amounts over their weights.
+  int percent = 0;
+  // Why the harness may have distorted the value. No gate passes on such a one.
+  std::string doubt;
+};
+
+// A counted attempt, cut down to what the gate needs of all of them.
+struct Verdict {
+  std::string id;
+  std::shared_ptr<const Failure> failure;
+
+  // What the attempts that are not independent of this one have in common.
+  std::string_view sample() const { return std::string_view(id).substr(0, id.rfind('#')); }
+};
+
+// Abilities that the same attempts showed together. Two claims never make their combination.
+struct Claim {
+  std::int64_t context_tokens = 0;  // as the server counted the prompt
+  bool vision = false;
+};
+
+struct Outcome {
+  bool finished = false;
+  // Why a finished step left cases out: `stop_on_failure`, or a server that no longer answers.
+  std::string cut_short;
+  // Why the step as a whole gave no figure.
+  std::string no_samples;
+  std::vector<Verdict> verdicts;
+  std::map<std::string, Measure> measures;
+  std::vector<Claim> established;
+  std::vector<std::string> notes;
+  std::set<std::string> unsupported;  // what the server lacks
+
+  std::size_t passes() const;
+  bool complete() const { return finished && cut_short.empty(); }
+};
+
+}  // namespace qualify::steps

@@ -1,0 +1,53 @@
+// One level of load on a server, and the figures that come of it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "timings.hpp"
+
+namespace qualify::steps {
+
+struct LoadLevel {
+  std::string prefix;  // of its metrics and cases; empty unless the step sweeps several levels
+  std::size_t concurrency = 0;
+  std::optional<double> rate;  // requests a second, for an open loop
+};
+
+class LoadCell {
+ public:
+  // `limits` holds the bounds that a request must keep to count as goodput, by figure name.
+  LoadCell(LoadLevel level, std::map<std::string, double> limits);
+
+  // The server is idle between rounds, and that time does not count.
+  void end_round();
+
+  // Adds the figures of an eligible attempt to its facts.
+  void add(std::uint64_t case_number, const Answer& answer, Attempt& attempt);
+
+  void report(Outcome& outcome) const;
+  static std::vector<campaign::MetricKind> metrics(const std::string& prefix, bool has_limits);
+
+ private:
+  bool within_limits(const Figures& figures) const;
+  Measure rate_of(const std::map<std::uint64_t, double>& amounts) const;
+  void doubt_if_lagging(Outcome& outcome) const;
+
+  LoadLevel level_;
+  std::map<std::string, double> limits_;
+  Timings timings_;
+  std::map<std::uint64_t, double> seconds_;  // these three by case
+  std::map<std::uint64_t, double> tokens_;
+  std::map<std::uint64_t, double> good_;
+  bool any_failed_ = false;
+
+  std::vector<std::int64_t> round_sends_us_;
+  std::vector<std::int64_t> round_ends_us_;
+  std::int64_t wall_us_ = 0;
+  std::vector<double> lags_ms_;
+};
+
+}  // namespace qualify::steps

@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "kind.hpp"
+#include "kind_list.hpp"
+
+namespace qualify::steps {
+
+#define QUALIFY_DECLARE_KIND(name) \
+  namespace name {                 \
+  Kind kind();                     \
+  }
+QUALIFY_STEP_KINDS(QUALIFY_DECLARE_KIND)
+
+namespace {
+
+const std::vector<Kind>& registered_kinds() {
+#define QUALIFY_MAKE_KIND(name) name::kind(),
+  static const std::vector<Kind> kinds = {QUALIFY_STEP_KINDS(QUALIFY_MAKE_KIND)};
+  return kinds;
+}
+
+}  // namespace
+
+const campaign::StepKinds& step_kinds() {
+  static const campaign::StepKinds descriptions = [] {
+    campaign::StepKinds all;
+    for (const Kind& kind : registered_kinds()) {
+      all.push_back(&kind.description);
+    }
+    return all;
+  }();
+  return descriptions;
+}
+
+const Kind& kind_of(const campaign::Step& step) {
+  return *std::ranges::find(registered_kinds(), step.kind,
+                            [](const Kind& kind) { return &kind.description; });
+}
+
+Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs) {
+  return kind_of(step).workload(step.settings, inputs);
+}
+
+campaign::Key concurrency_key(int fallback) {
+  return {"concurrency", campaign::shape::integer(1, 10'000), "Attempts in progress at one time.",
+          std::to_string(fallback)};
+}
+
+}  // namespace qualify::steps
