@@ -1,0 +1,29 @@
+// The one place where a verdict is made. It is a pure function of the bundle and these options.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "qualify/evidence/keys.hpp"
+#include "qualify/gate/decision.hpp"
+#include "qualify/gate/regrade.hpp"
+
+namespace qualify::gate {
+
+struct Options {
+  // If there are any, one of them must have signed the bundle.
+  std::vector<evidence::PublicKey> trusted;
+  // If given, the bundle must have run the campaign with this digest.
+  std::optional<std::string> campaign_digest;
+  // For the runner alone, which stores the decision and then seals it with the rest.
+  bool about_to_be_sealed = false;
+};
+
+// Throws evidence::VerifyError if the evidence does not hold together, or fails an option.
+Decision decide(const Run& run, const Options& options = {});
+
+// Whether the candidate's outcome in a kernel step rules out a `promote`, whatever follows.
+bool step_blocks(const campaign::Plan& plan, const campaign::Step& step, steps::Outcome outcome);
+
+}  // namespace qualify::gate

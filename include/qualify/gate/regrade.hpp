@@ -1,0 +1,31 @@
+// Grades stored observations by feeding them to the machine that asked for them.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "qualify/campaign/plan.hpp"
+#include "qualify/gate/history.hpp"
+#include "qualify/steps/machine.hpp"
+
+namespace qualify::gate {
+
+// A verified bundle, with what is needed to grade any part of it.
+struct Run {
+  explicit Run(const std::filesystem::path& folder);
+
+  evidence::Bundle bundle;
+  campaign::Plan plan;
+  History history;
+};
+
+// Nothing if the step did not begin on that profile. Throws VerifyError if the observations are not
+// those that the plan calls for, or are bound to another identity.
+std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step,
+                                      const std::string& profile,
+                                      const steps::AttemptSink& sink = {});
+
+// The observation of a profile's identity that a step's receipt is bound to.
+const char* identity_moment(const campaign::Campaign& campaign, const campaign::Step& step);
+
+}  // namespace qualify::gate

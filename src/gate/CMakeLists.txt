@@ -1,0 +1,1 @@
+qualify_module(gate USES campaign evidence stats steps)

@@ -1,0 +1,96 @@
+// Evidence counts only for the server that really gave it, and only if that stayed the same.
+#include <fmt/format.h>
+
+#include "judgement.hpp"
+#include "qualify/evidence/identity_differences.hpp"
+
+namespace qualify::gate {
+namespace {
+
+namespace moment = evidence::moment;
+using evidence::Identity;
+
+void judge_binding(Judgement& judgement, const std::string& profile, const Identity& identity) {
+  if (identity.unbound.empty()) {
+    if (profile == campaign::candidate_name && identity.weights.empty() && identity.files.empty()) {
+      judgement.decision.untested.insert("weights");
+      judgement.note(
+          "no_weights", "",
+          "the candidate showed no weights, so its identity has none; list them in files");
+    }
+    return;
+  }
+  const std::string fact = fmt::format("the answers of {} cannot be tied to a process: {}",
+                                       the(profile), identity.unbound);
+  if (judgement.campaign.declared_identity_suffices) {
+    judgement.note("identity_declared", "", fact + "; the policy takes its identity as declared");
+  } else {
+    judgement.block(reason::identity_unbound, "", Attribution::environment,
+                    fact + "; to accept that, set identity = \"declared\" under [policy]");
+  }
+}
+
+std::vector<std::string> changes_during_the_run(const History& history, const std::string& profile,
+                                                const Identity& before) {
+  const Identity* after = history.identity(profile, moment::after);
+  if (after == nullptr) {
+    return {"it was not observed again after its last probe"};
+  }
+  if (before.unbound.empty() && !after->unbound.empty()) {
+    return {after->unbound};
+  }
+  std::vector<std::string> changes = evidence::identity_drift(before, *after);
+  if (before.process != after->process) {
+    changes.emplace_back("another process holds its port");
+  }
+  const Identity* frozen = history.identity(profile, moment::frozen);
+  if (frozen != nullptr && frozen->files != before.files) {
+    changes.emplace_back("its files changed between the freeze and its start");
+  }
+  return changes;
+}
+
+void judge_drift(Judgement& judgement, const std::string& profile, const Identity& before) {
+  const History& history = judgement.history;
+  // A run that broke off is blocked already, and a missing last look adds nothing to that.
+  if (history.identity(profile, moment::after) == nullptr &&
+      (!history.failures.empty() || judgement.decision.blocked_by(reason::run_incomplete))) {
+    return;
+  }
+  const std::vector<std::string> changes = changes_during_the_run(history, profile, before);
+  if (!changes.empty()) {
+    judgement.block(
+        reason::identity_drift, "", Attribution::environment,
+        fmt::format("{} changed during the run: {}", the(profile), fmt::join(changes, "; ")));
+  }
+}
+
+void compare_with_candidate(Judgement& judgement, const campaign::Profile& other,
+                            const Identity& identity) {
+  const Identity* candidate = judgement.history.identity(campaign::candidate_name, moment::before);
+  if (other.role == campaign::Role::candidate || candidate == nullptr ||
+      !candidate->unbound.empty() || !identity.unbound.empty()) {
+    return;
+  }
+  judgement.decision.comparisons.push_back(
+      {other.name, evidence::identity_differences(identity, *candidate)});
+  if (candidate->process == identity.process) {
+    judgement.note("same_process", "",
+                   fmt::format("one process answered for the candidate and {}", the(other.name)));
+  }
+}
+
+}  // namespace
+
+void judge_identities(Judgement& judgement) {
+  for (const campaign::Profile& profile : judgement.campaign.profiles) {
+    if (const Identity* before = judgement.history.identity(profile.name, moment::before)) {
+      judgement.decision.identities[profile.name] = before->digest;
+      judge_binding(judgement, profile.name, *before);
+      judge_drift(judgement, profile.name, *before);
+      compare_with_candidate(judgement, profile, *before);
+    }
+  }
+}
+
+}  // namespace qualify::gate

@@ -1,0 +1,116 @@
+// The incumbent must be back, twice over: the same server, ready and idle; and answering as it did.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "judgement.hpp"
+#include "pairing.hpp"
+#include "qualify/evidence/identity_differences.hpp"
+
+namespace qualify::gate {
+namespace {
+
+std::vector<std::string> operational_faults(Judgement& judgement) {
+  const History& history = judgement.history;
+  const std::string incumbent = campaign::incumbent_name;
+  const auto* state = history.state(incumbent, evidence::moment::restored);
+  const auto* before = history.identity(incumbent, evidence::moment::before);
+  const auto* after = history.identity(incumbent, evidence::moment::restored);
+  if (state == nullptr) {
+    return {"it was not checked after the trial"};
+  }
+  if (!state->ready) {
+    return {"it is not serving"};
+  }
+  if (before == nullptr || after == nullptr) {
+    return {"its identity could not be observed"};
+  }
+  std::vector<std::string> faults = before->unbound.empty() && !after->unbound.empty()
+                                        ? std::vector{after->unbound}
+                                        : evidence::identity_drift(*before, *after);
+  const auto* snapshot = history.state(incumbent, evidence::moment::before);
+  if (!state->requests_in_progress) {
+    judgement.decision.untested.insert("idleness");
+  } else if (*state->requests_in_progress > 0 && snapshot != nullptr &&
+             snapshot->requests_in_progress > 0) {
+    judgement.decision.untested.insert("idleness");
+    judgement.note("incumbent_busy", "",
+                   "the incumbent was serving others before the trial and after it",
+                   Attribution::environment);
+  } else if (*state->requests_in_progress > 0) {
+    faults.push_back(fmt::format("it was idle, and now has {} requests in progress",
+                                 *state->requests_in_progress));
+  }
+  return faults;
+}
+
+Status judge_operational(Judgement& judgement) {
+  const std::vector<std::string> faults = operational_faults(judgement);
+  if (faults.empty()) {
+    return Status::passed;
+  }
+  judgement.block(reason::restoration_incomplete, "", Attribution::environment,
+                  fmt::format("the incumbent is not back as it was: {}", fmt::join(faults, "; ")));
+  return Status::failed;
+}
+
+Status judge_functional(Judgement& judgement, Status operational) {
+  const campaign::Campaign& campaign = judgement.campaign;
+  const steps::Outcome* after = judgement.outcome(campaign.restored->id, campaign::incumbent_name);
+  if (after == nullptr || !after->finished) {
+    if (operational == Status::passed) {
+      judgement.block(reason::restoration_incomplete, "", Attribution::harness,
+                      "the incumbent's answers were not checked after the trial");
+    }
+    return Status::not_run;
+  }
+  const steps::Outcome* baseline =
+      campaign.baseline ? judgement.outcome(campaign.baseline->id, campaign::incumbent_name)
+                        : nullptr;
+  std::vector<PairedFailure> as_before;
+  std::vector<PairedFailure> changed;
+  std::vector<PairedFailure> unmatched;
+  for (const PairedFailure& failure : pair_failures(*after, baseline)) {
+    if (failure.failed_alike()) {
+      as_before.push_back(failure);
+    } else {
+      (failure.attribution() == Attribution::candidate ? changed : unmatched).push_back(failure);
+    }
+  }
+  if (!as_before.empty()) {
+    judgement.note("restoration_check_failed", "",
+                   "the incumbent fails checks that it also failed before the trial" +
+                       list_failures(as_before),
+                   Attribution::preexisting);
+  }
+  if (!changed.empty()) {
+    judgement.block(
+        reason::restoration_incomplete, "", Attribution::environment,
+        "the incumbent no longer answers as it did before the trial" + list_failures(changed));
+  }
+  if (!unmatched.empty()) {
+    judgement.block(reason::restoration_incomplete, "", Attribution::unattributed,
+                    "the incumbent fails checks, and no baseline shows how it answered before" +
+                        list_failures(unmatched));
+  }
+  return after->passes() == after->verdicts.size() ? Status::passed : Status::failed;
+}
+
+}  // namespace
+
+void judge_restoration(Judgement& judgement) {
+  if (!judgement.campaign.restored) {
+    return;
+  }
+  const History& history = judgement.history;
+  Restoration& restoration = judgement.decision.restoration.emplace();
+  // A run that ended before it changed anything has nothing to restore.
+  if (history.changes.empty() &&
+      history.state(campaign::incumbent_name, evidence::moment::restored) == nullptr) {
+    return;
+  }
+  restoration.operational = judge_operational(judgement);
+  restoration.functional = judge_functional(judgement, restoration.operational);
+}
+
+}  // namespace qualify::gate

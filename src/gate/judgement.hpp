@@ -1,0 +1,44 @@
+// A decision in the making. Each judge_ function looks at one side of the run, and adds to it.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "qualify/gate/decision.hpp"
+#include "qualify/gate/regrade.hpp"
+
+namespace qualify::gate {
+
+struct Judgement {
+  const campaign::Campaign& campaign;
+  const History& history;
+  bool smoke = false;
+  std::map<StepAndProfile, steps::Outcome> outcomes;
+  std::map<std::string, std::map<std::string, steps::Measure>> measures;  // by profile and metric
+  Decision decision;
+
+  // Null if the step did not begin on the profile; the second also if it left cases out.
+  const steps::Outcome* outcome(const std::string& step, const std::string& profile) const;
+  const steps::Outcome* complete_outcome(const std::string& step, const std::string& profile) const;
+
+  void block(std::string code, std::string step, Attribution attribution, std::string message);
+  void note(std::string code, std::string step, std::string message,
+            Attribution attribution = Attribution::unattributed);
+};
+
+// These two fill in `measures`, and come first.
+void measure_steps(Judgement& judgement);
+void measure_memory(Judgement& judgement);
+
+void judge_failures(Judgement& judgement);
+void judge_identities(Judgement& judgement);
+void judge_steps(Judgement& judgement);
+void judge_gates(Judgement& judgement);
+void judge_restoration(Judgement& judgement);
+// Last, since a step that did not run takes its attribution from what stopped it.
+void judge_coverage(Judgement& judgement);
+
+// "the candidate", "the incumbent" or "control NAME".
+std::string the(const std::string& profile);
+
+}  // namespace qualify::gate

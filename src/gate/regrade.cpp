@@ -1,0 +1,84 @@
+#include "qualify/gate/regrade.hpp"
+
+#include <fmt/core.h>
+
+#include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/layout.hpp"
+#include "qualify/steps/kinds.hpp"
+
+namespace qualify::gate {
+namespace {
+
+[[noreturn]] void refuse_receipt(const evidence::Receipt& receipt, std::string_view problem) {
+  throw evidence::VerifyError(
+      fmt::format("{}: {}", evidence::layout::receipt(receipt.step, receipt.profile), problem));
+}
+
+steps::Context context_of(const Run& run, const campaign::Step& step,
+                          const evidence::Receipt& receipt) {
+  if (step.is_pre_weight()) {
+    if (receipt.identity_digest != run.plan.run.harness.sha256) {
+      refuse_receipt(receipt, "is not bound to the build of qualify that holds the kernels");
+    }
+    return {&run.plan, &step};
+  }
+  const evidence::Identity* identity =
+      run.history.identity(receipt.profile, identity_moment(run.plan.campaign, step));
+  if (identity == nullptr || identity->digest != receipt.identity_digest) {
+    refuse_receipt(receipt, "is not bound to the identity that the journal records");
+  }
+  return {&run.plan, &step, run.plan.campaign.profile(receipt.profile), identity->server};
+}
+
+// Returns how many actions the machine asked for.
+std::uint64_t run_on(steps::Machine& machine) {
+  while (machine.paused()) {
+    machine.resume();
+  }
+  return machine.take_actions().size();
+}
+
+}  // namespace
+
+Run::Run(const std::filesystem::path& folder)
+    : bundle(folder),
+      plan(campaign::read_plan(bundle, steps::step_kinds())),
+      history(read_history(bundle)) {
+  for (const auto& [key, receipt] : history.receipts) {
+    const campaign::Step* step = plan.campaign.step(receipt.step);
+    if (step == nullptr || !step->runs_on(receipt.profile)) {
+      refuse_receipt(receipt, "is for nothing in the plan");
+    }
+  }
+}
+
+const char* identity_moment(const campaign::Campaign& campaign, const campaign::Step& step) {
+  const bool restored = campaign.restored && campaign.restored->id == step.id;
+  return restored ? evidence::moment::restored : evidence::moment::before;
+}
+
+std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step,
+                                      const std::string& profile, const steps::AttemptSink& sink) {
+  const auto found = run.history.receipts.find({step.id, profile});
+  if (found == run.history.receipts.end()) {
+    return std::nullopt;
+  }
+  const evidence::Receipt& receipt = found->second;
+  steps::Machine machine(context_of(run, step, receipt), sink);
+  std::uint64_t asked = run_on(machine);
+  run.bundle.use_observations(receipt, [&](const evidence::Json& fields) {
+    machine.observe(steps::observation_from_json(fields));
+    asked += run_on(machine);
+  });
+
+  const auto journalled = run.history.actions_started.find({step.id, profile});
+  const std::uint64_t started =
+      journalled == run.history.actions_started.end() ? 0 : journalled->second;
+  if (started > asked || started < receipt.observation_count) {
+    refuse_receipt(receipt, fmt::format("holds {} observations, but the journal shows {} begun",
+                                        receipt.observation_count, started));
+  }
+  return machine.outcome();
+}
+
+}  // namespace qualify::gate
