@@ -44,7 +44,7 @@ Band bracket_cut(std::span<const float> row, float maximum, float p) {
   double weight = sample_stride * portable::exp(-(sample_bins - 0.5) / bins_per_logit);
   double tail = 0;
   double variance = 0;
-  for (std::size_t bin = sample_bins; bin-- > 0; weight *= growth) {
+  for (std::size_t bin = sample_bins; bin-- > 0;) {
     tail += counts[bin] * weight;
     variance += counts[bin] * weight * weight;
     // The second term allows for tokens of this weight that the sample missed altogether.
@@ -56,6 +56,7 @@ Band bracket_cut(std::span<const float> row, float maximum, float p) {
       band.high = upper_edge;
       break;
     }
+    weight *= growth;
   }
   return band;
 }

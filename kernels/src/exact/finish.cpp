@@ -29,10 +29,11 @@ void finish_row(std::span<const float> input, float p, std::span<float> output) 
   const __uint128_t target = ((total * mantissa - 1) >> std::min(24 - exponent, 127)) + 1;
 
   __uint128_t reached = 0;
-  for (const std::uint64_t rank : order) {
-    const auto token = static_cast<std::uint32_t>(rank);
-    output[token] = reached < target ? input[token] : minus_infinity;
-    reached += weight(rank);
+  std::fill(output.begin(), output.end(), minus_infinity);
+  for (auto rank = order.begin(); reached < target; ++rank) {
+    const auto token = static_cast<std::uint32_t>(*rank);
+    output[token] = input[token];
+    reached += weight(*rank);
   }
 }
 

@@ -43,8 +43,9 @@ Job only_row(Job job, std::size_t row) {
   return job;
 }
 
-// Wider vectors change no result, since every sum keeps its order.
-#ifdef __x86_64__
+// Wider vectors change no result, since every sum keeps its order. Clang cannot both clone
+// and flatten a function.
+#if defined(__x86_64__) && !defined(__clang__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
 [[gnu::flatten]] void
