@@ -76,6 +76,7 @@ std::span<const DialectTraits> dialects() {
           .health = {.path = "/api/version"},
           .version = {{Base::root, "/api/version", "/version"}},
           .context_limit = {{Base::root, "/api/ps", "/models/*/context_length"}},
+          .loads_on_demand = true,
           .boundary = Boundary::prompt_and_one_token,
           .thinking = ThinkingSwitch::reasoning_effort,
       },

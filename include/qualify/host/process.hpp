@@ -47,14 +47,15 @@ class DetachedProcess {
   // Empty while the program runs. By default it never blocks.
   std::optional<ExitStatus> poll(std::chrono::milliseconds wait = {}) const;
 
+  // As end_tree. Afterwards poll() gives the status, unless the program itself survived.
+  std::vector<ProcessId> end(std::chrono::milliseconds grace) const;
+
   ProcessId id() const { return id_; }
   const std::string& tree_tag() const { return tree_tag_; }
 
  protected:
   // `output` takes standard output in place of the log, unless it is negative.
   DetachedProcess(const Command& command, int output);
-
-  std::vector<ProcessId> end(std::chrono::milliseconds grace) const;
 
  private:
   std::string tree_tag_;
@@ -67,9 +68,6 @@ class Child : public DetachedProcess {
  public:
   explicit Child(const Command& command) : DetachedProcess(command) {}
   ~Child();
-
-  // As end_tree. Afterwards poll() gives the status, unless the program itself survived.
-  using DetachedProcess::end;
 };
 
 struct RunLimits {

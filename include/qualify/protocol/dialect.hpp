@@ -43,6 +43,7 @@ struct DialectTraits {
   Source health;
   std::vector<Source> version;  // tried in order
   std::vector<Source> context_limit;
+  bool loads_on_demand = false;  // a model is loaded by the first request for it
 
   std::string_view metrics_path;  // Prometheus text, under the root
   std::string_view running_gauge;

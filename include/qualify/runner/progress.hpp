@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace qualify::runner {
+
+// How a run tells a person what it is doing. No call may throw: a closed terminal is no reason to
+// leave the incumbent down.
+class Progress {
+ public:
+  virtual ~Progress() = default;
+
+  // A piece of work, which lasts until the next one begins.
+  virtual void begin(const std::string& what) noexcept = 0;
+  // Called often, with a total of 0 while there is nothing to count.
+  virtual void advance(std::uint64_t done, std::uint64_t total) noexcept = 0;
+  // May name paths and commands, since it goes into no bundle.
+  virtual void warn(const std::string& message) noexcept = 0;
+};
+
+}  // namespace qualify::runner

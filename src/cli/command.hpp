@@ -1,0 +1,52 @@
+// What a command needs of the command line. It keeps CLI11, which is slow to compile, in one file.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
+class App;
+}
+
+namespace qualify::cli {
+
+enum ExitCode : int {
+  success = 0,
+  do_not_promote = 1,
+  bad_input = 2,
+  unverified = 3,
+  incumbent_not_back = 4,
+  signal_base = 128,
+};
+
+// A name without dashes is a positional argument. Each target must outlive the parse.
+class Arguments {
+ public:
+  explicit Arguments(CLI::App& app) : app_(app) {}
+
+  void required(const std::string& name, std::string& target, const std::string& help) const;
+  // The target's present value is the default.
+  void optional(const std::string& name, std::string& target, const std::string& help) const;
+  void repeated(const std::string& name, std::vector<std::string>& target,
+                const std::string& help) const;
+  void flag(const std::string& name, bool& target, const std::string& help) const;
+  // The first of the formats is the default.
+  void format(std::string& target, const std::vector<std::string>& formats) const;
+
+ private:
+  CLI::App& app_;
+};
+
+// Declares its arguments, and returns what runs once they have been read.
+using Command = std::function<int()> (*)(const Arguments& arguments);
+
+std::function<int()> check_command(const Arguments& arguments);
+std::function<int()> gate_command(const Arguments& arguments);
+std::function<int()> keygen_command(const Arguments& arguments);
+std::function<int()> run_command(const Arguments& arguments);
+std::function<int()> schema_command(const Arguments& arguments);
+std::function<int()> show_command(const Arguments& arguments);
+std::function<int()> top_p_command(const Arguments& arguments);
+
+}  // namespace qualify::cli

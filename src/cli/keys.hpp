@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "qualify/evidence/keys.hpp"
+
+namespace qualify::cli {
+
+// Writes a new key, and its public half beside it with ".pub" added. False if the file exists.
+bool create_key(const std::filesystem::path& file);
+
+// The named key, or else the user's own. Either is made on first use.
+evidence::PrivateKey signing_key(const std::string& file);
+
+evidence::PublicKey read_public_key(const std::string& file);
+
+}  // namespace qualify::cli

@@ -1,0 +1,97 @@
+#include <CLI/CLI.hpp>
+#include <array>
+
+#include "command.hpp"
+#include "output.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/version.hpp"
+
+namespace qualify::cli {
+
+void Arguments::required(const std::string& name, std::string& target,
+                         const std::string& help) const {
+  app_.add_option(name, target, help)->required()->type_name("");
+}
+
+void Arguments::optional(const std::string& name, std::string& target,
+                         const std::string& help) const {
+  app_.add_option(name, target, help)->capture_default_str()->type_name("");
+}
+
+void Arguments::repeated(const std::string& name, std::vector<std::string>& target,
+                         const std::string& help) const {
+  app_.add_option(name, target, help)->allow_extra_args(!name.starts_with('-'))->type_name("");
+}
+
+void Arguments::flag(const std::string& name, bool& target, const std::string& help) const {
+  app_.add_flag(name, target, help);
+}
+
+void Arguments::format(std::string& target, const std::vector<std::string>& formats) const {
+  target = formats.front();
+  app_.add_option("--format", target, "How to print the result")
+      ->check(CLI::IsMember(formats))
+      ->capture_default_str()
+      ->type_name("");
+}
+
+namespace {
+
+struct Entry {
+  const char* name;
+  const char* help;
+  Command declare;
+};
+
+constexpr std::array entries = {
+    Entry{"check", "Validate a campaign, and say what it will cost and can prove", check_command},
+    Entry{"run", "Run a campaign, restore the incumbent, decide, and seal the evidence",
+          run_command},
+    Entry{"gate", "Verify a bundle and decide again, offline", gate_command},
+    Entry{"show", "List a bundle's attempts", show_command},
+    Entry{"top-p", "Judge a patched top-p kernel beside a stock one", top_p_command},
+    Entry{"keygen", "Make a signing key", keygen_command},
+    Entry{"schema", "Print the keys that a campaign may have", schema_command},
+};
+
+int parse_and_run(int count, char** arguments) {
+  CLI::App app("Decides whether a candidate LLM server may replace the incumbent.", "qualify");
+  app.set_version_flag("--version", "qualify " + std::string(evidence::product_version()));
+  app.footer(
+      "Exit: 0 promote, 1 do_not_promote, 2 bad input, 3 the evidence does not verify,\n"
+      "4 the incumbent is not back, 128+N ended by signal N.");
+  app.require_subcommand(0, 1);
+  std::function<int()> chosen;
+  for (const Entry& entry : entries) {
+    CLI::App* command = app.add_subcommand(entry.name, entry.help);
+    command->callback([&chosen, action = entry.declare(Arguments(*command))] { chosen = action; });
+  }
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? success : bad_input;
+  }
+  if (!chosen) {
+    print_message(app.help());
+    return bad_input;
+  }
+  return chosen();
+}
+
+}  // namespace
+}  // namespace qualify::cli
+
+int main(int count, char** arguments) {
+  namespace cli = qualify::cli;
+  try {
+    const int code = cli::parse_and_run(count, arguments);
+    cli::finish_results();
+    return code;
+  } catch (const qualify::evidence::VerifyError& error) {
+    cli::print_error("the evidence does not verify", error.what());
+    return cli::unverified;
+  } catch (const std::exception& error) {
+    cli::print_error("", error.what());
+    return cli::bad_input;
+  }
+}

@@ -1,0 +1,24 @@
+// Results go to standard output, and everything else to standard error.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "qualify/gate/decision.hpp"
+
+namespace qualify::cli {
+
+void print_result(std::string_view text);
+// Throws if some of the results could not be written, so that a cut report is not taken for whole.
+void finish_results();
+
+// Both are safe for any text, and end the line.
+void print_message(std::string_view text) noexcept;
+void print_error(std::string_view heading, std::string_view text) noexcept;
+
+const std::vector<std::string>& decision_formats();
+// Returns the exit code that goes with the decision.
+int print_decision(const gate::Decision& decision, const std::string& format);
+
+}  // namespace qualify::cli

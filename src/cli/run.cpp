@@ -1,0 +1,66 @@
+#include "run.hpp"
+
+#include <csignal>
+#include <cstdio>
+#include <memory>
+#include <tuple>
+
+#include "keys.hpp"
+#include "output.hpp"
+#include "qualify/runner/check.hpp"
+#include "qualify/runner/run.hpp"
+#include "qualify/steps/kinds.hpp"
+#include "terminal_progress.hpp"
+
+namespace qualify::cli {
+
+void RunArguments::declare(const Arguments& arguments) {
+  arguments.optional("--out", out, "The bundle to write. By default, a new folder in the store");
+  arguments.optional("--store", store, "The folder of runs");
+  arguments.optional("--key", key, "The signing key. By default the user's own; made on first use");
+  arguments.flag("--smoke", smoke, "Try a few cases of each step. Such a run never promotes");
+  arguments.format(format, decision_formats());
+}
+
+int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& given) {
+  runner::check_on_this_host(loaded);
+  // From the first message on, a reader that has gone away must not end the run.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  const evidence::PrivateKey key = signing_key(given.key);
+  TerminalProgress progress;
+  const runner::RunResult result =
+      runner::run_campaign(loaded, key, {given.out, given.store, given.smoke}, progress);
+  progress.finish();
+
+  int code = result.decision ? print_decision(*result.decision, given.format) : do_not_promote;
+  // The evidence is on disk, so a lost report must not hide what the exit code has to say.
+  try {
+    finish_results();
+  } catch (const std::runtime_error& error) {
+    print_error("", error.what());
+    std::clearerr(stdout);
+  }
+  print_message("Evidence: " + result.bundle.string());
+  if (!result.call_for_help.empty()) {
+    print_message('\n' + result.call_for_help);
+    code = incumbent_not_back;
+  } else if (result.signal != 0) {
+    code = signal_base + result.signal;
+  }
+  return code;
+}
+
+std::function<int()> run_command(const Arguments& arguments) {
+  struct Given : RunArguments {
+    std::string campaign;
+  };
+  const auto given = std::make_shared<Given>();
+  arguments.required("CAMPAIGN", given->campaign, "A TOML or JSON file");
+  given->declare(arguments);
+
+  return [given] {
+    return run_and_report(campaign::load_campaign(given->campaign, steps::step_kinds()), *given);
+  };
+}
+
+}  // namespace qualify::cli

@@ -1,0 +1,1 @@
+qualify_module(report USES gate LIBRARIES pugixml::pugixml)

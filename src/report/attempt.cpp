@@ -1,0 +1,67 @@
+#include "qualify/report/attempt.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "qualify/gate/decision.hpp"
+#include "qualify/report/wording.hpp"
+
+namespace qualify::report {
+namespace {
+
+nlohmann::json json_of(const auto& value) {
+  return value;
+}
+
+nlohmann::json json_of(const steps::JsonText& value) {
+  return evidence::parse_json(value.text);
+}
+
+std::string headline_facts(const steps::Attempt& attempt) {
+  std::string text;
+  for (const char* name :
+       {"reference_count", "stock_count", "patch_count", "ttft_ms", "decode_tok_s", "e2e_ms"}) {
+    const auto found = attempt.facts.find(name);
+    if (found == attempt.facts.end()) {
+      continue;
+    }
+    const auto* count = std::get_if<std::int64_t>(&found->second);
+    text += fmt::format(
+        "  {} {}", name,
+        count != nullptr ? std::to_string(*count) : gate::figure(std::get<double>(found->second)));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string attempt_text(const std::string& step, const std::string& profile,
+                         const steps::Attempt& attempt) {
+  const char* counted_word = attempt.passed() ? "pass" : "FAIL";
+  const std::string detail =
+      attempt.failure ? fmt::format("  {}: {}", attempt.failure->cause, attempt.failure->message)
+                      : headline_facts(attempt);
+  return printable(fmt::format("{:<4}  {}  {}  {}{}\n", attempt.counted ? counted_word : "-", step,
+                               profile, attempt.id, detail));
+}
+
+std::string attempt_json(const std::string& step, const std::string& profile,
+                         const steps::Attempt& attempt) {
+  nlohmann::json fields = {{"step", step},
+                           {"profile", profile},
+                           {"case", attempt.id},
+                           {"passed", attempt.passed()},
+                           {"counted", attempt.counted},
+                           {"observations", attempt.observations}};
+  if (attempt.failure) {
+    fields["cause"] = attempt.failure->cause;
+    fields["message"] = attempt.failure->message;
+  }
+  for (const auto& fact : attempt.facts) {
+    fields[fact.first] = std::visit([](const auto& value) { return json_of(value); }, fact.second);
+  }
+  return fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace qualify::report

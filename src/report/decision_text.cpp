@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "qualify/report/decision.hpp"
+#include "qualify/report/wording.hpp"
+#include "summary.hpp"
+
+namespace qualify::report {
+namespace {
+
+constexpr std::size_t text_width = 100;
+
+// Breaks lines at spaces. The first begins with `lead`, and the rest line up under its end.
+std::string hanging(const std::string& lead, std::string_view message) {
+  const std::size_t room = text_width - lead.size();
+  const std::string whole = printable(message);
+  std::string text;
+  for (std::string_view rest = whole; !rest.empty();) {
+    std::size_t end = std::min(rest.find('\n'), rest.size());
+    if (end > room) {
+      const std::size_t space = rest.rfind(' ', room);
+      end = std::min(end, space == std::string_view::npos ? rest.find(' ') : space);
+    }
+    text += fmt::format("{:<{}}{}\n", text.empty() ? lead : "", lead.size(), rest.substr(0, end));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string decision_text(const gate::Decision& decision, bool colour) {
+  std::string text = fmt::format("Campaign {}\n\n{}\n", printable(decision.campaign),
+                                 table_text(results_table(decision)));
+  if (!decision.gates.empty()) {
+    text += table_text(gates_table(decision)) + '\n';
+  }
+  for (const auto& [label, line] : circumstances(decision)) {
+    text += hanging(fmt::format("  {:<13}", label), line);
+  }
+  for (const gate::Finding& note : decision.notes) {
+    const bool blames = note.attribution != gate::Attribution::unattributed;
+    text += hanging(
+        fmt::format("  {:<13}", "Note"),
+        (blames ? fmt::format("[{}] ", name_of(note.attribution)) : "") + finding_text(note));
+  }
+
+  const char* hue = decision.promote() ? "\x1b[1;32m" : "\x1b[1;31m";
+  text += fmt::format("\nDecision: {}{}{}, {}\n", colour ? hue : "", decision.verdict(),
+                      colour ? "\x1b[0m" : "", verdict_line(decision));
+  for (const gate::Finding& reason : decision.reasons) {
+    text += hanging("  - ", fmt::format("[{}] {}", finding_tag(reason), finding_text(reason)));
+  }
+  return text;
+}
+
+}  // namespace qualify::report

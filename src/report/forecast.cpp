@@ -1,0 +1,88 @@
+#include "qualify/report/forecast.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "qualify/report/wording.hpp"
+#include "summary.hpp"
+
+namespace qualify::report {
+namespace {
+
+std::string launch_text(const campaign::Profile& profile, const campaign::Access& access) {
+  const std::string alone = profile.exclusive ? ", alone" : "";
+  switch (profile.launch) {
+    case campaign::Launch::child:
+      return fmt::format("started from {}{}", access.command.front(), alone);
+    case campaign::Launch::service:
+      return fmt::format("a service at {}{}", access.url, alone);
+    default:
+      return "attached at " + access.url;
+  }
+}
+
+Table steps_table(const gate::Forecast& forecast) {
+  Table table{{{"Step", "kind", "on", "attempts", "a clean pass proves"}}, 3};
+  for (const auto& [step, workload, proves] : forecast.steps) {
+    table.rows.push_back(
+        {step->id, step->kind->name,
+         step->is_pre_weight() ? "kernels" : fmt::to_string(fmt::join(step->profiles, ", ")),
+         std::to_string(workload.attempts), fmt::format("at least {:.1f}%", 100 * proves)});
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string forecast_text(const campaign::LoadedCampaign& loaded, const gate::Forecast& forecast) {
+  const campaign::Campaign& campaign = loaded.campaign;
+  Table profiles{{{"Profile", ""}}, 2};
+  for (const campaign::Profile& profile : campaign.profiles) {
+    profiles.rows.push_back({profile.name, launch_text(profile, loaded.access(profile))});
+  }
+  Table gates{{{"Gate", "needs"}}, 2};
+  for (const campaign::Gate& gate : campaign.gates) {
+    gates.rows.push_back({gate.metric, gate_limits(gate)});
+  }
+  std::string text = fmt::format("Campaign {} is valid.\n\n", printable(campaign.name));
+  for (const Table& table : {profiles, steps_table(forecast), gates}) {
+    text += table.rows.size() > 1 ? table_text(table) + '\n' : "";
+  }
+  text += table_text(
+      {{{"Requests",
+         fmt::format("at most {}, besides health and identity queries", forecast.most_requests)},
+        {"Time", fmt::format("about {}, if a server decodes {} tokens a second",
+                             duration_text(forecast.seconds), gate::assumed_decode_tok_s)},
+        {"Downtime", forecast.downtime_seconds > 0
+                         ? "about " + duration_text(forecast.downtime_seconds)
+                         : "none"},
+        {"Disk", fmt::format("about {:.1f} MB", static_cast<double>(forecast.disk_bytes) / 1e6)}},
+       2});
+  for (const std::string& warning : forecast.warnings) {
+    text += fmt::format("\nWarning: {}\n", warning);
+  }
+  return text;
+}
+
+std::string forecast_json(const campaign::LoadedCampaign& loaded, const gate::Forecast& forecast) {
+  nlohmann::json steps = nlohmann::json::array();
+  for (const auto& [step, workload, proves] : forecast.steps) {
+    steps.push_back({{"step", step->id},
+                     {"kind", step->kind->name},
+                     {"profiles", step->profiles},
+                     {"attempts", workload.attempts},
+                     {"most_requests", workload.requests},
+                     {"proves_pass_rate_at_least", proves}});
+  }
+  return evidence::pretty_json(
+      {{"campaign", {{"name", loaded.campaign.name}, {"digest", loaded.digest()}}},
+       {"steps", steps},
+       {"most_requests", forecast.most_requests},
+       {"seconds", std::round(forecast.seconds)},
+       {"downtime_seconds", std::round(forecast.downtime_seconds)},
+       {"disk_bytes", forecast.disk_bytes},
+       {"warnings", forecast.warnings}});
+}
+
+}  // namespace qualify::report

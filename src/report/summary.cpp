@@ -1,0 +1,197 @@
+#include "summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace qualify::report {
+namespace {
+
+using gate::Decision;
+
+constexpr std::array headline_endings = {".regressions",      "_exact_rows",    "_max_mass_error",
+                                         ".ttft_ms.p50",      ".e2e_ms.p50",    ".decode_tok_s.p50",
+                                         ".throughput_tok_s", ".goodput_req_s", ".peak_mib"};
+
+std::string figure_or_dash(std::optional<double> value) {
+  return value ? gate::figure(*value) : "-";
+}
+
+bool is_shown(const Decision& decision, const std::string& metric) {
+  const auto gated = [&](const gate::GateResult& result) { return result.gate.metric == metric; };
+  return std::ranges::any_of(headline_endings,
+                             [&](const char* end) { return metric.ends_with(end); }) ||
+         (std::ranges::any_of(decision.gates, gated) && !metric.ends_with(".pass_rate"));
+}
+
+std::optional<double> metric_of(const Decision& decision, const std::string& profile,
+                                const std::string& metric) {
+  const auto metrics = decision.metrics.find(profile);
+  if (metrics == decision.metrics.end() || !metrics->second.contains(metric)) {
+    return std::nullopt;
+  }
+  return metrics->second.at(metric);
+}
+
+void add_metric_rows(const Decision& decision, const std::string& step, std::string label,
+                     Table& table) {
+  std::set<std::string> metrics;
+  for (const auto& [profile, values] : decision.metrics) {
+    for (const auto& [metric, value] : values) {
+      if (value && metric.starts_with(step + ".") && is_shown(decision, metric)) {
+        metrics.insert(metric);
+      }
+    }
+  }
+  for (const std::string& metric : metrics) {
+    std::vector<std::string> row = {std::exchange(label, ""), metric.substr(step.size() + 1)};
+    for (const std::string& profile : decision.profiles) {
+      row.push_back(figure_or_dash(metric_of(decision, profile, metric)));
+    }
+    const auto before = metric_of(decision, campaign::incumbent_name, metric);
+    const auto after = metric_of(decision, campaign::candidate_name, metric);
+    if (before > 0 && after) {
+      row.push_back(fmt::format("{:+.1f}%", 100 * (*after / *before - 1)));
+    }
+    table.rows.push_back(row);
+  }
+}
+
+std::string passes_of(const Decision& decision, const std::string& step,
+                      const std::string& profile) {
+  for (const gate::StepResult& result : decision.steps) {
+    if (result.step == step && result.profile == profile) {
+      return result.complete || result.attempts > 0
+                 ? fmt::format("{}/{}{}", result.passes, result.attempts,
+                               result.complete ? "" : ", cut")
+                 : "not run";
+    }
+  }
+  return "-";
+}
+
+std::string proofs(const Decision& decision) {
+  std::vector<std::string> parts;
+  for (const gate::StepResult& result : decision.steps) {
+    if (result.profile == campaign::candidate_name && result.pass_rate_at_least > 0) {
+      parts.push_back(fmt::format("{} {:.1f}%", result.step, 100 * *result.pass_rate_at_least));
+    }
+  }
+  return parts.empty() ? ""
+                       : fmt::format("true pass rates of at least {} (95% confidence)",
+                                     fmt::join(parts, ", "));
+}
+
+std::string restoration_text(const Decision& decision) {
+  const gate::Restoration& restoration = *decision.restoration;
+  if (restoration.operational == gate::Status::not_run) {
+    return "not needed: nothing was changed";
+  }
+  if (decision.blocked_by(gate::reason::restoration_incomplete)) {
+    return fmt::format("INCOMPLETE: operational check {}, functional check {}",
+                       name_of(restoration.operational), name_of(restoration.functional));
+  }
+  return restoration.functional == gate::Status::passed
+             ? "the incumbent has the same identity, is ready, and passes its checks"
+             : "the incumbent has the same identity, is ready, and fails only checks that it "
+               "failed before";
+}
+
+}  // namespace
+
+Table results_table(const Decision& decision) {
+  Table table{{{"Step", ""}}, 2};
+  std::ranges::copy(decision.profiles, std::back_inserter(table.rows.front()));
+  if (decision.metrics.contains(campaign::incumbent_name)) {
+    table.rows.front().emplace_back("change");
+  }
+  std::set<std::string> seen;
+  for (const gate::StepResult& result : decision.steps) {
+    if (!seen.insert(result.step).second) {
+      continue;
+    }
+    std::vector<std::string> row = {result.step, "passed"};
+    for (const std::string& profile : decision.profiles) {
+      row.push_back(passes_of(decision, result.step, profile));
+    }
+    table.rows.push_back(row);
+    add_metric_rows(decision, result.step, "", table);
+  }
+  add_metric_rows(decision, campaign::memory_metrics, campaign::memory_metrics, table);
+  for (auto& row : table.rows) {
+    row.resize(table.rows.front().size());
+  }
+  return table;
+}
+
+std::string gate_limits(const campaign::Gate& gate) {
+  const std::string unit = gate.relative_to.empty() ? "" : " x " + gate.relative_to;
+  if (gate.at_least && gate.at_most) {
+    return fmt::format("{:g} to {:g}{}", *gate.at_least, *gate.at_most, unit);
+  }
+  return gate.at_least ? fmt::format("at least {:g}{}", *gate.at_least, unit)
+                       : fmt::format("at most {:g}{}", *gate.at_most, unit);
+}
+
+Table gates_table(const Decision& decision) {
+  Table table{{{"Gate", "needs", "found", "result"}}, 4};
+  for (const gate::GateResult& result : decision.gates) {
+    std::string found =
+        figure_or_dash(result.gate.relative_to.empty() ? result.value : result.ratio);
+    if (result.bounds.lower || result.bounds.upper) {
+      found += fmt::format(" ({} to {})", figure_or_dash(result.bounds.lower),
+                           figure_or_dash(result.bounds.upper));
+    }
+    table.rows.push_back(
+        {result.gate.metric, gate_limits(result.gate), found, std::string(name_of(result.status))});
+  }
+  return table;
+}
+
+std::vector<std::pair<std::string, std::string>> circumstances(const Decision& decision) {
+  std::vector<std::pair<std::string, std::string>> lines;
+  for (const gate::Comparison& comparison : decision.comparisons) {
+    lines.emplace_back("Comparison",
+                       fmt::format("with {}, {}{}{}", comparison.profile, comparison.kind(),
+                                   comparison.differences.empty() ? "" : ": ",
+                                   fmt::join(comparison.differences, "; ")));
+  }
+  for (const gate::StepResult& result : decision.steps) {
+    if (!result.executor.empty()) {
+      lines.emplace_back("Kernels",
+                         fmt::format("{} ran on the {} executor", result.step, result.executor));
+    }
+  }
+  if (decision.restoration) {
+    lines.emplace_back("Restoration", restoration_text(decision));
+  }
+  if (const std::string text = proofs(decision); !text.empty()) {
+    lines.emplace_back("Proved", text);
+  }
+  lines.emplace_back("Untested", fmt::to_string(fmt::join(decision.untested, ", ")));
+  lines.emplace_back(
+      "Signer",
+      fmt::format("{:.16}, {}", decision.signer,
+                  decision.signer_trusted ? "trusted" : "not checked (see gate --trust)"));
+  return lines;
+}
+
+std::string finding_text(const gate::Finding& finding) {
+  return finding.step.empty() ? finding.message : finding.step + ": " + finding.message;
+}
+
+std::string finding_tag(const gate::Finding& finding) {
+  return fmt::format("{}, {}", finding.code, name_of(finding.attribution));
+}
+
+std::string verdict_line(const Decision& decision) {
+  if (!decision.promote()) {
+    return fmt::format("for {} reason{}", decision.reasons.size(),
+                       decision.reasons.size() == 1 ? "" : "s");
+  }
+  return decision.promoted ? "and a trusted approval has promoted it"
+                           : "as a recommendation: nothing has been promoted";
+}
+
+}  // namespace qualify::report

@@ -1,0 +1,1 @@
+qualify_module(runner USES client gate host kernels)

@@ -1,0 +1,135 @@
+#include "qualify/runner/check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "qualify/client/url.hpp"
+#include "qualify/host/hashing.hpp"
+#include "qualify/host/process.hpp"
+#include "qualify/kernels/top_p.hpp"
+
+namespace qualify::runner {
+namespace {
+
+using campaign::Access;
+using campaign::Complaints;
+using campaign::in_quotes;
+
+void check_programs(const Access& access, const std::filesystem::path& folder,
+                    Complaints& complaints) {
+  for (const auto& [key, arguments] :
+       {std::pair("command", access.command), {"start", access.start}, {"stop", access.stop}}) {
+    if (arguments.empty() || host::find_executable({arguments, folder, access.environment})) {
+      continue;
+    }
+    complaints.at_value(fmt::format("{}/{}/0", access.where, key),
+                        "cannot find a program " + in_quotes(arguments.front()),
+                        arguments.front().find(' ') == std::string::npos
+                            ? "install it, or give its path, relative to the campaign file"
+                            : "give each argument as an item of its own: no shell is involved");
+  }
+}
+
+// Gigabytes take minutes to load, so a misspelt model is worth finding now.
+void check_model_arguments(const Access& access, const std::filesystem::path& folder,
+                           Complaints& complaints) {
+  for (std::size_t index = 1; index < access.command.size(); ++index) {
+    const std::string& flag = access.command[index - 1];
+    const std::filesystem::path model = folder / access.command[index];
+    std::error_code unreadable;
+    if ((flag == "-m" || flag == "--model") && model.extension() == ".gguf" &&
+        access.command.front().ends_with("llama-server") &&
+        !std::filesystem::exists(model, unreadable)) {
+      complaints.at_value(fmt::format("{}/command/{}", access.where, index),
+                          "cannot find the file " + in_quotes(access.command[index]),
+                          "paths are relative to the campaign file");
+    }
+  }
+}
+
+void check_credentials(const Access& access, Complaints& complaints) {
+  const char* key =
+      access.api_key_env.empty() ? "unneeded" : std::getenv(access.api_key_env.c_str());
+  if (key == nullptr || *key == '\0') {
+    complaints.at_key(access.where + "/api_key_env", "that environment variable is not set",
+                      "give the name of a variable that holds the key, and export it");
+  }
+  for (const auto& [name, value] : access.headers) {
+    if ((name + value).find_first_of("\r\n") != std::string::npos) {
+      complaints.at_key(campaign::member_of(access.where + "/headers", name),
+                        "a header cannot hold a line break", "remove it");
+    }
+  }
+}
+
+std::uint64_t check_files(const Access& access, Complaints& complaints) {
+  std::uint64_t bytes = 0;
+  for (std::size_t index = 0; index < access.files.size(); ++index) {
+    try {
+      for (const std::filesystem::path& file : host::expand_files(access.files[index])) {
+        bytes += std::filesystem::file_size(file);
+      }
+    } catch (const std::runtime_error& error) {
+      complaints.at_value(fmt::format("{}/files/{}", access.where, index), error.what());
+    }
+  }
+  return bytes;
+}
+
+void check_addresses(const campaign::LoadedCampaign& loaded, Complaints& complaints) {
+  std::map<std::string, const campaign::Profile*> serving_first;
+  for (const campaign::Profile& profile : loaded.campaign.profiles) {
+    const Access access = loaded.access(profile);
+    if (access.url.empty()) {
+      continue;
+    }
+    try {
+      const client::ServerUrl url = client::parse_server_url(access.url);
+      if (profile.exclusive) {
+        continue;
+      }
+      const auto [other, added] = serving_first.emplace(url.root, &profile);
+      if (!added && profile.launch != campaign::Launch::attached) {
+        complaints.at_value(access.where + "/url",
+                            fmt::format("{} serves there at the same time", other->second->name),
+                            "use another port, or set exclusive = true");
+      }
+    } catch (const client::UrlError& error) {
+      complaints.at_value(access.where + "/url", error.what(),
+                          "write it like \"http://127.0.0.1:8000/v1\"");
+    }
+  }
+}
+
+void check_executors(const campaign::Campaign& campaign, Complaints& complaints) {
+  for (std::size_t index = 0; index < campaign.steps.size(); ++index) {
+    if (campaign.steps[index].settings["executor"].text_or_empty() == "cuda" &&
+        !kernels::gpu_name()) {
+      complaints.at_value(fmt::format("/step/{}/executor", index),
+                          "there is no GPU here that this build can use",
+                          "use \"host\" or \"auto\"");
+    }
+  }
+}
+
+}  // namespace
+
+std::map<std::string, std::uint64_t> check_on_this_host(const campaign::LoadedCampaign& loaded) {
+  Complaints complaints(loaded.source);
+  std::map<std::string, std::uint64_t> sizes;
+  for (const campaign::Profile& profile : loaded.campaign.profiles) {
+    const Access access = loaded.access(profile);
+    check_programs(access, loaded.folder, complaints);
+    check_model_arguments(access, loaded.folder, complaints);
+    check_credentials(access, complaints);
+    sizes[profile.name] = check_files(access, complaints);
+  }
+  check_addresses(loaded, complaints);
+  check_executors(loaded.campaign, complaints);
+  complaints.raise();
+  return sizes;
+}
+
+}  // namespace qualify::runner

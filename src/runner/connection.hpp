@@ -1,0 +1,56 @@
+// Talking to one profile's server: all that a step's requests leave out, such as the address, the
+// model and the key.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "qualify/client/url.hpp"
+#include "qualify/protocol/dialect.hpp"
+#include "qualify/protocol/scrub.hpp"
+#include "qualify/steps/action.hpp"
+#include "stage.hpp"
+
+namespace qualify::runner {
+
+class Connection {
+ public:
+  Connection(Stage& stage, const campaign::Profile& profile, const campaign::Access& access);
+
+  void aim_at(const std::string& url);
+  const client::ServerUrl& url() const { return url_; }
+
+  // Whether the server answers, and is done loading.
+  bool ready();
+  // What the last call of ready() met, for the operator.
+  const std::string& unready_because() const { return unready_because_; }
+
+  // Settles the model to ask for, and asks the server about itself. Throws TrialFailure.
+  evidence::ServerIdentity introduce();
+  std::optional<std::int64_t> requests_in_progress();
+
+  const std::string& model() const { return model_; }
+  // False where the name of the model is what picks it.
+  bool serves_one_model() const { return serves_one_model_; }
+
+  client::Request request_for(const steps::HttpAction& action) const;
+  const protocol::PrivateText& private_text() const { return private_text_; }
+
+ private:
+  protocol::Exchange fetch(const protocol::HttpCall& call) const;
+  void choose_model();
+  void load_model() const;
+
+  Stage& stage_;
+  const campaign::Profile& profile_;
+  const campaign::Access& access_;
+  client::ServerUrl url_;
+  std::string api_key_;
+  std::optional<protocol::Dialect> dialect_;
+  std::string model_;
+  bool serves_one_model_ = true;
+  std::string unready_because_;
+  protocol::PrivateText private_text_;
+};
+
+}  // namespace qualify::runner

@@ -1,0 +1,42 @@
+// One step on one profile: performs what its machine asks for, and records what comes of it.
+#pragma once
+
+#include <map>
+
+#include "qualify/steps/machine.hpp"
+#include "server.hpp"
+
+namespace qualify::runner {
+
+class Lane {
+ public:
+  // `server` is null for a kernel step. `on_attempt` is called as each attempt is graded.
+  Lane(Stage& stage, const campaign::Step& step, Server* server, steps::AttemptSink on_attempt);
+
+  // Runs until the step ends, or pauses for another profile. `on_tick` is called often.
+  void take_turn(const std::function<void()>& on_tick);
+
+  const steps::Outcome& outcome() const { return machine_.outcome(); }
+  const std::string& profile() const { return receipt_.profile; }
+
+  // Abandons any request in progress, and writes the receipt if the step began.
+  void close();
+
+ private:
+  void start_actions();
+  void await_result();
+  void finish_request(client::Completion completion);
+  void observe(steps::Action action, steps::Result result);
+
+  Stage& stage_;
+  const campaign::Step& step_;
+  Server* server_;
+  evidence::Receipt receipt_;
+  steps::Machine machine_;
+  evidence::SegmentWriter segments_;
+  std::map<std::uint64_t, steps::Action> requests_;   // in progress, by id
+  std::multimap<std::int64_t, steps::Action> waits_;  // by the time at which they end
+  bool began_ = false;
+};
+
+}  // namespace qualify::runner

@@ -1,0 +1,211 @@
+#include "launcher.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <system_error>
+
+#include "qualify/evidence/causes.hpp"
+#include "qualify/protocol/startup_log.hpp"
+#include "qualify/runner/places.hpp"
+#include "server_log.hpp"
+
+namespace qualify::runner {
+namespace {
+
+namespace cause = evidence::cause;
+using campaign::Launch;
+
+}  // namespace
+
+Launcher::Launcher(Stage& stage, const campaign::Profile& profile, const campaign::Access& access,
+                   Connection& connection)
+    : stage_(stage),
+      profile_(profile),
+      access_(access),
+      connection_(connection),
+      log_(state_folder() / "logs" / fmt::format("{}-{}.log", stage.plan.run.nonce, profile.name)) {
+}
+
+host::Endpoint Launcher::endpoint() const {
+  return {connection_.url().host, static_cast<std::uint16_t>(connection_.url().port)};
+}
+
+host::Command Launcher::command_of(std::vector<std::string> arguments) const {
+  host::Command command{std::move(arguments), stage_.loaded.folder, access_.environment};
+  const std::string port = std::to_string(connection_.url().port);
+  for (std::string& argument : command.arguments) {
+    boost::replace_all(argument, campaign::port_placeholder, port);
+  }
+  for (auto& [name, value] : command.environment) {
+    boost::replace_all(value, campaign::port_placeholder, port);
+  }
+  // A log that cannot be written must not keep a server from starting.
+  command.log = create_log(log_) ? log_ : "";
+  return command;
+}
+
+host::Command Launcher::command() const {
+  return {access_.command, stage_.loaded.folder, access_.environment};
+}
+
+void Launcher::journalled(const char* change, const std::function<void()>& make) {
+  stage_.recorder.record_durably(evidence::ChangeIntended{profile_.name, change});
+  try {
+    make();
+  } catch (const TrialFailure&) {
+    stage_.recorder.record(evidence::ChangeEnded{profile_.name, change, false});
+    throw;
+  }
+  stage_.recorder.record(evidence::ChangeEnded{profile_.name, change, true});
+}
+
+std::string Launcher::read_log() const {
+  return read_server_log(log_, connection_.private_text().secrets);
+}
+
+void Launcher::fail_with_log(std::string cause, std::string message) const {
+  const std::string log = read_log();
+  if (const auto failure = protocol::read_startup_log(log).failure;
+      failure && cause != cause::crashed) {
+    cause = name_of(*failure);
+    message += fmt::format(": {}", describe(*failure));
+  }
+  throw TrialFailure({profile_.name, std::move(cause), std::move(message)}, last_lines(log));
+}
+
+void Launcher::spawn_and_wait() {
+  const bool child = profile_.launch == Launch::child;
+  started_ = true;
+  try {
+    process_ = std::make_unique<host::DetachedProcess>(
+        command_of(child ? access_.command : access_.start));
+  } catch (const std::system_error& error) {
+    throw TrialFailure(
+        {profile_.name, cause::start_failed, "could not be executed: " + error.code().message()},
+        error.what());
+  }
+  const bool ready = stage_.wait_until(profile_.limits.ready, [&] {
+    // A service's `start` may return at once. A `command` is the server itself.
+    const std::optional<host::ExitStatus> status = process_->poll();
+    const bool gave_up = status && (child || !status->succeeded());
+    if ((!gave_up || !child) && connection_.ready()) {
+      return true;
+    }
+    if (gave_up) {
+      fail_with_log(cause::start_failed,
+                    fmt::format("did not start: its command {}", status->describe()));
+    }
+    return false;
+  });
+  if (!ready) {
+    stage_.progress.warn(
+        fmt::format("{}: {}", connection_.url().api, connection_.unready_because()));
+    fail_with_log(
+        cause::ready_timeout,
+        fmt::format("was not ready within its ready_timeout of {} s", profile_.limits.ready));
+  }
+}
+
+void Launcher::start() {
+  if (access_.url.empty()) {
+    connection_.aim_at(fmt::format("http://127.0.0.1:{}/v1", host::free_loopback_port()));
+  }
+  // A service may sit behind a proxy that always listens, so there only an answer counts.
+  using State = host::PortOwner::State;
+  const State port = host::find_port_owner(endpoint()).state;
+  const bool listening = port == State::found || port == State::hidden;
+  if (port != State::closed &&
+      ((listening && profile_.launch == Launch::child) || connection_.ready())) {
+    throw TrialFailure({profile_.name, cause::port_taken,
+                        "was not started, because another server already holds its port"},
+                       fmt::format("stop whatever serves {}", connection_.url().root));
+  }
+  started_at_ = host::boot_ticks_now();
+  restart();
+}
+
+void Launcher::restart() {
+  journalled("start", [&] { spawn_and_wait(); });
+}
+
+void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
+  const std::vector<host::ProcessId> processes = host::with_descendants(serving);
+  const host::RunResult result =
+      host::run_command(command_of(access_.stop), {to_duration(profile_.limits.stop)});
+  // The port closes before the memory is free, so the processes themselves must be gone. This wait
+  // ignores signals: a server that is still on its way down cannot be started again.
+  const auto gone = [&] {
+    return std::ranges::none_of(processes, host::is_running) && !connection_.ready();
+  };
+  constexpr double seconds_after_failure = 2;
+  if (!stage_.outwait(result.succeeded() ? profile_.limits.stop : seconds_after_failure, gone)) {
+    throw TrialFailure(
+        {profile_.name, cause::stop_failed,
+         result.succeeded()
+             ? fmt::format("was still running {} s after its stop command", profile_.limits.stop)
+             : fmt::format("is still running: its stop command {}", result.describe())},
+        last_lines(read_log()));
+  }
+}
+
+void Launcher::stop(const std::vector<host::ProcessId>& serving) {
+  const auto end_tree = [&] {
+    if (process_ && !process_->end(to_duration(profile_.limits.stop)).empty()) {
+      throw TrialFailure(
+          {profile_.name, cause::stop_failed, "left processes that cannot be ended"});
+    }
+  };
+  journalled("stop", [&] {
+    started_ = false;
+    ever_stopped_ = true;
+    if (profile_.launch == Launch::child) {
+      end_tree();
+      return;
+    }
+    try {
+      stop_service(serving);
+    } catch (const std::exception&) {
+      // It may hold the port or the memory that the incumbent needs.
+      end_tree();
+      throw;
+    }
+    if (process_ && !process_->poll()) {
+      end_tree();
+    }
+  });
+}
+
+void Launcher::throw_if_crashed() const {
+  if (profile_.launch != Launch::child || !started_) {
+    return;
+  }
+  if (const std::optional<host::ExitStatus> status = process_->poll()) {
+    fail_with_log(cause::crashed, fmt::format("{} while it was probed", status->describe()));
+  }
+}
+
+std::string Launcher::doubt_about(const host::PortOwner& owner) const {
+  if (!started_at_ || owner.state != host::PortOwner::State::found) {
+    return "";
+  }
+  if (profile_.launch == Launch::child && !owner.belongs_to_tree(process_->tree_tag())) {
+    return "its port is held by a process that its command did not start";
+  }
+  return owner.started_since(*started_at_) ? ""
+                                           : "its port is held by a process older than its start";
+}
+
+void Launcher::keep_log() {
+  std::error_code ignored;
+  if (!std::filesystem::exists(log_, ignored)) {
+    return;
+  }
+  stage_.recorder.write_private("logs/" + profile_.name + ".log", read_log());
+  if (!profile_.needs_restoration() && !stage_.recorder.lost_evidence()) {
+    std::filesystem::remove(log_, ignored);
+  }
+}
+
+}  // namespace qualify::runner

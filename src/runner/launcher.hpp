@@ -1,0 +1,62 @@
+// Starts and stops one profile's server. Each change to the host is journalled before it is made.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "connection.hpp"
+#include "qualify/host/port.hpp"
+#include "qualify/host/process.hpp"
+#include "stage.hpp"
+
+namespace qualify::runner {
+
+class Launcher {
+ public:
+  Launcher(Stage& stage, const campaign::Profile& profile, const campaign::Access& access,
+           Connection& connection);
+
+  // The profile's `command`, for the hashing that comes before its start.
+  host::Command command() const;
+  host::Endpoint endpoint() const;
+
+  // Each returns once it has taken effect, or throws TrialFailure.
+  // start() refuses a port on which something answers already, and restart() does not.
+  void start();
+  void restart();
+  void stop(const std::vector<host::ProcessId>& serving);
+
+  // Whether a start was tried since the last stop, and whether a stop was ever tried.
+  bool started() const { return started_; }
+  bool ever_stopped() const { return ever_stopped_; }
+
+  void throw_if_crashed() const;
+
+  // Why the port's owner cannot be the server that was started. Empty if it is, or none was.
+  std::string doubt_about(const host::PortOwner& owner) const;
+
+  // Copies the log into the bundle. The original is removed unless a server may still write to it.
+  void keep_log();
+  const std::filesystem::path& log() const { return log_; }
+
+ private:
+  host::Command command_of(std::vector<std::string> arguments) const;
+  void journalled(const char* change, const std::function<void()>& make);
+  void spawn_and_wait();
+  void stop_service(const std::vector<host::ProcessId>& serving);
+  [[noreturn]] void fail_with_log(std::string cause, std::string message) const;
+  std::string read_log() const;
+
+  Stage& stage_;
+  const campaign::Profile& profile_;
+  const campaign::Access& access_;
+  Connection& connection_;
+  std::filesystem::path log_;
+  std::unique_ptr<host::DetachedProcess> process_;
+  std::optional<host::BootTicks> started_at_;
+  bool started_ = false;
+  bool ever_stopped_ = false;
+};
+
+}  // namespace qualify::runner

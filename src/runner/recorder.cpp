@@ -1,0 +1,56 @@
+#include "recorder.hpp"
+
+#include <fcntl.h>
+
+#include <system_error>
+#include <utility>
+
+namespace qualify::runner {
+
+std::int64_t Recorder::now_ms() const {
+  return (std::chrono::steady_clock::now() - began_) / std::chrono::milliseconds(1);
+}
+
+void Recorder::write(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::system_error& error) {
+    const bool first = !std::exchange(lost_evidence_, true);
+    if (!winding_down_) {
+      throw;
+    }
+    if (first) {
+      progress_.warn(error.what());
+    }
+  }
+}
+
+void Recorder::record(const evidence::Record& record) {
+  write([&] { writer_.journal().append(record, now_ms()); });
+}
+
+void Recorder::record_durably(const evidence::Record& record) {
+  write([&] {
+    writer_.journal().append(record, now_ms());
+    writer_.journal().sync();
+  });
+}
+
+void Recorder::record_file(
+    const std::string& name, const evidence::Json& content,
+    const std::function<evidence::Record(evidence::FileReference)>& describe) {
+  write([&] { record(describe(writer_.write(name, evidence::pretty_json(content)))); });
+}
+
+void Recorder::write_private(const std::string& name, std::string_view bytes) {
+  write([&] { evidence::write_file(writer_.private_path(name), bytes, 0600); });
+}
+
+void Recorder::append_private(const std::string& name, const std::string& line) {
+  write([&] {
+    evidence::File(writer_.private_path(name), O_WRONLY | O_CREAT | O_APPEND, 0600)
+        .write(line + '\n');
+  });
+}
+
+}  // namespace qualify::runner

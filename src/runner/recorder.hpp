@@ -1,0 +1,48 @@
+// Writes a run's evidence. During the trial a failed write ends the trial. Once the run is winding
+// down it is only reported, because the incumbent must come back even if nothing can be written.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "qualify/evidence/bundle_writer.hpp"
+#include "qualify/runner/progress.hpp"
+
+namespace qualify::runner {
+
+class Recorder {
+ public:
+  Recorder(evidence::BundleWriter writer, Progress& progress)
+      : writer_(std::move(writer)), progress_(progress) {}
+
+  const evidence::BundleWriter& bundle() const { return writer_; }
+  std::int64_t now_ms() const;
+
+  void wind_down() { winding_down_ = true; }
+  bool winding_down() const { return winding_down_; }
+  // Whether some of the evidence could not be written.
+  bool lost_evidence() const { return lost_evidence_; }
+
+  // Runs work that writes, under the rule above.
+  void write(const std::function<void()>& work);
+
+  void record(const evidence::Record& record);
+  // For a change to the host, which must be on disk before it is made.
+  void record_durably(const evidence::Record& record);
+  // Writes the file, and then the record that `describe` makes of it.
+  void record_file(const std::string& name, const evidence::Json& content,
+                   const std::function<evidence::Record(evidence::FileReference)>& describe);
+
+  void write_private(const std::string& name, std::string_view bytes);
+  void append_private(const std::string& name, const std::string& line);
+
+ private:
+  evidence::BundleWriter writer_;
+  Progress& progress_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  bool winding_down_ = false;
+  bool lost_evidence_ = false;
+};
+
+}  // namespace qualify::runner

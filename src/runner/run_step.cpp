@@ -1,0 +1,72 @@
+#include "run_step.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+
+#include "lane.hpp"
+#include "qualify/steps/kinds.hpp"
+
+namespace qualify::runner {
+namespace {
+
+std::string title_of(const campaign::Step& step, const std::list<Lane>& lanes) {
+  if (step.id.starts_with('_')) {
+    return "Checking the answers of incumbent";
+  }
+  std::vector<std::string> names;
+  names.reserve(lanes.size());
+  for (const Lane& lane : lanes) {
+    names.push_back(lane.profile());
+  }
+  return step.is_pre_weight() ? "Step " + step.id
+                              : fmt::format("Step {} on {}", step.id, fmt::join(names, " and "));
+}
+
+// A B, B A, A B: a steady drift in the machine's speed then favours neither.
+void take_turns(std::list<Lane>& lanes, const std::function<void()>& on_tick) {
+  const auto finished = [](const Lane& lane) { return lane.outcome().finished; };
+  do {
+    for (Lane& lane : lanes) {
+      lane.take_turn(on_tick);
+    }
+    lanes.reverse();
+  } while (!std::ranges::all_of(lanes, finished));
+}
+
+}  // namespace
+
+steps::Outcome run_step(Stage& stage, const campaign::Step& step,
+                        const std::vector<Server*>& servers) {
+  std::uint64_t attempts = 0;
+  const auto count = [&attempts](const steps::Attempt&) { ++attempts; };
+  std::list<Lane> lanes;
+  if (step.is_pre_weight()) {
+    lanes.emplace_back(stage, step, nullptr, count);
+  }
+  for (Server* server : servers) {
+    if (step.runs_on(server->profile().name)) {
+      lanes.emplace_back(stage, step, server, count);
+    }
+  }
+  if (lanes.empty()) {
+    return {};
+  }
+
+  stage.progress.begin(title_of(step, lanes));
+  const std::uint64_t total = steps::workload_of(step, stage.plan.inputs).attempts * lanes.size();
+  const auto close_all = [&] { std::ranges::for_each(lanes, &Lane::close); };
+  try {
+    take_turns(lanes, [&] { stage.progress.advance(attempts, total); });
+    close_all();
+  } catch (...) {
+    stage.recorder.wind_down();
+    close_all();
+    throw;
+  }
+  const auto candidate = std::ranges::find(lanes, campaign::candidate_name, &Lane::profile);
+  return candidate == lanes.end() ? steps::Outcome{} : candidate->outcome();
+}
+
+}  // namespace qualify::runner

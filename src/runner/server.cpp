@@ -1,0 +1,104 @@
+#include "server.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "qualify/evidence/causes.hpp"
+#include "qualify/evidence/digest.hpp"
+#include "qualify/evidence/layout.hpp"
+
+namespace qualify::runner {
+
+Server::Server(Stage& stage, const campaign::Profile& profile)
+    : stage_(stage),
+      profile_(profile),
+      access_(stage.loaded.access(profile)),
+      connection_(stage, profile, access_),
+      launcher_(stage, profile, access_, connection_) {}
+
+void Server::record_identity(const char* moment, const evidence::Identity& identity) {
+  stage_.recorder.record_file(
+      evidence::layout::identity(profile_.name, moment), identity,
+      [&](evidence::FileReference file) {
+        return evidence::IdentityObserved{profile_.name, moment, std::move(file)};
+      });
+}
+
+void Server::freeze() {
+  stage_.progress.begin("Hashing the files of " + profile_.name);
+  const host::FrozenFiles frozen =
+      host::prepare_identity(launcher_.command(), access_.files, stage_.hashing());
+  record_identity(evidence::moment::frozen, {.unbound = "it has not been observed yet",
+                                             .executables = frozen.executables,
+                                             .libraries = frozen.libraries,
+                                             .weights = frozen.weights,
+                                             .files = frozen.files});
+}
+
+void Server::bring_up() {
+  if (profile_.launch != campaign::Launch::attached && !profile_.needs_restoration()) {
+    stage_.progress.begin("Starting " + profile_.name);
+    launcher_.start();
+  } else if (!connection_.ready()) {
+    throw TrialFailure({profile_.name, evidence::cause::not_serving, "is not serving at its url"},
+                       fmt::format("{}: {}", connection_.url().api, connection_.unready_because()));
+  }
+  stage_.recorder.record(evidence::StateObserved{profile_.name, evidence::moment::before, true,
+                                                 connection_.requests_in_progress()});
+  observe_identity(evidence::moment::before);
+}
+
+// What each request asks for changes the answers just as a flag of the server does.
+void Server::add_request_settings(evidence::Identity& identity) const {
+  std::map<std::string, std::string> open = {
+      {"request temperature", fmt::format("{}", profile_.temperature)}};
+  if (profile_.top_p) {
+    open["request top_p"] = fmt::format("{}", *profile_.top_p);
+  }
+  if (profile_.thinking) {
+    open["request thinking"] = fmt::format("{}", *profile_.thinking);
+  }
+  std::map<std::string, std::string> withheld;
+  if (access_.extra_body != "{}") {
+    withheld["request body"] = access_.extra_body;
+  }
+  if (!connection_.serves_one_model() || !identity.unbound.empty()) {
+    withheld["request model"] = connection_.model();
+  }
+  identity.digest = evidence::json_digest({identity.digest, open, withheld});
+  identity.settings.merge(open);
+  for (const auto& [name, value] : withheld) {
+    identity.settings[name] = evidence::commitment(stage_.salt, value);
+  }
+}
+
+void Server::observe_identity(const char* moment) {
+  stage_.progress.begin("Observing the identity of " + profile_.name);
+  const bool serving = connection_.ready();
+  host::Observation seen = host::observe_identity(
+      {launcher_.endpoint(), serving ? connection_.introduce() : evidence::ServerIdentity{},
+       stage_.machine, access_.files, stage_.salt, sidecar_, stage_.hashing()});
+  if (seen.identity.unbound.empty()) {
+    seen.identity.unbound = serving ? launcher_.doubt_about(seen.owner) : "it no longer answers";
+  }
+  add_request_settings(seen.identity);
+
+  processes_ =
+      seen.identity.unbound.empty() ? seen.owner.processes : std::vector<host::ProcessId>();
+  sidecar_ = seen.sidecar;
+  identity_ = std::move(seen.identity);
+  stage_.recorder.write_private(evidence::layout::identity(profile_.name, moment), sidecar_);
+  record_identity(moment, *identity_);
+}
+
+std::optional<std::int64_t> Server::drain(double seconds) {
+  std::optional<std::int64_t> in_progress;
+  stage_.wait_until(seconds, [&] {
+    in_progress = connection_.requests_in_progress();
+    return in_progress.value_or(0) == 0;
+  });
+  return in_progress;
+}
+
+}  // namespace qualify::runner

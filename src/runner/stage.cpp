@@ -1,0 +1,89 @@
+#include "stage.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <system_error>
+#include <thread>
+
+#include "qualify/evidence/causes.hpp"
+#include "qualify/runner/places.hpp"
+#include "signals.hpp"
+
+namespace qualify::runner {
+
+TrialFailure::TrialFailure(evidence::FailureObserved failure, const std::string& private_detail)
+    : std::runtime_error(fmt::format("{} {}{}{}", failure.profile, failure.message,
+                                     private_detail.empty() ? "" : "\n", private_detail)),
+      record(std::move(failure)) {}
+
+bool Stage::interrupted() const {
+  return caught_signal() != 0 && !recorder.winding_down();
+}
+
+void Stage::throw_if_interrupted() const {
+  if (interrupted()) {
+    throw Interrupted();
+  }
+}
+
+bool Stage::wait_until(double seconds, const std::function<bool()>& done) const {
+  return outwait(seconds, [&] {
+    throw_if_interrupted();
+    return done();
+  });
+}
+
+bool Stage::outwait(double seconds, const std::function<bool()>& done) const {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + to_duration(seconds);
+  for (auto pause = 5ms; !done(); pause = std::min(2 * pause, 200ms)) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      return false;
+    }
+    progress.advance(0, 0);
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
+}
+
+host::HashOptions Stage::hashing() const {
+  return {digest_cache_file(),
+          [this](std::uint64_t done, std::uint64_t total) { progress.advance(done, total); },
+          [this] { return interrupted(); }};
+}
+
+bool Stage::attempt(const std::function<void()>& work) const {
+  evidence::FailureObserved failure;
+  std::string detail;
+  try {
+    work();
+    return true;
+  } catch (const Interrupted&) {
+    return false;
+  } catch (const host::HashingCancelled&) {
+    return false;
+  } catch (const TrialFailure& error) {
+    failure = error.record;
+    detail = error.what();
+  } catch (const std::system_error& error) {
+    failure = {"", evidence::cause::file_error,
+               "a file could not be read or written: " + error.code().message()};
+    detail = error.what();
+  } catch (const std::exception& error) {
+    failure = {"", evidence::cause::harness_error, "qualify failed; private/errors.log says how"};
+    detail = error.what();
+  }
+  recorder.wind_down();
+  progress.warn(detail);
+  recorder.record(failure);
+  recorder.append_private("errors.log", detail);
+  return false;
+}
+
+std::chrono::milliseconds to_duration(double seconds) {
+  return std::chrono::milliseconds(std::llround(seconds * 1000));
+}
+
+}  // namespace qualify::runner

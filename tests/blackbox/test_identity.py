@@ -1,0 +1,91 @@
+"""Evidence is bound to the process that really answered."""
+
+import hashlib
+import json
+import os
+import time
+
+import pytest
+from harness import PREFLIGHT, SERVE, child, wait_for_record
+
+PACED = {"id": "paced", "kind": "capacity", "requests": 20, "max_tokens": 10}
+
+
+def identity(run, moment="before"):
+    return json.loads((run.bundle / f"identities/candidate/{moment}.json").read_text())
+
+
+def test_the_identity_holds_the_weights_and_repeats_until_they_change(bench):
+    weights = bench.write("m.gguf", "one")
+    campaign = {"candidate": child("--model", "m.gguf", files=["m.gguf"]), "step": [PREFLIGHT]}
+    first, second = bench.run(campaign), bench.run(campaign)
+    assert identity(first)["weights"] == [
+        {"sha256": hashlib.sha256(b"one").hexdigest(), "bytes": 3}
+    ]
+    assert identity(first)["libraries"]
+    assert identity(first)["server"] == {
+        "dialect": "vllm",
+        "version": "0.0.1",
+        "context_tokens": 8192,
+    }
+    assert first.decision["identities"] == second.decision["identities"]
+    receipt = json.loads((second.bundle / "receipts/preflight/candidate.json").read_text())
+    assert receipt["reused_digests"] > 0
+
+    times = weights.stat()
+    weights.write_text("two")
+    os.utime(weights, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert bench.run(campaign).decision["identities"] != first.decision["identities"]
+
+
+@pytest.mark.parametrize("launch", ["command", "service"])
+def test_an_old_server_on_the_port_is_never_taken_for_the_candidate(bench, launch):
+    old = bench.service().start()
+    candidate = (
+        old.attached(command=[*SERVE, "--port", str(old.port)])
+        if launch == "command"
+        else bench.service(port=old.port).managed()
+    )
+    run = bench.run(
+        {"candidate": candidate, "step": [PREFLIGHT], "policy": {"identity": "declared"}}
+    )
+    assert run.code == 1
+    assert run.reasons[0] == ("identity_unbound", "environment")
+    assert old.requests() == []
+    assert old.answers()
+
+
+def test_a_server_that_loaded_other_weights_than_declared_is_unbound(bench):
+    bench.write("declared.gguf", "declared")
+    loaded = bench.write("loaded.gguf", "loaded")
+    time.sleep(0.1)
+    server = bench.service("--model", loaded).start()
+    campaign = {"candidate": server.attached(files=["declared.gguf"]), "step": [PREFLIGHT]}
+    assert bench.run(campaign).reasons == [("identity_unbound", "environment")]
+
+    declared = bench.run(campaign | {"policy": {"identity": "declared"}})
+    assert declared.code == 0
+    assert "takes its identity as declared" in declared.message("identity_declared")
+
+
+def test_a_file_that_changes_during_the_run_is_drift(bench):
+    config = bench.write("config.txt", "one")
+    candidate = child("--token-ms", 10, files=["config.txt"])
+    process, bundle = bench.begin({"candidate": candidate, "step": [PACED]})
+    wait_for_record(bundle, type="actions")
+    config.write_text("two")
+    assert bench.finish(process).reasons == [("identity_drift", "environment")]
+
+
+def test_a_server_that_restarts_during_the_run_is_drift(bench):
+    server = bench.service("--token-ms", 10).start()
+    other = child("--token-ms", 10)
+    steps = [PREFLIGHT, PACED | {"profiles": "incumbent", "requests": 40}]
+    process, bundle = bench.begin(
+        {"incumbent": other, "candidate": server.attached(), "step": steps}
+    )
+    wait_for_record(bundle, type="actions", step="paced")
+    server.stop()
+    server.start()
+    run = bench.finish(process)
+    assert run.reasons == [("identity_drift", "environment")]

@@ -1,0 +1,184 @@
+"""The incumbent comes back, and the decision says whether it is as it was."""
+
+import signal
+
+import pytest
+from harness import PREFLIGHT, child, journal, wait_for_record
+
+SLOW = {"id": "slow", "kind": "capacity", "requests": 10_000, "profiles": "candidate"}
+
+
+def exclusive(incumbent, candidate=None, **keys):
+    return {
+        "incumbent": incumbent.managed(),
+        "candidate": (candidate or child()) | {"exclusive": True},
+        "step": [PREFLIGHT],
+    } | keys
+
+
+def changes(bundle):
+    intended = [record for record in journal(bundle) if record["type"] == "change_intended"]
+    return [f"{record['change']} {record['profile']}" for record in intended]
+
+
+def test_an_exclusive_candidate_runs_while_the_incumbent_is_stopped(bench):
+    incumbent = bench.service().start()
+    run = bench.run(exclusive(incumbent))
+    assert run.code == 0, run
+    assert changes(run.bundle) == [
+        "stop incumbent",
+        "start candidate",
+        "stop candidate",
+        "start incumbent",
+    ]
+    assert run.decision["restoration"] == {"operational": "passed", "functional": "passed"}
+    assert incumbent.answers()
+
+
+def test_two_services_may_share_one_port(bench):
+    incumbent = bench.service().start()
+    candidate = bench.service("--max-model-len", 4096, port=incumbent.port)
+    run = bench.run(exclusive(incumbent, candidate.managed()))
+    assert run.code == 0, run
+    assert candidate.history() == ["start", "stop"]
+    assert "--max-model-len is 4096, not unset" in run.decision["comparisons"][0]["differences"]
+
+
+def test_a_start_command_may_be_the_server_itself(bench):
+    incumbent = bench.service().start()
+    campaign = exclusive(incumbent)
+    script = 'echo $$ >> "$0/pids"; exec "$@"'
+    command = [*incumbent.program, "--port", str(incumbent.port)]
+    campaign["incumbent"]["start"] = ["sh", "-c", script, str(incumbent.folder), *command]
+    run = bench.run(campaign)
+    assert run.code == 0, run
+    assert incumbent.answers()
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--die-saying", "failed to allocate buffer for kv cache"], "kv_does_not_fit"),
+        (["--die-saying", "oops"], "exited with status 1"),
+        (["--fault", "crash-on-third-request"], "SIGABRT"),
+        (["--load-seconds", 600], "ready_timeout"),
+    ],
+)
+def test_the_incumbent_is_back_after_a_candidate_that_fails(bench, flags, words):
+    incumbent = bench.service().start()
+    patience = "1s" if words == "ready_timeout" else "10m"
+    run = bench.run(exclusive(incumbent, child(*flags, ready_timeout=patience)))
+    assert run.code == 1, run
+    assert run.reasons[0] == ("run_incomplete", "candidate")
+    assert words in run.message("run_incomplete")
+    assert run.decision["restoration"] == {"operational": "passed", "functional": "passed"}
+    assert incumbent.answers()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_in_restoration_and_a_sealed_bundle(bench, number):
+    incumbent = bench.service("--load-seconds", 0.3).start()
+    candidate = bench.service("--token-ms", 5)
+    process, bundle = bench.begin(exclusive(incumbent, candidate.managed(), step=[SLOW]))
+    wait_for_record(bundle, type="actions", step="slow")
+    process.send_signal(number)
+    wait_for_record(bundle, type="change_intended", profile="incumbent", change="start")
+    process.send_signal(number)
+    run = bench.finish(process, bundle)
+
+    assert run.code == 128 + number, run
+    assert incumbent.answers()
+    assert not candidate.answers()
+    assert [code for code, _ in run.reasons] == ["run_incomplete", "not_run"]
+    assert run.decision["restoration"] == {"operational": "passed", "functional": "passed"}
+    assert (bench.gate(bundle).code, bench.gate(bundle).out) == (1, run.out)
+
+
+def test_closed_output_does_not_stop_the_restoration(bench):
+    incumbent = bench.service().start()
+    process, bundle = bench.begin(exclusive(incumbent))
+    process.stdout.close()
+    process.stderr.close()
+    assert process.wait(timeout=120) == 0
+    assert incumbent.answers()
+    assert bench.gate(bundle).code == 0
+
+
+def test_an_incumbent_that_will_not_start_is_exit_4_with_the_command_to_run(bench):
+    incumbent = bench.service().start()
+    (incumbent.folder / "start-fails").touch()
+    run = bench.run(exclusive(incumbent))
+    assert run.code == 4
+    assert run.reasons == [("restoration_incomplete", "environment")]
+    assert "THE INCUMBENT IS DOWN" in run.err
+    assert " ".join(incumbent.command("start")) in run.err
+
+
+def test_the_candidate_is_not_started_if_the_incumbent_will_not_stop(bench):
+    incumbent = bench.service().start()
+    (incumbent.folder / "stop-fails").touch()
+    run = bench.run(exclusive(incumbent))
+    assert run.code == 1, run
+    assert "stop_failed" in run.message("run_incomplete")
+    assert "start candidate" not in changes(run.bundle)
+    assert incumbent.answers()
+
+
+def test_an_incumbent_that_comes_back_with_other_flags_is_not_restored(bench):
+    incumbent = bench.service().start()
+    incumbent.set_flags("--max-model-len", 4096)
+    run = bench.run(exclusive(incumbent))
+    assert run.code == 4
+    assert "--max-model-len is 4096" in run.message("restoration_incomplete")
+
+
+def test_an_incumbent_that_is_not_serving_ends_the_run_with_nothing_changed(bench):
+    incumbent = bench.service()
+    run = bench.run(exclusive(incumbent))
+    assert run.code == 1
+    assert run.reasons == [("run_incomplete", "environment"), ("not_run", "environment")]
+    assert changes(run.bundle) == []
+
+
+def test_idleness_with_no_gauge_is_untested_and_does_not_block(bench):
+    run = bench.run(exclusive(bench.service("--no-gauges").start()))
+    assert run.code == 0, run
+    assert "idleness" in run.decision["untested"]
+
+
+def test_a_second_run_names_the_one_that_holds_the_incumbent(bench):
+    campaign = exclusive(bench.service().start(), child("--token-ms", 5), step=[SLOW], name="first")
+    process, bundle = bench.begin(campaign)
+    wait_for_record(bundle, type="actions", step="slow")
+    second = bench.run(campaign)
+    process.terminate()
+    bench.finish(process)
+    assert second.code == 2
+    assert '"first"' in second.err
+
+
+class TestScenario7:
+    """The incumbent is back with the same identity and idle, but prose precedes its JSON."""
+
+    def run(self, bench, faulty_before, **keys):
+        incumbent = bench.service()
+        if faulty_before:
+            incumbent.set_faults("prose-before-json")
+        incumbent.start().set_faults("prose-before-json")
+        run = bench.run(exclusive(incumbent, **keys))
+        assert run.decision["restoration"] == {"operational": "passed", "functional": "failed"}
+        return run
+
+    def test_with_no_baseline_it_is_unattributed(self, bench):
+        run = self.run(bench, False, restoration={"baseline": False})
+        assert run.reasons == [("restoration_incomplete", "unattributed")]
+
+    def test_with_a_baseline_that_failed_alike_it_is_a_note(self, bench):
+        run = self.run(bench, True)
+        assert run.code == 0
+        assert "preexisting" in [note["attribution"] for note in run.decision["notes"]]
+
+    def test_with_a_baseline_that_passed_it_blocks(self, bench):
+        run = self.run(bench, False)
+        assert run.code == 4
+        assert run.reasons == [("restoration_incomplete", "environment")]

@@ -1,0 +1,197 @@
+"""An OpenAI-compatible server for tests. It passes every probe until a fault is switched on."""
+
+import argparse
+import contextlib
+import importlib
+import itertools
+import json
+import mmap
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from faults import FAULTS, FEATURES, Turn
+from generation import generate, prompt_tokens
+from solver import Json, solve
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 1024
+    daemon_threads = True
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        super().__init__(("127.0.0.1", options.port), Handler)
+        self.options = options
+        self.ready_at = time.monotonic() + options.load_seconds
+        self.numbers = itertools.count(1)
+        self.running: set[int] = set()
+        self.ballast = b"x" * (options.ballast_mib << 20)
+        self.faults: list[str] = options.fault
+        if options.state and (options.state / "faults").exists():
+            self.faults += (options.state / "faults").read_text().split()
+        if options.model:
+            with options.model.open("rb") as file:
+                self.weights = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+
+    def damage(self, stage: str, turn: Turn) -> None:
+        for when, change in [*FEATURES, *(FAULTS[name] for name in self.faults)]:
+            if when == stage:
+                change(turn)
+
+    def log_request_body(self, request: Json) -> None:
+        if self.options.state:
+            with (self.options.state / "requests").open("a") as log:
+                log.write(json.dumps({"at": time.time(), **request}) + "\n")
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Server
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def reply(self, body: Json | str, status: int = 200) -> None:
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        self.send_header(
+            "Content-Type", "text/plain" if isinstance(body, str) else "application/json"
+        )
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def refuse(self, status: int, message: str) -> None:
+        self.reply({"error": {"message": message, "code": status}}, status)
+
+    def admitted(self) -> bool:
+        key = self.server.options.api_key
+        if time.monotonic() < self.server.ready_at:
+            self.refuse(503, "loading")
+        elif key and self.headers["Authorization"] != f"Bearer {key}":
+            self.refuse(401, f"wrong key: {self.headers['Authorization']}")
+        else:
+            return True
+        return False
+
+    def do_GET(self) -> None:
+        options = self.server.options
+        model = {
+            "id": options.served_model_name,
+            "owned_by": "vllm",
+            "max_model_len": options.max_model_len,
+        }
+        running = len(self.server.running)
+        pages: dict[str, Json | str] = {
+            "/health": "",
+            "/version": {"version": "0.0.1"},
+            "/v1/models": {"object": "list", "data": [model]},
+        }
+        if not options.no_gauges:
+            pages["/metrics"] = (
+                f"vllm:num_requests_running {running}\nvllm:num_requests_waiting 0\n"
+            )
+        if not self.admitted():
+            return
+        if self.path in pages:
+            self.reply(pages[self.path])
+        else:
+            self.refuse(404, "not found")
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not self.admitted():
+            return
+        if self.path == "/tokenize":
+            self.reply({"count": prompt_tokens(request)})
+        elif self.path == "/v1/chat/completions":
+            turn = Turn(request, next(self.server.numbers))
+            self.server.log_request_body(request)
+            self.server.running.add(turn.number)
+            try:
+                with contextlib.suppress(ConnectionError):
+                    self.chat(turn)
+            finally:
+                self.server.running.discard(turn.number)
+        else:
+            self.refuse(404, "not found")
+
+    def chat(self, turn: Turn) -> None:
+        limit = self.server.options.max_model_len
+        if prompt_tokens(turn.request) + turn.request.get("max_tokens", 1) > limit:
+            turn.refusal = (400, f"This model's maximum context length is {limit} tokens.")
+        turn.thought = solve(turn.request)
+        self.server.damage("thought", turn)
+        turn.generation = generate(turn.request, turn.thought)
+        self.server.damage("generation", turn)
+        if turn.refusal:
+            self.refuse(*turn.refusal)
+        elif turn.streamed:
+            self.stream(turn)
+        else:
+            time.sleep(self.server.options.token_ms / 1000 * len(turn.generation.deltas))
+            choice: Json = {
+                "message": turn.generation.message(),
+                "finish_reason": turn.generation.finish_reason,
+            }
+            if turn.generation.logprobs:
+                choice["logprobs"] = {"content": turn.generation.logprobs}
+            self.reply(self.envelope([choice]) | {"usage": turn.generation.usage})
+
+    def envelope(self, choices: list[Json]) -> Json:
+        model = self.server.options.served_model_name
+        return {"id": "chat", "model": model, "choices": [{"index": 0, **one} for one in choices]}
+
+    def event(self, data: Json | str) -> None:
+        text = f"data: {data if isinstance(data, str) else json.dumps(data)}\n\n".encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(text), text))
+
+    def stream(self, turn: Turn) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        self.event(self.envelope([{"delta": {"role": "assistant"}}]))
+        for delta in turn.generation.deltas:
+            time.sleep(self.server.options.token_ms / 1000)
+            self.event(self.envelope([{"delta": delta}]))
+        if turn.generation.finish_reason:
+            self.event(
+                self.envelope([{"delta": {}, "finish_reason": turn.generation.finish_reason}])
+            )
+            self.event(self.envelope([]) | {"usage": turn.generation.usage})
+        if turn.terminator:
+            self.event("[DONE]")
+        self.wfile.write(b"0\r\n\r\n")
+
+
+def main() -> None:
+    # Each of these registers the answers and faults that go with some kinds of step.
+    for module in sorted(Path(__file__).parent.glob("for_*.py")):
+        importlib.import_module(module.stem)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--port", type=int, required=True)
+    parser.add_argument("--model", type=Path, help="a file to map, as weights are")
+    parser.add_argument("--served-model-name", default="test-model")
+    parser.add_argument("--max-model-len", type=int, default=8192)
+    parser.add_argument("--api-key")
+    parser.add_argument("--fault", action="append", default=[], choices=FAULTS)
+    parser.add_argument(
+        "--state", type=Path, help="a folder: `faults` is read at the start, `requests` is written"
+    )
+    parser.add_argument("--token-ms", type=float, default=0)
+    parser.add_argument("--load-seconds", type=float, default=0)
+    parser.add_argument("--ballast-mib", type=int, default=0)
+    parser.add_argument("--no-gauges", action="store_true")
+    parser.add_argument("--die-saying", help="prints this and exits, as a failed start does")
+    options = parser.parse_args()
+    if options.die_saying:
+        sys.exit(options.die_saying)
+    Server(options).serve_forever()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""The test server's model: it reads each probe's prompt and works out the right answer."""
+
+import json
+import random
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+CAPITALS = {"France": "Paris", "Japan": "Tokyo", "Italy": "Rome", "Germany": "Berlin"}
+STORY_WORDS = re.findall(r"\w+", "the a old quiet small went saw found over under near and then it")
+
+
+@dataclass
+class Thought:
+    """What the model would generate if nothing cut it short."""
+
+    content: str = ""
+    reasoning: str = ""
+    calls: list[tuple[str, str]] = field(default_factory=list)  # name, arguments as JSON text
+
+
+Rule = Callable[[re.Match[str], Json], str | Thought]
+RULES: list[tuple[re.Pattern[str], Rule]] = []
+
+
+def answers(pattern: str) -> Callable[[Rule], Rule]:
+    """Registers a rule for the prompts whose last message holds the pattern."""
+
+    def register(rule: Rule) -> Rule:
+        RULES.append((re.compile(pattern, re.DOTALL), rule))
+        return rule
+
+    return register
+
+
+def text_of(message: Json) -> str:
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text", "") for part in content)
+
+
+def instance_of(schema: Json) -> Any:
+    if "enum" in schema:
+        return schema["enum"][0]
+    if schema.get("type") == "object":
+        return {name: instance_of(inner) for name, inner in schema["properties"].items()}
+    return {"boolean": True, "integer": 1, "number": 1, "array": []}.get(schema["type"], "text")
+
+
+@answers(r"capital of (\w+)\?")
+def capital(match: re.Match[str], _: Json) -> str:
+    return CAPITALS[match[1]]
+
+
+@answers(r"keys name and age.* (\w+) is (\d+) years old")
+def person(match: re.Match[str], _: Json) -> str:
+    return json.dumps({"name": match[1], "age": int(match[2])})
+
+
+@answers(r"(?:write nothing else: |and nothing else:\n)(.*)")
+def copy(match: re.Match[str], _: Json) -> str:
+    return match[1]
+
+
+@answers(r"Write a long, detailed story")
+def story(match: re.Match[str], _: Json) -> str:
+    return " ".join(random.Random(match.string).choices(STORY_WORDS, k=400))
+
+
+def solve(request: Json) -> Thought:
+    prompt = text_of(request["messages"][-1])
+    for pattern, rule in RULES:
+        if match := pattern.search(prompt):
+            answer = rule(match, request)
+            return Thought(answer) if isinstance(answer, str) else answer
+    if schema := request.get("response_format", {}).get("json_schema"):
+        return Thought(json.dumps(instance_of(schema["schema"])))
+    return Thought("Hello there.")
