@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "harness_runs.hpp"
 #include "kernel_runs.hpp"
 #include "qualify/evidence/layout.hpp"
+#include "vitals.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -59,6 +61,10 @@ void Lane::start_actions() {
       requests_[action.id] = std::move(action);
     } else if (const auto* wait = std::get_if<steps::WaitAction>(&action.request)) {
       waits_.emplace(stage_.client.now_us() + wait->duration_us, std::move(action));
+    } else if (std::holds_alternative<steps::VitalsAction>(action.request)) {
+      observe(std::move(action), read_vitals(*server_, stage_));
+    } else if (std::holds_alternative<steps::HarnessAction>(action.request)) {
+      observe(std::move(action), run_harness(step_, *server_, stage_));
     } else {
       steps::KernelRun run =
           run_kernel(std::get<steps::KernelAction>(action.request), step_, stage_);

@@ -1,5 +1,5 @@
 qualify_module(steps USES campaign evidence protocol sampling stats
-  LIBRARIES valijson)
+  LIBRARIES valijson PkgConfig::re2 pugixml::pugixml)
 
 file(GLOB kinds CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kinds kinds/*.cpp)
 list(TRANSFORM kinds REPLACE "(.*)\\.cpp" "ADD(\\1)")

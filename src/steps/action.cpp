@@ -7,6 +7,20 @@ namespace qualify::steps {
 QUALIFY_JSON_FIELDS(HttpAction, call, max_tokens, hang_up_after, not_before_us)
 QUALIFY_JSON_FIELDS(WaitAction, duration_us)
 QUALIFY_JSON_FIELDS(ClockReading, now_us)
+QUALIFY_JSON_FIELDS(Vitals, same_processes, host_kib, gpu_kib)
+QUALIFY_JSON_FIELDS(HarnessCase, id, status)
+QUALIFY_JSON_FIELDS(HarnessRun, cause, message, exit_code, elapsed_us, file_sha256s, cases, scores)
+
+// These actions have no fields.
+template <typename Bare>
+requires std::is_same_v<Bare, VitalsAction> || std::is_same_v<Bare, HarnessAction>
+void to_json(evidence::Json& out, const Bare&) {
+  out = evidence::Json::object();
+}
+
+template <typename Bare>
+requires std::is_same_v<Bare, VitalsAction> || std::is_same_v<Bare, HarnessAction>
+void from_json(const evidence::Json&, Bare&) {}
 
 std::string to_line(const Observation& observation) {
   evidence::Json fields;

@@ -9,6 +9,7 @@
 
 #include "qualify/evidence/json.hpp"
 #include "qualify/protocol/exchange.hpp"
+#include "qualify/steps/harness_action.hpp"
 #include "qualify/steps/kernel_action.hpp"
 
 namespace qualify::steps {
@@ -38,9 +39,24 @@ struct WaitAction {
   bool operator==(const WaitAction&) const = default;
 };
 
-using Request = std::variant<HttpAction, WaitAction, KernelAction>;
+// All are absent for a server whose processes cannot be seen.
+struct Vitals {
+  std::optional<bool> same_processes;  // those whose identity was observed still run
+  std::optional<std::int64_t> host_kib;
+  std::optional<std::int64_t> gpu_kib;
+};
+
+struct VitalsAction {
+  static constexpr const char* type = "vitals";
+  using Result = Vitals;
+
+  bool operator==(const VitalsAction&) const = default;
+};
+
+using Request = std::variant<HttpAction, WaitAction, KernelAction, VitalsAction, HarnessAction>;
 // The alternatives are in the same order.
-using Result = std::variant<HttpAction::Result, WaitAction::Result, KernelAction::Result>;
+using Result = std::variant<HttpAction::Result, WaitAction::Result, KernelAction::Result,
+                            VitalsAction::Result, HarnessAction::Result>;
 
 struct Action {
   std::uint64_t id = 0;  // counts up within one step on one profile
