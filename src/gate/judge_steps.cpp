@@ -5,6 +5,7 @@
 
 #include "judgement.hpp"
 #include "pairing.hpp"
+#include "qualify/steps/kinds.hpp"
 
 namespace qualify::gate {
 namespace {
@@ -88,6 +89,23 @@ void judge_missing_figures(Judgement& judgement, const campaign::Step& step,
   judgement.block(reason::no_eligible_samples, step.id, attribution, outcome.no_samples);
 }
 
+void judge_comparison(Judgement& judgement, const campaign::Step& step,
+                      const steps::Outcome& outcome) {
+  const steps::Comparison comparison =
+      steps::compare_with_incumbent(step, &outcome, judgement.outcome(step.id, incumbent_name));
+  if (!comparison.impossible.empty() && outcome.no_samples.empty()) {
+    judgement.block(reason::no_eligible_samples, step.id, Attribution::unattributed,
+                    comparison.impossible);
+  }
+  for (const auto& [quantity, message] : comparison.misses) {
+    const std::string metric = fmt::format("{}.{}", step.id, quantity);
+    if (std::ranges::count(judgement.campaign.gates, metric, &campaign::Gate::metric) == 0) {
+      judgement.block(reason::gate_failed, step.id, Attribution::candidate,
+                      fmt::format("{} {}", metric, message));
+    }
+  }
+}
+
 }  // namespace
 
 void judge_steps(Judgement& judgement) {
@@ -104,6 +122,7 @@ void judge_steps(Judgement& judgement) {
       if (profile == candidate_name) {
         judge_attempts(judgement, step, *outcome);
         judge_missing_figures(judgement, step, *outcome);
+        judge_comparison(judgement, step, *outcome);
       } else if (!outcome->no_samples.empty()) {
         judgement.note(reason::no_eligible_samples, step.id, where + outcome->no_samples,
                        Attribution::preexisting);

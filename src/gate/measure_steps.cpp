@@ -1,6 +1,7 @@
 #include "judgement.hpp"
 #include "pairing.hpp"
 #include "qualify/stats/distributions.hpp"
+#include "qualify/steps/kinds.hpp"
 
 namespace qualify::gate {
 namespace {
@@ -34,6 +35,9 @@ void measure_step(Judgement& judgement, const campaign::Step& step, const std::s
     measures["regressions"] = {};
     if (has_attempts && baseline != nullptr && !baseline->verdicts.empty()) {
       measures["regressions"].value = pair_passes(*outcome, *baseline).baseline_only;
+    }
+    for (auto& [name, measure] : steps::compare_with_incumbent(step, outcome, baseline).measures) {
+      measures[name] = std::move(measure);
     }
   }
   for (auto& [name, measure] : measures) {

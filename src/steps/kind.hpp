@@ -12,6 +12,9 @@ struct Kind {
   campaign::StepKind description;
   Workload (*workload)(const campaign::Value& settings, const campaign::Inputs& inputs) = nullptr;
   Task<> (*script)(Session& session) = nullptr;
+  // Optional. Both outcomes are complete.
+  Comparison (*compare)(const campaign::Value& settings, const Outcome& outcome,
+                        const Outcome& incumbent) = nullptr;
 };
 
 const Kind& kind_of(const campaign::Step& step);

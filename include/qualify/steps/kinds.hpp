@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "qualify/campaign/campaign.hpp"
+#include "qualify/steps/outcome.hpp"
 
 namespace qualify::steps {
 
@@ -22,5 +23,10 @@ struct Workload {
 };
 
 Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs);
+
+// Empty for a kind that makes no comparison, and unless the step is complete on both profiles.
+// Either outcome may be null.
+Comparison compare_with_incumbent(const campaign::Step& step, const Outcome* outcome,
+                                  const Outcome* incumbent);
 
 }  // namespace qualify::steps

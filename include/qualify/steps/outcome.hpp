@@ -2,6 +2,7 @@
 // observations whenever it is needed.
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -93,9 +94,18 @@ struct Outcome {
   std::vector<Claim> established;
   std::vector<std::string> notes;
   std::set<std::string> unsupported;  // what the server lacks
+  std::any kept;                      // for the kind's own comparison of two outcomes
 
   std::size_t passes() const;
   bool complete() const { return finished && cut_short.empty(); }
+};
+
+// What only shows when a profile's outcome is set beside the incumbent's.
+struct Comparison {
+  std::map<std::string, Measure> measures;
+  // How each metric misses the kind's own limit. That blocks, unless a gate sets another limit.
+  std::map<std::string, std::string> misses;
+  std::string impossible;  // why the two cannot be compared, which always blocks
 };
 
 }  // namespace qualify::steps
