@@ -8,14 +8,12 @@
 
 #include "campaign_keys.hpp"
 #include "duration.hpp"
-#include "qualify/evidence/digest.hpp"
-#include "qualify/evidence/file.hpp"
+#include "step_files.hpp"
 
 namespace qualify::campaign {
 namespace {
 
 constexpr std::size_t max_name_length = 64;
-constexpr std::size_t max_input_bytes = 256 << 20;
 
 bool is_name(std::string_view text) {
   const auto alphanumeric = [](unsigned char letter) { return std::isalnum(letter) != 0; };
@@ -139,10 +137,7 @@ Json Conformer::conform_file(const Shape& shape, const std::string& name,
                          unreadable ? unreadable.message() : nearest_file(path));
   } else if (shape.type == Type::input) {
     try {
-      std::string bytes = evidence::read_file(path, max_input_bytes);
-      const std::string digest = evidence::sha256(bytes);
-      (*inputs_)[digest] = std::move(bytes);
-      return digest;
+      return add_input(path, *inputs_);
     } catch (const std::system_error& error) {
       complaints_.at_value(where, error.what());
     }

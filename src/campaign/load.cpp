@@ -6,6 +6,7 @@
 #include "conform.hpp"
 #include "consistency.hpp"
 #include "document.hpp"
+#include "step_files.hpp"
 #include "typed.hpp"
 
 namespace qualify::campaign {
@@ -17,6 +18,7 @@ void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds&
   Json data = Conformer(kinds, complaints, loaded.folder, paths, loaded.inputs)
                   .conform(campaign_shape(kinds), document, "");
   complaints.raise();
+  inspect_step_files(document, kinds, loaded.folder, data, loaded.inputs);
   data.erase("$schema");
   data.emplace("name", std::filesystem::path(loaded.source.file).stem().string());
 

@@ -31,6 +31,23 @@ struct MetricKind {
   bool paired = false;
 };
 
+// What a kind finds in the file that its key `file` names. Lines count from 1.
+struct FileReport {
+  struct Problem {
+    std::size_t line = 1;
+    std::string text;
+    std::string remedy;
+  };
+  // Another file that it names, relative to its own folder.
+  struct Attachment {
+    std::size_t line = 1;
+    std::string name;
+  };
+
+  std::vector<Problem> problems;
+  std::vector<Attachment> attachments;
+};
+
 struct StepKind {
   std::string name;
   std::string summary;
@@ -44,6 +61,9 @@ struct StepKind {
   // checks that involve more than one key.
   std::function<std::vector<MetricKind>(const Value& settings)> metrics;
   std::function<void(const Value& settings, const Inputs& inputs, const Complain& complain)> check;
+  // For a kind with a `file`. Its attachments become inputs too, and the step's key `attachments`
+  // lists their digests in the same order.
+  std::function<FileReport(const Value& settings, const Inputs& inputs)> inspect_file;
 };
 
 using StepKinds = std::vector<const StepKind*>;

@@ -8,6 +8,7 @@
 #include "kind.hpp"
 #include "load_cell.hpp"
 #include "marker.hpp"
+#include "prompt_file.hpp"
 
 namespace qualify::steps::capacity {
 namespace {
@@ -59,6 +60,9 @@ class Trial {
     Random random = session.fresh("prefix");
     const std::int64_t prefix_tokens = settings_["shared_prefix_tokens"].integer();
     shared_prefix_ = prefix_tokens == 0 ? "" : random_words(random, prefix_tokens) + "\n";
+    if (settings_["file"].present()) {
+      prompts_.emplace(settings_, session.context().plan->inputs);
+    }
   }
 
   // Whether any warm-up request was eligible, or none was asked for.
@@ -68,7 +72,7 @@ class Trial {
     bool eligible = count == 0;
     for (std::int64_t number = 1; number <= count && !session_.cut_short(); ++number) {
       Attempt attempt{fmt::format("warm-up/{}", number)};
-      co_await send(attempt, std::nullopt);
+      co_await send(attempt, requests_ + number, std::nullopt);
       eligible = eligible || attempt.passed();
       failure = attempt.failure;
       // A broken reply is a fault wherever it shows. A wrong one here only gives no figure.
@@ -124,25 +128,30 @@ class Trial {
   }
 
  private:
-  // The marker comes first, so that no two prompts share more than the prefix that was asked for.
-  ChatRequest request_for(Random& random, const std::string& marker) const {
+  std::string made_up_prompt(Random& random, const std::string& marker) const {
     const std::string notes = random_words(random, settings_["prompt_tokens"].integer());
     const std::string order =
         words_ ? fmt::format("Reply with this line exactly, and nothing else:\n{} {}", marker,
                              random_words(random, *words_))
                : fmt::format("Ignore the notes above. Write a long, detailed story about a {}.",
                              random_words(random, 1));
-    ChatRequest request =
-        conversation({fmt::format("{}{}\nNotes: {}\n\n{}", shared_prefix_, marker, notes, order)});
+    return fmt::format("Notes: {}\n\n{}", notes, order);
+  }
+
+  // The marker comes first, so that no two prompts share more than the prefix that was asked for.
+  ChatRequest request_for(std::size_t number, Random& random, const std::string& marker) const {
+    ChatRequest request = prompts_ ? prompts_->request(number % prompts_->size())
+                                   : conversation({made_up_prompt(random, marker)});
+    begin_with(request, shared_prefix_ + marker + "\n");
     request.stream = true;
     request.ignore_eos = request.allow_repetition = settings_["ignore_eos"].flag();
     return request;
   }
 
-  Task<Answer> send(Attempt& attempt, std::optional<std::int64_t> due_us) {
+  Task<Answer> send(Attempt& attempt, std::size_t number, std::optional<std::int64_t> due_us) {
     Random random = session_.fresh(attempt.id);
     const std::string marker = make_marker(random, session_.context().plan->run.nonce);
-    ChatRequest request = request_for(random, marker);
+    ChatRequest request = request_for(number, random, marker);
     ChatOptions options{.not_before_us = due_us};
     if (!words_) {
       // Reasoning is output too, so free text may be all thinking.
@@ -164,7 +173,7 @@ class Trial {
   Task<> timed(const LoadLevel& level, LoadCell& cell, std::size_t number,
                std::optional<std::int64_t> due_us) {
     Attempt attempt{fmt::format("{}request/{}", level.prefix, number + 1)};
-    const Answer answer = co_await send(attempt, due_us);
+    const Answer answer = co_await send(attempt, number, due_us);
     cell.add(number, answer, attempt);
     session_.record(attempt);
   }
@@ -174,6 +183,7 @@ class Trial {
   std::size_t requests_;
   std::optional<std::int64_t> words_;
   std::string shared_prefix_;
+  std::optional<PromptFile> prompts_;
 };
 
 std::map<std::string, double> goodput_limits(const Value& settings) {
@@ -199,7 +209,7 @@ Task<> script(Session& session) {
   }
 }
 
-Workload workload(const Value& settings, const campaign::Inputs&) {
+Workload workload(const Value& settings, const campaign::Inputs& inputs) {
   const auto requests = static_cast<std::uint64_t>(settings["requests"].integer());
   Workload load{.attempts = static_cast<std::uint64_t>(settings["warm_up"].integer()),
                 .samples = requests};
@@ -211,7 +221,9 @@ Workload workload(const Value& settings, const campaign::Inputs&) {
   const std::int64_t output = settings["words"].optional_integer().value_or(
       settings["max_tokens"].optional_integer().value_or(default_max_tokens));
   load.requests = load.attempts;
-  load.prompt_tokens = load.requests * (settings["prompt_tokens"].integer() + 50);
+  load.prompt_tokens =
+      load.requests * (settings["file"].present() ? PromptFile(settings, inputs).typical_tokens()
+                                                  : settings["prompt_tokens"].integer() + 50);
   load.output_tokens = load.requests * (output == 0 ? 1000 : output);
   return load;
 }
@@ -228,6 +240,9 @@ std::vector<campaign::MetricKind> metrics(const Value& settings) {
 void check(const Value& settings, const campaign::Inputs&, const campaign::Complain& complain) {
   if (settings["words"].present() && settings["max_tokens"].present()) {
     complain("words", "words and max_tokens are two rules for the output", "keep one");
+  }
+  if (settings["words"].present() && settings["file"].present()) {
+    complain("words", "the prompts of a file do not ask for a number of words", "use max_tokens");
   }
   const std::vector<LoadLevel> levels = levels_of(settings);
   for (const LoadLevel& level : levels) {
@@ -252,33 +267,39 @@ Kind kind() {
                     {"e2e_ms", positive, "The longest request."},
                     {"stall_ms", positive, "The longest gap in the output."},
                     {"decode_tok_s", positive, "The slowest decoding."}});
-  return {{.name = "capacity",
-           .summary = "Latency and throughput, in a closed or an open loop.",
-           .keys = {{"requests", shape::integer(1, 1e6), "Timed requests at each level of load.",
-                     "100"},
-                    {"concurrency", shape::one_or_list(shape::integer(1, 10'000), 32),
-                     "Closed loop: requests in progress at one time. 1, unless there is a `rate`."},
-                    {"rate", shape::one_or_list(shape::number(0.001, 1e5), 32),
-                     "Open loop: requests a second, arriving at random."},
-                    {"max_tokens", shape::integer(0, 1e7),
-                     "Free text of up to this many tokens: 128, unless there is `words`. 0 sends "
-                     "no limit."},
-                    {"words", shape::integer(1, 100'000),
-                     "Strict output: the request's marker and exactly this many words."},
-                    {"prompt_tokens", shape::integer(1, 2e6), "Filler words in each prompt.", "64"},
-                    {"shared_prefix_tokens", shape::integer(0, 2e6),
-                     "Filler words that every prompt begins with.", "0"},
-                    {"warm_up", shape::integer(0, 1000),
-                     "Requests that are recorded but not timed.", "2"},
-                    {"ignore_eos", shape::boolean(),
-                     "Asks the server to generate all of `max_tokens`, where it can.", "false"},
-                    {"goodput", limits,
-                     "Limits on `ttft_ms`, `e2e_ms`, `stall_ms` or `decode_tok_s` that a good "
-                     "request keeps."}},
-           .metrics = metrics,
-           .check = check},
-          workload,
-          script};
+  return {
+      {.name = "capacity",
+       .summary = "Latency and throughput, in a closed or an open loop.",
+       .keys = {{"requests", shape::integer(1, 1e6), "Timed requests at each level of load.",
+                 "100"},
+                {"concurrency", shape::one_or_list(shape::integer(1, 10'000), 32),
+                 "Closed loop: requests in progress at one time. 1, unless there is a `rate`."},
+                {"rate", shape::one_or_list(shape::number(0.001, 1e5), 32),
+                 "Open loop: requests a second, arriving at random."},
+                {"max_tokens", shape::integer(0, 1e7),
+                 "Free text of up to this many tokens: 128, unless there is `words`. 0 sends "
+                 "no limit."},
+                {"words", shape::integer(1, 100'000),
+                 "Strict output: the request's marker and exactly this many words."},
+                {"prompt_tokens", shape::integer(1, 2e6), "Filler words in each prompt.", "64"},
+                {"shared_prefix_tokens", shape::integer(0, 2e6),
+                 "Filler words that every prompt begins with.", "0"},
+                {"warm_up", shape::integer(0, 1000), "Requests that are recorded but not timed.",
+                 "2"},
+                {"ignore_eos", shape::boolean(),
+                 "Asks the server to generate all of `max_tokens`, where it can.", "false"},
+                {"goodput", limits,
+                 "Limits on `ttft_ms`, `e2e_ms`, `stall_ms` or `decode_tok_s` that a good "
+                 "request keeps."},
+                prompt_file_key(
+                    "Your own prompts, used in turn, each after a marker that defeats the cache."),
+                fields_key(),
+                attachments_key()},
+       .metrics = metrics,
+       .check = check,
+       .inspect_file = inspect_prompts},
+      workload,
+      script};
 }
 
 }  // namespace qualify::steps::capacity

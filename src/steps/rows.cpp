@@ -1,0 +1,110 @@
+#include "rows.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "graders.hpp"
+#include "qualify/protocol/text.hpp"
+#include "row_source.hpp"
+
+namespace qualify::steps {
+namespace {
+
+constexpr std::size_t most_row_problems = 10;
+
+std::string folded_field_name(std::string_view name) {
+  std::string folded(trimmed(name));
+  for (char& letter : folded) {
+    const bool separates = letter == ' ' || letter == '-';
+    letter = separates ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return folded;
+}
+
+// Counts from 1; 0 if the whole text is sound. UTF-16 shows by its NUL bytes.
+std::size_t first_line_not_utf8(std::string_view text) {
+  for (std::size_t line = 1; !text.empty(); ++line) {
+    const std::string_view content = text.substr(0, text.find('\n'));
+    if (!protocol::is_valid_utf8(content) || content.find('\0') != std::string_view::npos) {
+      return line;
+    }
+    text.remove_prefix(std::min(text.size(), content.size() + 1));
+  }
+  return 0;
+}
+
+bool begins_as_json(std::string_view text) {
+  static const RE2 opening(R"(^\s*(\{|\[\s*[\]\[{"]))");
+  return RE2::PartialMatch({text.data(), text.size()}, opening);
+}
+
+}  // namespace
+
+const Cell* Row::find(const std::string& field) const {
+  const auto found = cells.find(field);
+  return found == cells.end() ? nullptr : &found->second;
+}
+
+const Cell& Row::at(const std::string& field) const {
+  if (const Cell* cell = find(field)) {
+    return *cell;
+  }
+  throw RowError(fmt::format("this row has no {}; its fields are {}", field,
+                             protocol::visible(fmt::to_string(fmt::join(names, ", ")))),
+                 fmt::format(R"(fill it in, or give the step fields = {{ {} = "NAME" }})", field));
+}
+
+RowSource::RowSource(std::string_view text, const Fields& fields) : rest_(text) {
+  for (const auto& [field, name] : fields) {
+    fields_.emplace(folded_field_name(name), field);
+  }
+}
+
+void RowSource::advance(std::size_t bytes) {
+  const std::string_view passed = rest_.substr(0, bytes);
+  line_ += std::ranges::count(passed, '\n');
+  rest_.remove_prefix(passed.size());
+}
+
+std::vector<std::string> RowSource::fields_named(std::string_view name) const {
+  std::vector<std::string> found;
+  for (auto [entry, end] = fields_.equal_range(folded_field_name(name)); entry != end; ++entry) {
+    found.push_back(entry->second);
+  }
+  return found;
+}
+
+std::vector<campaign::FileReport::Problem> read_rows(std::string_view bytes, const Fields& fields,
+                                                     const std::function<void(const Row&)>& use) {
+  if (const std::size_t line = first_line_not_utf8(bytes); line != 0) {
+    return {{line, "this file is not UTF-8 text", "save it as UTF-8 JSON Lines or CSV"}};
+  }
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  bytes.remove_prefix(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  const auto source = (begins_as_json(bytes) ? json_rows : csv_rows)(bytes, fields);
+
+  std::vector<campaign::FileReport::Problem> problems;
+  bool any = false;
+  for (Row row; problems.size() < most_row_problems; any = true) {
+    try {
+      row.cells.clear();
+      if (!source->next(row)) {
+        break;
+      }
+      use(row);
+    } catch (const RowError& error) {
+      // A misnamed field is wrong in every row, and once is enough to say so.
+      if (problems.empty() || problems.back().text != error.what()) {
+        problems.push_back({row.line, error.what(), error.remedy});
+      }
+    }
+  }
+  if (!any) {
+    problems.push_back({1, "this file has no rows", "add at least one"});
+  }
+  return problems;
+}
+
+}  // namespace qualify::steps
