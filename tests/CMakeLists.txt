@@ -26,3 +26,13 @@ foreach(module IN LISTS modules)
     add_subdirectory(${module})
   endif()
 endforeach()
+
+function(add_symbol_test name)
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_FILE:qualify_\\0>")
+  list(JOIN ARGN "," libraries)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARIES=${libraries}
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/offline_symbols.cmake)
+endfunction()
+add_symbol_test(symbols.gate_is_offline evidence stats sampling protocol campaign steps gate report)
+add_symbol_test(symbols.check_can_fail client)
+set_tests_properties(symbols.check_can_fail PROPERTIES PASS_REGULAR_EXPRESSION "reaches outside")

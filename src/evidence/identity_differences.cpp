@@ -62,10 +62,7 @@ void compare_settings(const SettingMap& from, const SettingMap& to, Differences&
     differences.push_back(before == after ? name + " has another value"
                                           : fmt::format("{} is {}, not {}", name, after, before));
   }
-  if (withheld > 0) {
-    differences.push_back(withheld == 1 ? "a withheld setting differs"
-                                        : fmt::format("{} withheld settings differ", withheld));
-  }
+  differences.insert(differences.end(), withheld, "a withheld setting differs");
 }
 
 std::string show_context(const ServerIdentity& server) {
@@ -97,6 +94,30 @@ std::vector<std::string> identity_differences(const Identity& from, const Identi
                fmt::to_string(fmt::join(to.machine.gpus, " + ")), differences);
   compare_fact("the driver", from.machine.driver, to.machine.driver, differences);
   return differences;
+}
+
+std::vector<std::string> independent_differences(const Identity& from, const Identity& to) {
+  Identity before = from;
+  Identity after = to;
+  for (Identity* identity : {&before, &after}) {
+    std::erase_if(identity->files, [&](const FileIdentity& file) {
+      return std::ranges::binary_search(identity->weights, file);
+    });
+  }
+  for (auto& [name, value] : after.settings) {
+    const auto earlier = before.settings.find(name);
+    if (before.weights != after.weights && value.starts_with("sha256:") &&
+        earlier != before.settings.end()) {
+      value = earlier->second;
+    }
+  }
+  if (before.settings != after.settings) {
+    after.server.context_tokens = before.server.context_tokens;
+  }
+  if (before.executables != after.executables || before.libraries != after.libraries) {
+    after.server.version = before.server.version;
+  }
+  return identity_differences(before, after);
 }
 
 std::vector<std::string> identity_drift(const Identity& earlier, const Identity& later) {

@@ -73,7 +73,7 @@ void compare_with_candidate(Judgement& judgement, const campaign::Profile& other
     return;
   }
   judgement.decision.comparisons.push_back(
-      {other.name, evidence::identity_differences(identity, *candidate)});
+      {other.name, evidence::independent_differences(identity, *candidate)});
   if (candidate->process == identity.process) {
     judgement.note("same_process", "",
                    fmt::format("one process answered for the candidate and {}", the(other.name)));
