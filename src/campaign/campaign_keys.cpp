@@ -14,6 +14,10 @@ Shape incumbent_shape() {
       {"stop", shape::command(), "Stops the service at `url`."},
       {"env", shape::map(shape::text()), "Added to the environment of those commands."},
       {"model", shape::text(), "The model to ask for. Optional when the server lists one."},
+      {"router_url", shape::text(),
+       "The API of the router in front of it, for steps with `routed = true`."},
+      {"router_model", shape::text(),
+       "The name by which the router knows it. By default, its own."},
       {"files", shape::list(shape::path(), 0),
        "Weights and other files or folders that belong to the identity."},
       {"api_key_env", shape::text(), "The environment variable that holds the API key."},
@@ -56,6 +60,19 @@ Shape gate_shape() {
   });
 }
 
+Shape require_shape() {
+  return shape::table({
+      {"context_tokens", shape::integer(1, 1e9), "A `context` step passes at this length."},
+      {"vision", shape::boolean(), "A step with images passes.", "false"},
+      {"combined", shape::boolean(), "Those two hold in the same request.", "false"},
+      {"routed", shape::boolean(), "A step with `routed = true` passes.", "false"},
+      {"weights", shape::name(),
+       "The weights are complete and of this format, such as `gguf`, `Q8_0`, `bf16` or `awq`."},
+      {"runtime_sha256", shape::one_or_list(shape::name()),
+       "An executable or library of the candidate has each of these digests."},
+  });
+}
+
 Shape policy_shape() {
   return shape::table({
       {"identity", shape::choice({"observed", "declared"}),
@@ -90,6 +107,8 @@ Shape campaign_shape(const StepKinds& kinds) {
       required_key("step", shape::list({Type::step}), "What to run, in order."),
       {"gate", shape::list(gate_shape(), 0), "Limits that the candidate's metrics must keep.",
        "[]"},
+      {"require", require_shape(), "Claims about the candidate that the evidence must support.",
+       "{}"},
       {"policy", policy_shape(), "What the decision accepts.", "{}"},
       {"restoration", restoration_shape(kinds), "How the incumbent is checked.", "{}"},
   });
@@ -105,6 +124,8 @@ std::vector<Key> step_keys(const StepKind& kind) {
                     kind.subject == Subject::candidate
                         ? "The profiles to probe. By default, the candidate."
                         : "The profiles to probe. By default, all."});
+    keys.push_back({"routed", shape::boolean(),
+                    "Sends the requests to each profile's `router_url`.", "false"});
     keys.push_back({"stop_on_failure", shape::boolean(),
                     "The candidate's first failed attempt ends the trial.", "false"});
   }

@@ -56,6 +56,8 @@ Access LoadedCampaign::access(const Profile& profile) const {
       .where = pointer_to(profile),
       .url = table["url"].text_or_empty(),
       .model = table["model"].text_or_empty(),
+      .router_url = table["router_url"].text_or_empty(),
+      .router_model = table["router_model"].text_or_empty(),
       .command = table["command"].texts(),
       .start = table["start"].texts(),
       .stop = table["stop"].texts(),

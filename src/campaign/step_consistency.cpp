@@ -33,6 +33,8 @@ void check_step_profiles(const Campaign& campaign, const Step& step, const std::
                           suggest(name, profile_names(campaign)));
     } else if (std::ranges::count(step.profiles, name) > 1) {
       complaints.at_value(item, in_quotes(name) + " is listed twice", "keep one");
+    } else if (step.is_routed() && !campaign.profile(name)->has_router) {
+      complaints.at_value(where + "/routed", name + " has no router", "give it a router_url");
     }
   }
 }
@@ -68,6 +70,19 @@ void check_steps(const Campaign& campaign, const Inputs& inputs, Complaints& com
   }
   complaints.raise();
   check_every_profile_is_probed(campaign, complaints);
+}
+
+void check_requirements(const Requirements& required, Complaints& complaints) {
+  if (required.combined && (!required.vision || required.context_tokens == 0)) {
+    complaints.at_key("/require/combined", "there are not two claims to combine",
+                      "add context_tokens and vision = true");
+  }
+  for (const std::string& digest : required.runtime_sha256) {
+    if (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != std::string::npos) {
+      complaints.at_value("/require/runtime_sha256", in_quotes(digest) + " is no SHA-256",
+                          "give what sha256sum prints");
+    }
+  }
 }
 
 std::map<std::string, MetricKind> metrics_of(const Campaign& campaign) {
@@ -145,6 +160,7 @@ void check_gates(const Campaign& campaign, Complaints& complaints) {
 void check_steps_and_gates(const Campaign& campaign, const Inputs& inputs, Complaints& complaints) {
   check_steps(campaign, inputs, complaints);
   check_gates(campaign, complaints);
+  check_requirements(campaign.required, complaints);
 }
 
 }  // namespace qualify::campaign

@@ -20,6 +20,7 @@ Profile typed_profile(const std::string& name, Role role, const Value& table) {
       .role = role,
       .launch = launch_of(table),
       .exclusive = table["exclusive"].present() && table["exclusive"].flag(),
+      .has_router = table["router_url"].present(),
       .dialect = table["dialect"].text_or_empty(),
       .thinking =
           table["thinking"].present() ? std::optional(table["thinking"].flag()) : std::nullopt,
@@ -61,6 +62,15 @@ Step typed_step(const Value& table, const StepKinds& kinds, const std::vector<Pr
   return step;
 }
 
+Requirements typed_requirements(const Value& table) {
+  return {.context_tokens = table["context_tokens"].optional_integer().value_or(0),
+          .vision = table["vision"].flag(),
+          .combined = table["combined"].flag(),
+          .routed = table["routed"].flag(),
+          .weights = table["weights"].text_or_empty(),
+          .runtime_sha256 = table["runtime_sha256"].texts()};
+}
+
 // Its id starts with an underscore, which no id in a campaign can.
 Step functional_check(const std::string& id, const Value& restoration, const StepKinds& kinds) {
   const Source nowhere;
@@ -79,6 +89,7 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
       .name = data["name"].text(),
       .seed = static_cast<std::uint64_t>(data["seed"].integer()),
       .profiles = typed_profiles(data),
+      .required = typed_requirements(data["require"]),
       .declared_identity_suffices = data["policy"]["identity"].text() == "declared",
       .drain_timeout = restoration["drain_timeout"].number(),
   };

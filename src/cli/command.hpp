@@ -43,6 +43,7 @@ using Command = std::function<int()> (*)(const Arguments& arguments);
 
 std::function<int()> check_command(const Arguments& arguments);
 std::function<int()> gate_command(const Arguments& arguments);
+std::function<int()> init_command(const Arguments& arguments);
 std::function<int()> keygen_command(const Arguments& arguments);
 std::function<int()> run_command(const Arguments& arguments);
 std::function<int()> schema_command(const Arguments& arguments);

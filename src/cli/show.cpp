@@ -1,10 +1,13 @@
+#include <map>
 #include <memory>
 
 #include "command.hpp"
 #include "output.hpp"
 #include "qualify/evidence/errors.hpp"
 #include "qualify/gate/regrade.hpp"
+#include "qualify/protocol/text.hpp"
 #include "qualify/report/attempt.hpp"
+#include "qualify/report/curl.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -27,31 +30,59 @@ std::vector<const campaign::Step*> steps_to_show(const campaign::Campaign& campa
   return chosen;
 }
 
+struct ShowArguments {
+  std::string bundle;
+  std::string step;
+  bool failed_only = false;
+  bool curl = false;
+  std::string url;
+  std::string format;
+};
+
+void show_attempts(const gate::Run& run, const campaign::Step& step, const std::string& profile,
+                   const ShowArguments& given) {
+  const auto render = given.format == "json" ? report::attempt_json : report::attempt_text;
+  const report::CurlWriter curl(run, step, profile, given.url);
+  std::map<std::uint64_t, protocol::HttpCall> calls;  // of the attempts not yet graded
+  const auto keep_call = [&](const steps::Action& action) {
+    if (const auto* http = std::get_if<steps::HttpAction>(&action.request);
+        http != nullptr && given.curl) {
+      calls[action.id] = http->call;
+    }
+  };
+  const auto print = [&](const steps::Attempt& attempt) {
+    // As a comment, the attempt's line leaves a script that can be run.
+    std::string text =
+        given.curl ? "# " + protocol::visible(step.id + " " + profile + " " + attempt.id) + "\n"
+                   : render(step.id, profile, attempt);
+    for (const std::uint64_t id : attempt.observations) {
+      if (const auto call = calls.extract(id)) {
+        text += curl.command(call.mapped());
+      }
+    }
+    if (!given.failed_only || !attempt.passed()) {
+      print_result(text);
+    }
+  };
+  gate::regrade(run, step, profile, print, keep_call);
+}
+
 }  // namespace
 
 std::function<int()> show_command(const Arguments& arguments) {
-  struct Given {
-    std::string bundle;
-    std::string step;
-    bool failed_only = false;
-    std::string format;
-  };
-  const auto given = std::make_shared<Given>();
+  const auto given = std::make_shared<ShowArguments>();
   arguments.required("BUNDLE", given->bundle, "A run's folder");
   arguments.optional("STEP", given->step, "Only this step; or _baseline or _restored");
   arguments.flag("--failed", given->failed_only, "Only the attempts that failed");
+  arguments.flag("--curl", given->curl, "Print commands that repeat the requests");
+  arguments.optional("--url", given->url, "With --curl: the server to send them to");
   arguments.format(given->format, {"text", "json"});
 
   return [given] {
     const gate::Run run(given->bundle);
-    const auto render = given->format == "json" ? report::attempt_json : report::attempt_text;
     for (const campaign::Step* step : steps_to_show(run.plan.campaign, given->step)) {
       for (const std::string& profile : step->profiles) {
-        gate::regrade(run, *step, profile, [&](const steps::Attempt& attempt) {
-          if (!given->failed_only || !attempt.passed()) {
-            print_result(render(step->id, profile, attempt));
-          }
-        });
+        show_attempts(run, *step, profile, *given);
       }
     }
     return success;

@@ -82,6 +82,7 @@ Decision decide(const Run& run, const Options& options) {
   judge_identities(judgement);
   judge_steps(judgement);
   judge_gates(judgement);
+  judge_claims(judgement);
   judge_coverage(judgement);
   note_stored_decision(run, judgement);
 

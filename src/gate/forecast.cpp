@@ -75,6 +75,24 @@ void warn_of_gates(const campaign::Campaign& campaign, Forecast& result) {
   }
 }
 
+void warn_of_claims(const campaign::Campaign& campaign, Forecast& result) {
+  const campaign::Requirements& required = campaign.required;
+  const auto needs = [&](bool claimed, const char* claim, const char* what, auto establishes) {
+    if (claimed && std::ranges::none_of(campaign.steps, establishes)) {
+      result.warnings.push_back(fmt::format("require.{} cannot be met without {}", claim, what));
+    }
+  };
+  const auto has_image = [](const campaign::Step& step) {
+    return step.kind->name == "context" && step.settings["image"].flag();
+  };
+  needs(required.context_tokens > 0, "context_tokens", "a context step",
+        [](const campaign::Step& step) { return step.kind->name == "context"; });
+  needs(required.vision, "vision", "a vision step",
+        [&](const campaign::Step& step) { return step.kind->name == "vision" || has_image(step); });
+  needs(required.combined, "combined", "a context step with image = true", has_image);
+  needs(required.routed, "routed", "a step with routed = true", &campaign::Step::is_routed);
+}
+
 }  // namespace
 
 Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& inputs,
@@ -113,6 +131,7 @@ Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& in
     }
   }
   warn_of_gates(campaign, result);
+  warn_of_claims(campaign, result);
   return result;
 }
 

@@ -9,10 +9,10 @@
 namespace qualify::gate {
 namespace {
 
-// What an operator might take a `promote` to cover. All but the last are kinds of step.
+// The kinds of step that an operator might take a `promote` to cover.
 constexpr std::array capabilities = {"admission", "agentic",   "capacity",  "cases",     "context",
                                      "fidelity",  "isolation", "preflight", "reasoning", "recall",
-                                     "soak",      "tools",     "top_p",     "vision",    "routed"};
+                                     "soak",      "tools",     "top_p",     "vision"};
 
 void block_unless_complete(Judgement& judgement, const campaign::Step& step, Attribution cause) {
   std::vector<std::string> gaps;

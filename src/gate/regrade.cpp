@@ -58,7 +58,8 @@ const char* identity_moment(const campaign::Campaign& campaign, const campaign::
 }
 
 std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step,
-                                      const std::string& profile, const steps::AttemptSink& sink) {
+                                      const std::string& profile, const steps::AttemptSink& sink,
+                                      const std::function<void(const steps::Action&)>& on_action) {
   const auto found = run.history.receipts.find({step.id, profile});
   if (found == run.history.receipts.end()) {
     return std::nullopt;
@@ -67,7 +68,11 @@ std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step
   steps::Machine machine(context_of(run, step, receipt), sink);
   std::uint64_t asked = run_on(machine);
   run.bundle.use_observations(receipt, [&](const evidence::Json& fields) {
-    machine.observe(steps::observation_from_json(fields));
+    steps::Observation observation = steps::observation_from_json(fields);
+    if (on_action) {
+      on_action(observation.action);
+    }
+    machine.observe(std::move(observation));
     asked += run_on(machine);
   });
 

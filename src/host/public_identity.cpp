@@ -9,6 +9,7 @@
 
 #include "qualify/evidence/digest.hpp"
 #include "qualify/evidence/identity_differences.hpp"
+#include "weight_metadata.hpp"
 
 namespace qualify::host {
 namespace {
@@ -53,6 +54,7 @@ evidence::Identity public_identity(const Survey& survey, const ObserveRequest& r
                               .libraries = survey.identities(FileRole::library),
                               .weights = survey.identities(FileRole::weights),
                               .files = survey.identities(FileRole::declared),
+                              .weight_format = weight_format(survey),
                               .server = request.server,
                               .machine = request.machine};
   // Hashed, because arguments are bytes and JSON takes only UTF-8.

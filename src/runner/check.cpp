@@ -78,6 +78,16 @@ std::uint64_t check_files(const Access& access, Complaints& complaints) {
   return bytes;
 }
 
+void check_router(const Access& access, Complaints& complaints) {
+  try {
+    if (!access.router_url.empty()) {
+      client::parse_server_url(access.router_url);
+    }
+  } catch (const client::UrlError& error) {
+    complaints.at_value(access.where + "/router_url", error.what());
+  }
+}
+
 void check_addresses(const campaign::LoadedCampaign& loaded, Complaints& complaints) {
   std::map<std::string, const campaign::Profile*> serving_first;
   for (const campaign::Profile& profile : loaded.campaign.profiles) {
@@ -124,6 +134,7 @@ std::map<std::string, std::uint64_t> check_on_this_host(const campaign::LoadedCa
     check_programs(access, loaded.folder, complaints);
     check_model_arguments(access, loaded.folder, complaints);
     check_credentials(access, complaints);
+    check_router(access, complaints);
     sizes[profile.name] = check_files(access, complaints);
   }
   check_addresses(loaded, complaints);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "qualify/evidence/causes.hpp"
 #include "qualify/host/machine.hpp"
@@ -12,11 +13,8 @@
 #include "qualify/protocol/text.hpp"
 
 namespace qualify::runner {
-namespace {
 
 using protocol::Replies;
-
-constexpr std::chrono::seconds inquiry_limit{10};
 
 std::string environment_value(const std::string& name) {
   const char* value = std::getenv(name.c_str());
@@ -33,8 +31,6 @@ std::string describe_refusal(const protocol::Exchange& exchange) {
                      of_the_key ? "; check api_key_env" : "");
 }
 
-}  // namespace
-
 Connection::Connection(Stage& stage, const campaign::Profile& profile,
                        const campaign::Access& access)
     : stage_(stage),
@@ -49,6 +45,10 @@ Connection::Connection(Stage& stage, const campaign::Profile& profile,
   }
   std::erase(private_text_.strings, "");
   std::erase(private_text_.secrets, "");
+  if (!access.router_url.empty()) {
+    router_ = client::parse_server_url(access.router_url);
+    private_text_.strings.insert(private_text_.strings.end(), {router_.host, router_.root});
+  }
   if (!access.url.empty()) {
     aim_at(access.url);
   }
@@ -61,15 +61,31 @@ void Connection::aim_at(const std::string& url) {
   }
 }
 
-client::Request Connection::request_for(const steps::HttpAction& action) const {
+const std::string& Connection::router_model() const {
+  return access_.router_model.empty() ? model_ : access_.router_model;
+}
+
+std::string Connection::address_json() const {
+  return evidence::pretty_json({{"root", url_.root},
+                                {"api", url_.api},
+                                {"model", model_},
+                                {"router_api", router_.api},
+                                {"router_model", router_model()},
+                                {"body", access_.extra_body},
+                                {"needs_key", !api_key_.empty()}});
+}
+
+client::Request Connection::request_for(const steps::HttpAction& action, bool routed) const {
   const campaign::TimeLimits& limits = profile_.limits;
   const bool generates = action.call.base == protocol::Base::api;
+  // A router passes on the API alone, so tokens are still counted by the server itself.
+  routed = routed && generates;
   client::Request request{
       .method = action.call.method,
-      .url = url_.url_of(action.call),
+      .url = (routed ? router_ : url_).url_of(action.call),
       .headers = {access_.headers.begin(), access_.headers.end()},
-      .body =
-          protocol::body_to_send(action.call.body, model_, generates ? access_.extra_body : "{}"),
+      .body = protocol::body_to_send(action.call.body, routed ? router_model() : model_,
+                                     generates ? access_.extra_body : "{}"),
       .stream = action.call.stream,
       .max_tokens = action.max_tokens,
       .limits = {.first_token = to_duration(limits.first_token),

@@ -13,6 +13,14 @@
 
 namespace qualify::runner {
 
+inline constexpr std::chrono::seconds inquiry_limit{10};
+
+// Empty if the variable is not set.
+std::string environment_value(const std::string& name);
+
+// For the operator: why a health check or a question about the server got no answer.
+std::string describe_refusal(const protocol::Exchange& exchange);
+
 class Connection {
  public:
   Connection(Stage& stage, const campaign::Profile& profile, const campaign::Access& access);
@@ -33,11 +41,14 @@ class Connection {
   // False where the name of the model is what picks it.
   bool serves_one_model() const { return serves_one_model_; }
 
-  client::Request request_for(const steps::HttpAction& action) const;
+  client::Request request_for(const steps::HttpAction& action, bool routed = false) const;
+  // What `show --curl` needs to repeat a request. Private, but without the key.
+  std::string address_json() const;
   const protocol::PrivateText& private_text() const { return private_text_; }
 
  private:
   protocol::Exchange fetch(const protocol::HttpCall& call) const;
+  const std::string& router_model() const;
   void choose_model();
   void load_model() const;
 
@@ -45,6 +56,7 @@ class Connection {
   const campaign::Profile& profile_;
   const campaign::Access& access_;
   client::ServerUrl url_;
+  client::ServerUrl router_;
   std::string api_key_;
   std::optional<protocol::Dialect> dialect_;
   std::string model_;

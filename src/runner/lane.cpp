@@ -57,7 +57,7 @@ void Lane::start_actions() {
   stage_.recorder.record(evidence::ActionsStarted{step_.id, profile(), actions.size()});
   for (steps::Action& action : actions) {
     if (const auto* http = std::get_if<steps::HttpAction>(&action.request)) {
-      stage_.client.submit(action.id, server_->connection().request_for(*http));
+      stage_.client.submit(action.id, server_->connection().request_for(*http, step_.is_routed()));
       requests_[action.id] = std::move(action);
     } else if (const auto* wait = std::get_if<steps::WaitAction>(&action.request)) {
       waits_.emplace(stage_.client.now_us() + wait->duration_us, std::move(action));

@@ -47,6 +47,8 @@ void Server::bring_up() {
   stage_.recorder.record(evidence::StateObserved{profile_.name, evidence::moment::before, true,
                                                  connection_.requests_in_progress()});
   observe_identity(evidence::moment::before);
+  stage_.recorder.write_private(evidence::layout::address(profile_.name),
+                                connection_.address_json());
 }
 
 // What each request asks for changes the answers just as a flag of the server does.

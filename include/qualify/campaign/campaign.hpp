@@ -38,6 +38,7 @@ struct Profile {
   Role role = Role::candidate;
   Launch launch = Launch::attached;
   bool exclusive = false;
+  bool has_router = false;
   std::string dialect;           // empty: recognise it
   std::optional<bool> thinking;  // empty: as the server has it
   std::int64_t token_budget = 0;
@@ -56,6 +57,8 @@ struct Step {
   Value settings;
 
   bool runs_on(std::string_view profile) const;
+  // Its requests go through the profile's router.
+  bool is_routed() const { return settings["routed"].present() && settings["routed"].flag(); }
   bool is_pre_weight() const { return kind->subject == Subject::kernels; }
 };
 
@@ -74,12 +77,23 @@ struct Gate {
 // The prefix of the metrics that are sampled through the run, not by a step.
 inline constexpr const char* memory_metrics = "memory";
 
+// Claims that some step must establish. Each is off at its default.
+struct Requirements {
+  std::int64_t context_tokens = 0;
+  bool vision = false;
+  bool combined = false;
+  bool routed = false;
+  std::string weights;
+  std::vector<std::string> runtime_sha256;
+};
+
 struct Campaign {
   std::string name;
   std::uint64_t seed = 0;
   std::vector<Profile> profiles;  // the incumbent, the controls, then the candidate
   std::vector<Step> steps;
   std::vector<Gate> gates;
+  Requirements required;
   bool declared_identity_suffices = false;
 
   // The incumbent's functional check, before the trial and after it. Both are absent unless it

@@ -18,6 +18,8 @@ struct Access {
   std::string where;  // the JSON pointer to its table, for complaints
   std::string url;
   std::string model;
+  std::string router_url;
+  std::string router_model;
   std::vector<std::string> command;
   std::vector<std::string> start;
   std::vector<std::string> stop;

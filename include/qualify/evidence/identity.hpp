@@ -37,6 +37,12 @@ struct MachineIdentity {
   bool operator==(const MachineIdentity&) const = default;
 };
 
+// What the weights' own metadata says.
+struct WeightFormat {
+  std::vector<std::string> names;  // in lower case, such as "gguf" and "q8_0"
+  bool complete = false;           // every shard is there, and holds every tensor that it lists
+};
+
 struct Identity {
   // Why the answers cannot be tied to a process, in words that name nothing private. Empty when
   // they can.
@@ -52,6 +58,7 @@ struct Identity {
   // stands as "sha256:DIGEST". A name or value outside the allowlist is a commitment.
   std::map<std::string, std::string> settings;
 
+  WeightFormat weight_format;
   ServerIdentity server;
   MachineIdentity machine;
 

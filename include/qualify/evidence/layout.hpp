@@ -32,6 +32,11 @@ inline std::string identity(const std::string& profile, const std::string& momen
   return "identities/" + profile + "/" + moment + ".json";
 }
 
+// Under private_folder.
+inline std::string address(const std::string& profile) {
+  return "addresses/" + profile + ".json";
+}
+
 inline std::string memory(const std::string& profile) {
   return "memory/" + profile + ".json";
 }

@@ -25,6 +25,7 @@ inline constexpr const char* no_eligible_samples = "no_eligible_samples";
 inline constexpr const char* control_failed = "control_failed";
 inline constexpr const char* identity_unbound = "identity_unbound";
 inline constexpr const char* identity_drift = "identity_drift";
+inline constexpr const char* claim_unsupported = "claim_unsupported";
 inline constexpr const char* restoration_incomplete = "restoration_incomplete";
 inline constexpr const char* run_incomplete = "run_incomplete";
 }  // namespace reason

@@ -20,10 +20,12 @@ struct Run {
 };
 
 // Nothing if the step did not begin on that profile. Throws VerifyError if the observations are not
-// those that the plan calls for, or are bound to another identity.
-std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step,
-                                      const std::string& profile,
-                                      const steps::AttemptSink& sink = {});
+// those that the plan calls for, or are bound to another identity. `on_action` sees each stored
+// action before `sink` sees the attempt that it is part of.
+std::optional<steps::Outcome> regrade(
+    const Run& run, const campaign::Step& step, const std::string& profile,
+    const steps::AttemptSink& sink = {},
+    const std::function<void(const steps::Action&)>& on_action = {});
 
 // The observation of a profile's identity that a step's receipt is bound to.
 const char* identity_moment(const campaign::Campaign& campaign, const campaign::Step& step);

@@ -1,0 +1,64 @@
+"""From a running server to a first decision, and from a failure to its cause."""
+
+import json
+import subprocess
+
+import pytest
+from harness import PREFLIGHT, ROOT, SMALL_TOP_P, child, free_port
+
+
+def test_init_writes_a_short_campaign_that_runs_as_it_is(bench):
+    server = bench.service("--api-key", "sk-0123456789").start()
+    bench.env["KEY"] = "sk-0123456789"
+    assert (
+        bench.qualify("init", "--url", server.attached()["url"], "--api-key-env", "KEY").code == 0
+    )
+    text = (bench.folder / "campaign.toml").read_text()
+    assert len([line for line in text.splitlines() if line]) <= 17
+    assert "sk-0123456789" not in text
+
+    run = bench.qualify("run", "campaign.toml", "--smoke", "--format", "json")
+    assert run.reasons == [("not_run", "harness")]
+    assert bench.qualify("init").code == 2
+    assert (bench.folder / "campaign.toml").read_text() == text
+
+
+def test_init_says_why_a_server_cannot_be_used(bench):
+    result = bench.qualify("init", "--url", f"http://127.0.0.1:{free_port()}")
+    assert result.code == 2
+    assert "cannot_connect" in result.err
+    assert not (bench.folder / "campaign.toml").exists()
+
+
+def test_a_smoke_run_tries_a_few_cases_of_every_step_and_never_promotes(bench):
+    steps = [SMALL_TOP_P, {"kind": "preflight"}, {"kind": "capacity", "requests": 10_000}]
+    run = bench.run({"candidate": child(), "step": steps}, "--smoke")
+    assert (run.code, run.reasons) == (1, [("not_run", "harness")])
+    assert [result["attempts"] for result in run.decision["steps"][1:]] == [4, 4]
+    assert bench.gate(run.bundle).out == run.out
+
+
+def test_show_curl_repeats_the_very_request(bench):
+    server = bench.service("--fault", "near-miss", "--served-model-name", "it's $(touch x)").start()
+    step = PREFLIGHT | {"checks": ["unicode"]}
+    run = bench.run({"candidate": server.attached(body={"min_p": 0.1}), "step": [step]})
+    script = bench.qualify("show", run.bundle, "--failed", "--curl").out
+    subprocess.run(["bash", "-ec", script], cwd=bench.folder, check=True, capture_output=True)
+
+    sent = [json.dumps(request | {"at": 0}) for request in server.requests()]
+    assert sent[:2] == sent[2:]
+    assert '"min_p": 0.1' in sent[0]
+    assert not (bench.folder / "x").exists()
+
+
+@pytest.mark.parametrize(
+    "example", sorted(ROOT.glob("campaigns/*.toml")), ids=lambda path: path.stem
+)
+def test_an_example_campaign_lacks_only_the_users_own_files(bench, example):
+    result = bench.qualify("check", example)
+    complaints = [line for line in result.err.splitlines() if f"{example.name}:" in line]
+    assert result.code == 0 or complaints
+    assert [
+        line for line in complaints if "cannot find" not in line and "not set" not in line
+    ] == []
+    assert "Warning" not in result.out
