@@ -108,7 +108,7 @@ void check_addresses(const campaign::LoadedCampaign& loaded, Complaints& complai
       }
     } catch (const client::UrlError& error) {
       complaints.at_value(access.where + "/url", error.what(),
-                          "write it like \"http://127.0.0.1:8000/v1\"");
+                          R"(write it like "http://127.0.0.1:8000/v1")");
     }
   }
 }
@@ -119,7 +119,7 @@ void check_executors(const campaign::Campaign& campaign, Complaints& complaints)
         !kernels::gpu_name()) {
       complaints.at_value(fmt::format("/step/{}/executor", index),
                           "there is no GPU here that this build can use",
-                          "use \"host\" or \"auto\"");
+                          R"(use "host" or "auto")");
     }
   }
 }

@@ -75,7 +75,7 @@ void Lane::start_actions() {
 }
 
 // The step sees the reply as it is stored, so that it grades live just as it will offline.
-void Lane::finish_request(client::Completion completion) {
+void Lane::finish_request(const client::Completion& completion) {
   steps::Action action = std::move(requests_.extract(completion.id).mapped());
   const protocol::PrivateText& hidden = server_->connection().private_text();
   protocol::Scrubbed scrubbed = protocol::scrub(std::get<steps::HttpAction>(action.request).call,
@@ -95,7 +95,7 @@ void Lane::await_result() {
     observe(std::move(waits_.extract(waits_.begin()).mapped()), steps::ClockReading{now_us});
   } else if (auto completion =
                  stage_.client.next(std::chrono::microseconds(std::min(left_us, tick_us)))) {
-    finish_request(std::move(*completion));
+    finish_request(*completion);
   }
 }
 

@@ -25,7 +25,7 @@ class Lane {
  private:
   void start_actions();
   void await_result();
-  void finish_request(client::Completion completion);
+  void finish_request(const client::Completion& completion);
   void observe(steps::Action action, steps::Result result);
 
   Stage& stage_;
