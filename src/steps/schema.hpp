@@ -1,3 +1,4 @@
+// JSON Schema, draft 7, as JSON text. Patterns are RE2's, and `format` is only an annotation.
 #pragma once
 
 #include <optional>
@@ -8,7 +9,10 @@
 
 namespace qualify::steps {
 
-// The first way in which the value breaks the draft 7 schema, which is JSON text.
+// Why values cannot be held to a user's schema: it is malformed, of a later draft, or not all here.
+std::optional<std::string> schema_flaw(std::string_view schema);
+
+// The first way in which the value breaks the schema, which must have no flaw.
 std::optional<std::string> schema_violation(const evidence::Json& value, std::string_view schema);
 
 }  // namespace qualify::steps
