@@ -144,7 +144,8 @@ class CsvRows : public RowSource {
             "put quotes around a cell that holds the delimiter");
       }
       for (const std::string& field : columns_[column]) {
-        row.cells[field] = {cells[column]};
+        row.cells[field] = {.text = cells[column],
+                            .decimal_comma_likely = dialect_.delimiter == ';'};
       }
     }
   }

@@ -22,7 +22,8 @@ class RowError : public std::runtime_error {
 
 struct Cell {
   std::string text;
-  bool is_json = false;  // `text` spells a JSON value that is not a string
+  bool is_json = false;               // `text` spells a JSON value that is not a string
+  bool decimal_comma_likely = false;  // as where spreadsheets separate cells by semicolons
 };
 
 struct Row {

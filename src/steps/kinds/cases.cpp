@@ -1,0 +1,217 @@
+// The user's own questions, each with the answer to expect.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "case_graders.hpp"
+#include "chat.hpp"
+#include "generated_cases.hpp"
+#include "graders.hpp"
+#include "kind.hpp"
+#include "prompt_file.hpp"
+#include "timings.hpp"
+
+namespace qualify::steps::cases {
+namespace {
+
+using campaign::Value;
+
+constexpr std::int64_t default_generated = 20;
+
+// Adds what each row expects to `expected`.
+OwnFields expectations(const Value& settings, std::vector<std::string>& expected) {
+  const CaseGrader& grader = case_grader(settings["grader"].text());
+  const auto read = [&, fallback = settings["expect"]](const Row& row, const RowRequest& request) {
+    const bool own = row.find("expect") != nullptr || !fallback.present();
+    const Cell cell = own ? row.at("expect") : Cell{fallback.text()};
+    if (trimmed(cell.text).empty()) {
+      throw RowError("expect is empty", "give the answer, or remove the row");
+    }
+    expected.push_back(grader.read(cell, request));
+  };
+  return {{"expect"}, read};
+}
+
+class CaseSet {
+ public:
+  CaseSet(const Value& settings, const campaign::Inputs& inputs) {
+    const std::optional<std::int64_t> count = settings["count"].optional_integer();
+    size_ = count.value_or(default_generated);
+    if (settings["file"].present()) {
+      file_.emplace(settings, inputs, expectations(settings, expected_));
+      size_ = count ? std::min(size_, file_->size()) : file_->size();
+    }
+  }
+
+  std::size_t size() const { return size_; }
+  std::int64_t typical_tokens() const { return file_ ? file_->typical_tokens() : 80; }
+
+  Case at(std::size_t index, const Session& session) const {
+    if (file_) {
+      return {file_->id(index), file_->request(index), expected_[index]};
+    }
+    Random random = session.cases(fmt::format("cases/{}", index));
+    return generated_case(index, random);
+  }
+
+ private:
+  std::vector<std::string> expected_;
+  std::optional<PromptFile> file_;
+  std::size_t size_ = 0;
+};
+
+// A whole reply has no times but its end.
+std::vector<std::string> figures_for(const Value& settings) {
+  return settings["stream"].flag()
+             ? figure_names()
+             : std::vector<std::string>{"e2e_ms", "prompt_tokens", "output_tokens"};
+}
+
+class Exam {
+ public:
+  explicit Exam(Session& session)
+      : session_(session),
+        settings_(session.settings()),
+        cases_(settings_, session.context().plan->inputs),
+        grader_(case_grader(settings_["grader"].text())),
+        repeats_(settings_["repeats"].integer()),
+        always_passed_(cases_.size(), true) {}
+
+  std::size_t attempts() const { return cases_.size() * repeats_; }
+
+  Task<> attempt(std::size_t number) {
+    const std::size_t index = number / repeats_;
+    Case asked = cases_.at(index, session_);
+    Attempt attempt{repeats_ == 1 ? asked.id
+                                  : fmt::format("{}#{}", asked.id, number % repeats_ + 1)};
+    apply_settings(asked);
+    const Answer answer = co_await chat(session_, attempt, asked.request);
+    if (attempt.passed()) {
+      grader_.grade(attempt,
+                    {asked.request, answer.reply, asked.expected, settings_["tolerance"].number()});
+    }
+    if (attempt.passed()) {
+      timings_.add(number, figures_of(answer.reply));
+    } else {
+      always_passed_[index] = false;
+    }
+    session_.record(attempt);
+  }
+
+  void report() const {
+    timings_.report("", figures_for(settings_), session_.outcome());
+    Samples shares;
+    for (const bool passed : always_passed_) {
+      shares.insert(shares.end(), {shares.size(), {passed ? 1.0 : 0.0}});
+    }
+    const auto passes = static_cast<double>(std::ranges::count(always_passed_, true));
+    session_.outcome().measures["pass_k"] = {passes / static_cast<double>(cases_.size()),
+                                             std::make_shared<const Samples>(std::move(shares))};
+  }
+
+ private:
+  void apply_settings(Case& asked) const {
+    asked.request.stream = settings_["stream"].flag();
+    asked.request.max_tokens = settings_["max_tokens"].optional_integer();
+    if (settings_["constrain"].flag()) {
+      const bool by_schema = settings_["grader"].text() == "json_schema";
+      asked.request.format =
+          by_schema ? protocol::Format::json_schema : protocol::Format::json_object;
+      asked.request.schema = by_schema ? asked.expected : "";
+    }
+  }
+
+  Session& session_;
+  Value settings_;
+  CaseSet cases_;
+  const CaseGrader& grader_;
+  std::size_t repeats_;
+  std::vector<bool> always_passed_;  // by case
+  Timings timings_;
+};
+
+// Profiles take turns by round, so that a change in the machine's speed hits both alike.
+Task<> script(Session& session) {
+  Exam exam(session);
+  const std::size_t concurrency = session.settings()["concurrency"].integer();
+  const std::size_t rounds = std::clamp<std::size_t>(exam.attempts() / (8 * concurrency), 1, 10);
+  for (std::size_t round = 0; round < rounds && !session.cut_short(); ++round) {
+    const std::size_t first = exam.attempts() * round / rounds;
+    co_await session.pause();
+    co_await session.for_each(exam.attempts() * (round + 1) / rounds - first, concurrency,
+                              [&](std::size_t index) { return exam.attempt(first + index); });
+  }
+  exam.report();
+}
+
+Workload workload(const Value& settings, const campaign::Inputs& inputs) {
+  const CaseSet cases(settings, inputs);
+  const std::uint64_t attempts = cases.size() * settings["repeats"].integer();
+  const std::int64_t typical_output = settings["file"].present() ? 100 : 10;
+  const std::int64_t output =
+      std::min(typical_output, settings["max_tokens"].optional_integer().value_or(typical_output));
+  return {.attempts = attempts,
+          .cases = cases.size(),
+          .requests = attempts,
+          .prompt_tokens = attempts * cases.typical_tokens(),
+          .output_tokens = attempts * output,
+          .samples = attempts};
+}
+
+std::vector<campaign::MetricKind> metrics(const Value& settings) {
+  std::vector<campaign::MetricKind> all = timing_metrics("", figures_for(settings));
+  all.push_back({"pass_k"});
+  return all;
+}
+
+void check(const Value& settings, const campaign::Inputs&, const campaign::Complain& complain) {
+  const std::string& grader = settings["grader"].text();
+  if (!settings["file"].present() &&
+      (grader != "exact" || settings["fields"].present() || settings["expect"].present())) {
+    complain("file", "grader, fields and expect are for cases of your own", "add file");
+  }
+  if (settings["constrain"].flag() && !grader.starts_with("json")) {
+    complain("constrain", "only JSON can be constrained", R"(choose grader = "json_schema")");
+  }
+  if (settings["tolerance"].number() > 0 && grader != "number") {
+    complain("tolerance", "only numbers have a tolerance", R"(choose grader = "number")");
+  }
+}
+
+campaign::FileReport inspect_file(const Value& settings, const campaign::Inputs& inputs) {
+  std::vector<std::string> expected;
+  return PromptFile::inspect(settings, inputs, expectations(settings, expected));
+}
+
+}  // namespace
+
+Kind kind() {
+  namespace shape = campaign::shape;
+  std::vector<campaign::Key> keys = {
+      prompt_file_key("JSON Lines or CSV: rows of `prompt` or `messages`, and `expect`. By "
+                      "default, a generated set."),
+      fields_key({"expect"}),
+      {"grader", shape::choice(case_grader_names()), "How a reply is held to `expect`.",
+       R"("exact")"},
+      {"expect", shape::label(), "For the rows that have none, such as one schema for all."},
+      {"tolerance", shape::number(0, 1e15), "How far off a number may be.", "0"},
+      {"constrain", shape::boolean(), "Asks for JSON, or the schema, in `response_format`.",
+       "false"},
+      {"count", shape::integer(1, 1e6), "Only the first rows. With no file, 20 cases by default."},
+      {"repeats", shape::integer(1, 1000), "Attempts at each case. `pass_k` needs all to pass.",
+       "1"},
+      {"max_tokens", shape::integer(1, 1e7), "By default, the profile's `token_budget`."},
+      {"stream", shape::boolean(), "Streams each reply, which gives token timings too.", "false"},
+      concurrency_key(),
+      attachments_key()};
+  return {{.name = "cases",
+           .summary = "Your own questions, with a grader for their answers.",
+           .keys = std::move(keys),
+           .metrics = metrics,
+           .check = check,
+           .inspect_file = inspect_file},
+          workload,
+          script};
+}
+
+}  // namespace qualify::steps::cases
