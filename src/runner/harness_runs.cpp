@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t largest_harness_file = 64 << 20;
 constexpr std::chrono::seconds harness_grace{5};
+constexpr double harness_smoke_seconds = 30;
 
 // Empty for each run, so that nothing in it can be stale.
 class HarnessFolder {
@@ -148,7 +149,8 @@ class Harness {
       fail("harness_not_started", "the harness could not be started: " + error.code().message());
       return;
     }
-    const double limit = settings_["timeout"].number();
+    const double timeout = settings_["timeout"].number();
+    const double limit = stage_.plan.run.smoke ? std::min(timeout, harness_smoke_seconds) : timeout;
     stage_.outwait(limit, [&] { return child->poll() || stage_.interrupted(); });
     const std::optional<host::ExitStatus> status = child->poll();
     child->end(harness_grace);

@@ -44,7 +44,10 @@ Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs)
 Comparison compare_with_incumbent(const campaign::Step& step, const Outcome* outcome,
                                   const Outcome* incumbent) {
   const auto compare = kind_of(step).compare;
-  if (compare != nullptr && !step.runs_on(campaign::incumbent_name)) {
+  const bool has_paired_metric =
+      step.kind->metrics &&
+      std::ranges::any_of(step.kind->metrics(step.settings), &campaign::MetricKind::paired);
+  if (compare != nullptr && has_paired_metric && !step.runs_on(campaign::incumbent_name)) {
     return {.impossible = "this step compares with the incumbent, and does not run on one"};
   }
   const auto complete = [](const Outcome* one) { return one != nullptr && one->complete(); };
