@@ -88,6 +88,9 @@ Shape restoration_shape(const StepKinds& kinds) {
        "The preflight checks that the incumbent answers before and after the trial.",
        R"(["smoke", "json"])"},
       {"baseline", shape::boolean(), "Whether to ask them before the trial too.", "true"},
+      {"restart_time", shape::duration(),
+       "The part of `max_downtime` that is kept for stopping the candidate and starting the "
+       "incumbent. By default, a quarter."},
       {"drain_timeout", shape::duration(),
        "How long to wait for the incumbent to fall idle, before it is stopped and once it is back.",
        R"("2m")"},
@@ -101,6 +104,8 @@ Shape campaign_shape(const StepKinds& kinds) {
       {"$schema", shape::text(), "For editors. qualify ignores it."},
       {"name", shape::label(), "Names the campaign's runs. By default, the file's name."},
       {"seed", shape::integer(0, shape::max_exact_integer), "Chooses the generated cases.", "1"},
+      {"max_downtime", shape::duration(),
+       "The longest that the incumbent may be down. The trial is cut short to keep it."},
       {"incumbent", incumbent_shape(), "The profile that serves today."},
       {"candidate", challenger_shape(), "The profile that would replace it."},
       {"control", shape::map(challenger_shape()), "More profiles to compare with, by name."},

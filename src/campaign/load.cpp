@@ -46,6 +46,13 @@ LoadedCampaign load_campaign_json(std::string origin, std::string text, const St
   return loaded;
 }
 
+LoadedCampaign reload(const std::string& data, std::filesystem::path folder,
+                      const StepKinds& kinds) {
+  LoadedCampaign loaded{.folder = std::move(folder), .data = Value(evidence::parse_json(data))};
+  loaded.campaign = typed_campaign(loaded.data, kinds);
+  return loaded;
+}
+
 Value profile_table(const Value& data, const Profile& profile) {
   return (profile.role == Role::control ? data["control"] : data)[profile.name];
 }

@@ -160,6 +160,10 @@ void check_gates(const Campaign& campaign, Complaints& complaints) {
 void check_steps_and_gates(const Campaign& campaign, const Inputs& inputs, Complaints& complaints) {
   check_steps(campaign, inputs, complaints);
   check_gates(campaign, complaints);
+  if (campaign.longest_absence && *campaign.longest_absence <= 0) {
+    complaints.at_value("/restoration/restart_time", "this leaves no time for the trial",
+                        "keep it below max_downtime");
+  }
   check_requirements(campaign.required, complaints);
 }
 

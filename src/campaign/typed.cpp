@@ -71,7 +71,6 @@ Requirements typed_requirements(const Value& table) {
           .runtime_sha256 = table["runtime_sha256"].texts()};
 }
 
-// Its id starts with an underscore, which no id in a campaign can.
 Step functional_check(const std::string& id, const Value& restoration, const StepKinds& kinds) {
   const Source nowhere;
   Complaints complaints(nowhere);
@@ -93,6 +92,12 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
       .declared_identity_suffices = data["policy"]["identity"].text() == "declared",
       .drain_timeout = restoration["drain_timeout"].number(),
   };
+  campaign.max_downtime = data["max_downtime"].optional_number();
+  if (campaign.max_downtime) {
+    campaign.longest_absence =
+        *campaign.max_downtime -
+        restoration["restart_time"].optional_number().value_or(*campaign.max_downtime / 4);
+  }
   for (const Value& table : data["step"].items()) {
     campaign.steps.push_back(typed_step(table, kinds, campaign.profiles));
   }
@@ -104,9 +109,9 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
   const Profile* incumbent = campaign.profile(incumbent_name);
   if (incumbent != nullptr && incumbent->needs_restoration()) {
     if (restoration["baseline"].flag()) {
-      campaign.baseline = functional_check("_baseline", restoration, kinds);
+      campaign.baseline = functional_check(baseline_step, restoration, kinds);
     }
-    campaign.restored = functional_check("_restored", restoration, kinds);
+    campaign.restored = functional_check(restored_step, restoration, kinds);
   }
   return campaign;
 }

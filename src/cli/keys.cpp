@@ -19,13 +19,13 @@ bool create_key(const std::filesystem::path& file) {
   return true;
 }
 
-evidence::PrivateKey signing_key(const std::string& file) {
-  const std::filesystem::path path =
+std::filesystem::path signing_key(const std::string& file) {
+  std::filesystem::path path =
       file.empty() ? runner::default_key_file() : std::filesystem::path(file);
   if (!std::filesystem::exists(path)) {
     create_key(path);
   }
-  return evidence::PrivateKey::load(path);
+  return path;
 }
 
 evidence::PublicKey read_public_key(const std::string& file) {

@@ -11,7 +11,7 @@ namespace qualify::cli {
 bool create_key(const std::filesystem::path& file);
 
 // The named key, or else the user's own. Either is made on first use.
-evidence::PrivateKey signing_key(const std::string& file);
+std::filesystem::path signing_key(const std::string& file);
 
 evidence::PublicKey read_public_key(const std::string& file);
 

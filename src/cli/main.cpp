@@ -50,6 +50,7 @@ constexpr std::array entries = {
           run_command},
     Entry{"gate", "Verify a bundle and decide again, offline", gate_command},
     Entry{"show", "List a bundle's attempts", show_command},
+    Entry{"restore", "Finish the restoration of a run that was killed", restore_command},
     Entry{"top-p", "Judge a patched top-p kernel beside a stock one", top_p_command},
     Entry{"keygen", "Make a signing key", keygen_command},
     Entry{"schema", "Print the keys that a campaign may have", schema_command},

@@ -26,10 +26,10 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   runner::check_on_this_host(loaded);
   // From the first message on, a reader that has gone away must not end the run.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  const evidence::PrivateKey key = signing_key(given.key);
+  const std::filesystem::path key_file = signing_key(given.key);
   TerminalProgress progress;
   const runner::RunResult result =
-      runner::run_campaign(loaded, key, {given.out, given.store, given.smoke}, progress);
+      runner::run_campaign(loaded, {given.out, given.store, key_file, given.smoke}, progress);
   progress.finish();
 
   int code = result.decision ? print_decision(*result.decision, given.format) : do_not_promote;

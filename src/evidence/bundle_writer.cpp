@@ -1,5 +1,6 @@
 #include "qualify/evidence/bundle_writer.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -13,6 +14,10 @@
 
 namespace qualify::evidence {
 namespace {
+
+std::string reserve_name() {
+  return "reserve" + std::string(partial_suffix);
+}
 
 // Returns the plan's digest.
 std::string write_signed_plan(const std::filesystem::path& folder, const Json& plan,
@@ -43,6 +48,35 @@ BundleWriter::BundleWriter(std::filesystem::path folder, const Json& plan, Priva
       key_(std::move(key)),
       plan_sha256_(write_signed_plan(folder_, plan, key_)),
       journal_(folder_ / layout::journal, plan_sha256_) {}
+
+BundleWriter::BundleWriter(const Bundle& bundle, PrivateKey key)
+    : folder_(bundle.folder()),
+      key_(std::move(key)),
+      plan_sha256_(bundle.plan_sha256()),
+      journal_(folder_ / layout::journal, plan_sha256_) {
+  if (key_.public_key().id() != bundle.signer().id()) {
+    throw InputError("the key is not the one that signed the plan");
+  }
+  for (const std::string& name : list_bundle(folder_)) {
+    if (name.ends_with(partial_suffix)) {
+      std::filesystem::remove(folder_ / name);
+    }
+  }
+}
+
+void BundleWriter::reserve_room() const {
+  const File room(folder_ / reserve_name(), O_WRONLY | O_CREAT);
+  if (const int cause = ::posix_fallocate(room.descriptor(), 0, layout::reserved_bytes);
+      cause != 0) {
+    throw std::system_error(cause, std::generic_category(),
+                            "cannot reserve room in " + folder_.string());
+  }
+}
+
+void BundleWriter::release_room() const {
+  std::error_code ignored;
+  std::filesystem::remove(folder_ / reserve_name(), ignored);
+}
 
 FileReference BundleWriter::write(const std::string& name, std::string_view bytes) const {
   write_file(folder_ / name, bytes);

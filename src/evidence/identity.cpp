@@ -8,7 +8,8 @@ QUALIFY_JSON_FIELDS(FileIdentity, sha256, bytes)
 QUALIFY_JSON_FIELDS(ServerIdentity, dialect, version, context_tokens)
 QUALIFY_JSON_FIELDS(MachineIdentity, cpu, gpus, driver)
 QUALIFY_JSON_FIELDS(WeightFormat, names, complete)
-QUALIFY_JSON_FIELDS(Identity, unbound, weight_format, executables, libraries, weights, files,
-                    settings, server, machine, digest, process, reused_digests)
+QUALIFY_JSON_FIELDS(Identity, unbound, contradicted, model_unlisted, weight_format, executables,
+                    libraries, weights, files, settings, server, machine, digest, process,
+                    reused_digests)
 
 }  // namespace qualify::evidence

@@ -12,7 +12,10 @@
 namespace qualify::evidence {
 
 JournalWriter::JournalWriter(const std::filesystem::path& path, std::string plan_sha256)
-    : file_(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND), previous_(std::move(plan_sha256)) {
+    : file_(path, O_WRONLY | O_CREAT | O_APPEND), previous_(std::move(plan_sha256)) {
+  const std::string text = keep_whole_lines(path);
+  bytes_ = text.size();
+  for_each_whole_line(text, [&](std::string_view line) { previous_ = sha256(line); });
   sync_folder(std::filesystem::absolute(path).parent_path());
 }
 

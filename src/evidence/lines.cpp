@@ -18,6 +18,13 @@ void append_line(const File& file, std::uint64_t& size, std::string_view line) {
   size += line.size() + 1;
 }
 
+std::string keep_whole_lines(const std::filesystem::path& path) {
+  std::string text = read_file(path);
+  text.resize(text.rfind('\n') + 1);
+  std::filesystem::resize_file(path, text.size());
+  return text;
+}
+
 void for_each_whole_line(std::string_view text,
                          const std::function<void(std::string_view)>& visit) {
   for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {

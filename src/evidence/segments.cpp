@@ -16,6 +16,10 @@ constexpr std::string_view compressed_suffix = ".zst";
 constexpr std::uint64_t compress_from_bytes = 1 << 20;
 constexpr std::uint64_t full_segment_bytes = 4 << 20;
 
+std::string segment_name(const std::string& folder, std::size_t number) {
+  return fmt::format("{}/{:06}.jsonl", folder, number);
+}
+
 std::string compress(std::string_view text) {
   std::string bytes(ZSTD_compressBound(text.size()), '\0');
   const std::size_t size =
@@ -47,7 +51,7 @@ SegmentWriter::SegmentWriter(std::filesystem::path bundle, std::string folder)
     : bundle_(std::move(bundle)), folder_(std::move(folder)) {}
 
 std::string SegmentWriter::open_segment_name() const {
-  return fmt::format("{}/{:06}.jsonl", folder_, closed_.size() + 1);
+  return segment_name(folder_, closed_.size() + 1);
 }
 
 void SegmentWriter::append(std::string_view line) {
@@ -85,6 +89,23 @@ const std::vector<FileReference>& SegmentWriter::close() {
     close_segment();
   }
   return closed_;
+}
+
+void gather_segments(const std::filesystem::path& bundle, const std::string& folder,
+                     Receipt& receipt) {
+  while (true) {
+    const std::string plain = segment_name(folder, receipt.segments.size() + 1);
+    const std::string packed = plain + std::string(compressed_suffix);
+    const bool is_packed = std::filesystem::exists(bundle / packed);
+    if (!is_packed && !std::filesystem::exists(bundle / plain)) {
+      return;
+    }
+    const std::string bytes =
+        is_packed ? read_file(bundle / packed) : keep_whole_lines(bundle / plain);
+    receipt.segments.push_back({is_packed ? packed : plain, sha256(bytes)});
+    read_segment(receipt.segments.back().name, bytes,
+                 [&](std::string_view) { ++receipt.observation_count; });
+  }
 }
 
 void read_segment(std::string_view name, std::string_view bytes,

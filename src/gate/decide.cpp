@@ -28,7 +28,10 @@ void require_options_met(const Run& run, const Options& options) {
 
 void judge_ending(Judgement& judgement, bool sealed) {
   const std::optional<evidence::RunEnded>& end = judgement.history.end;
-  if (end && end->signal != 0) {
+  if (judgement.history.reopenings > 0) {
+    judgement.block(reason::run_incomplete, "", Attribution::environment,
+                    "the run was killed, and another process finished its restoration");
+  } else if (end && end->signal != 0) {
     judgement.block(reason::run_incomplete, "", Attribution::environment,
                     fmt::format("the run was interrupted by signal {}", end->signal));
   } else if (!end || !sealed) {

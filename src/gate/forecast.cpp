@@ -119,8 +119,9 @@ Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& in
   const bool has_downtime =
       campaign.restored && std::ranges::any_of(campaign.profiles, &campaign::Profile::exclusive);
   for (const campaign::Profile& profile : campaign.profiles) {
+    const auto size = file_bytes.find(profile.name);
     const double reading =
-        static_cast<double>(file_bytes.at(profile.name)) / assumed_bytes_per_second;
+        size == file_bytes.end() ? 0 : static_cast<double>(size->second) / assumed_bytes_per_second;
     const bool restarted = profile.needs_restoration() && has_downtime;
     const bool started =
         !profile.needs_restoration() && profile.launch != campaign::Launch::attached;
@@ -129,6 +130,10 @@ Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& in
     if (restarted || (has_downtime && profile.exclusive)) {
       result.downtime_seconds += starting + (restarted ? 0 : probing_seconds[profile.name]);
     }
+  }
+  if (campaign.max_downtime && result.downtime_seconds > *campaign.max_downtime) {
+    result.warnings.emplace_back(
+        "the estimated downtime is over max_downtime, so the trial may be cut short");
   }
   warn_of_gates(campaign, result);
   warn_of_claims(campaign, result);

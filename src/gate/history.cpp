@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "qualify/campaign/campaign.hpp"
 #include "qualify/evidence/errors.hpp"
 
 namespace qualify::gate {
@@ -19,6 +20,16 @@ class HistoryReader {
     history_.failures.push_back(failure);
   }
   void operator()(const evidence::RunEnded& end) { history_.end = end; }
+
+  // The incumbent is checked anew by whoever takes over. Nothing else can be done twice.
+  void operator()(const evidence::RunReopened&) {
+    const StepAndProfile check(campaign::restored_step, campaign::incumbent_name);
+    history_.receipts.erase(check);
+    history_.actions_started.erase(check);
+    history_.states.erase({campaign::incumbent_name, evidence::moment::restored});
+    history_.end.reset();
+    ++history_.reopenings;
+  }
 
   void operator()(const evidence::StateObserved& state) {
     history_.states[{state.profile, state.moment}] = state;

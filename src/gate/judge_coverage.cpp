@@ -31,13 +31,12 @@ void block_unless_complete(Judgement& judgement, const campaign::Step& step, Att
   }
 }
 
-// These cannot come about in a run that went as planned. They are the last guard against a
-// `promote` that rests on nothing.
+// The last guards against a `promote` that rests on nothing.
 void block_if_unfounded(Judgement& judgement, bool candidate_probed) {
   const Decision& decision = judgement.decision;
   if (decision.promote() && !judgement.campaign.profiles.empty() && !candidate_probed) {
     judgement.block(reason::no_eligible_samples, "", Attribution::unattributed,
-                    "the candidate supports none of the campaign's probes");
+                    "the candidate passed no probe at all, so nothing shows that it works");
   }
   if (decision.promote() && decision.restoration &&
       decision.restoration->operational != Status::passed) {
@@ -73,7 +72,7 @@ void judge_coverage(Judgement& judgement) {
     judgement.decision.untested.insert(outcome->unsupported.begin(), outcome->unsupported.end());
     if (!outcome->verdicts.empty()) {
       untested.erase(step.kind->name);
-      candidate_probed = candidate_probed || !step.is_pre_weight();
+      candidate_probed = candidate_probed || (!step.is_pre_weight() && outcome->passes() > 0);
     }
   }
   if (judgement.smoke) {

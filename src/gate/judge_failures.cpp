@@ -14,8 +14,8 @@ namespace cause = evidence::cause;
 Attribution attribution_of(const Judgement& judgement, const evidence::FailureObserved& failure) {
   // These come about before the server could show anything of its own.
   static const std::set<std::string_view> of_the_environment = {
-      cause::not_serving, cause::port_taken, cause::still_busy,
-      cause::stop_failed, cause::file_error, cause::device_reservation};
+      cause::not_serving, cause::port_taken,   cause::still_busy,        cause::stop_failed,
+      cause::file_error,  cause::max_downtime, cause::device_reservation};
   if (failure.cause == cause::harness_error) {
     return Attribution::harness;
   }

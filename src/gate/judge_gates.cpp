@@ -1,6 +1,7 @@
 // The campaign's declared limits on the candidate's metrics.
 #include <fmt/core.h>
 
+#include "cross_checks.hpp"
 #include "judgement.hpp"
 #include "qualify/stats/summary.hpp"
 #include "ratio_bounds.hpp"
@@ -141,8 +142,16 @@ class GateJudge {
         fmt::format("{} is {} against {} on {}: {} times as much ({:+.2f}%), and {}", gate_.metric,
                     figure(*result_.value), figure(*result_.baseline), the(gate_.relative_to),
                     figure(ratio), 100 * (ratio - 1), needs(gate_));
-    if (result_.status == Status::failed) {
-      block(Status::failed, reason::gate_failed, Attribution::candidate, facts);
+    if (const std::string doubt = flattery(judgement_, gate_);
+        result_.status == Status::passed && !doubt.empty()) {
+      block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
+            facts + "\nbut " + doubt);
+    } else if (result_.status == Status::failed) {
+      // Two servers with one identity differ by chance alone.
+      auto& digests = judgement_.decision.identities;
+      const bool identical = digests[campaign::candidate_name] == digests[gate_.relative_to];
+      block(Status::failed, reason::gate_failed,
+            identical ? Attribution::unattributed : Attribution::candidate, facts);
     } else if (result_.status == Status::inconclusive) {
       const std::optional<std::size_t> enough = cases_to_settle(result_, estimate->cases);
       block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,

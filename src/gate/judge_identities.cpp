@@ -22,7 +22,10 @@ void judge_binding(Judgement& judgement, const std::string& profile, const Ident
   }
   const std::string fact = fmt::format("the answers of {} cannot be tied to a process: {}",
                                        the(profile), identity.unbound);
-  if (judgement.campaign.declared_identity_suffices) {
+  if (identity.contradicted) {
+    judgement.block(reason::identity_unbound, "", Attribution::environment,
+                    fmt::format("what answered is not {}: {}", the(profile), identity.unbound));
+  } else if (judgement.campaign.declared_identity_suffices) {
     judgement.note("identity_declared", "", fact + "; the policy takes its identity as declared");
   } else {
     judgement.block(reason::identity_unbound, "", Attribution::environment,
@@ -74,7 +77,14 @@ void compare_with_candidate(Judgement& judgement, const campaign::Profile& other
   }
   judgement.decision.comparisons.push_back(
       {other.name, evidence::independent_differences(identity, *candidate)});
-  if (candidate->process == identity.process) {
+  if (candidate->process == identity.process && candidate->model_unlisted &&
+      !identity.model_unlisted) {
+    judgement.block(
+        reason::identity_unbound, "", Attribution::environment,
+        fmt::format(
+            "the process of {} answered for the candidate, and does not list the candidate's model",
+            the(other.name)));
+  } else if (candidate->process == identity.process) {
     judgement.note("same_process", "",
                    fmt::format("one process answered for the candidate and {}", the(other.name)));
   }

@@ -5,6 +5,7 @@
 
 #include "judgement.hpp"
 #include "pairing.hpp"
+#include "qualify/evidence/causes.hpp"
 #include "qualify/evidence/identity_differences.hpp"
 
 namespace qualify::gate {
@@ -22,20 +23,30 @@ std::vector<std::string> operational_faults(Judgement& judgement) {
   if (!state->ready) {
     return {"it is not serving"};
   }
+  if (state->stop_pending) {
+    return {"it has outlasted its stop command, and may yet go down"};
+  }
   if (before == nullptr || after == nullptr) {
     return {"its identity could not be observed"};
   }
   std::vector<std::string> faults = before->unbound.empty() && !after->unbound.empty()
                                         ? std::vector{after->unbound}
                                         : evidence::identity_drift(*before, *after);
+  if (!after->unbound.empty() && std::ranges::any_of(history.failures, [&](const auto& failure) {
+        return failure.cause == evidence::cause::stop_failed && failure.profile != incumbent;
+      })) {
+    faults.emplace_back("what answers may be the profile that could not be stopped");
+  }
+  // Requests that a server had anyway, or that came to one which was never stopped, are its users'.
   const auto* snapshot = history.state(incumbent, evidence::moment::before);
+  const bool has_users =
+      (snapshot != nullptr && snapshot->requests_in_progress > 0) ||
+      std::ranges::count(history.changes, incumbent, &evidence::ChangeIntended::profile) == 0;
   if (!state->requests_in_progress) {
     judgement.decision.untested.insert("idleness");
-  } else if (*state->requests_in_progress > 0 && snapshot != nullptr &&
-             snapshot->requests_in_progress > 0) {
+  } else if (*state->requests_in_progress > 0 && has_users) {
     judgement.decision.untested.insert("idleness");
-    judgement.note("incumbent_busy", "",
-                   "the incumbent was serving others before the trial and after it",
+    judgement.note("incumbent_busy", "", "the incumbent is serving others",
                    Attribution::environment);
   } else if (*state->requests_in_progress > 0) {
     faults.push_back(fmt::format("it was idle, and now has {} requests in progress",

@@ -31,7 +31,8 @@ bool PairedFailure::failed_alike() const {
   const steps::Failure& ours = *verdict->failure;
   const steps::Failure& theirs = *baseline->failure;
   const bool baseline_answered = theirs.layer == Layer::answer || theirs.layer == Layer::protocol;
-  return baseline_answered && (ours.layer == Layer::answer || ours.cause == theirs.cause);
+  const bool we_answered = ours.layer == Layer::answer && ours.cause != "empty_reply";
+  return baseline_answered && (we_answered || ours.cause == theirs.cause);
 }
 
 Attribution PairedFailure::attribution() const {

@@ -14,6 +14,10 @@ namespace {
       fmt::format("{}: {}", evidence::layout::receipt(receipt.step, receipt.profile), problem));
 }
 
+const char* identity_moment(const campaign::Step& step) {
+  return step.id == campaign::restored_step ? evidence::moment::restored : evidence::moment::before;
+}
+
 steps::Context context_of(const Run& run, const campaign::Step& step,
                           const evidence::Receipt& receipt) {
   if (step.is_pre_weight()) {
@@ -22,8 +26,7 @@ steps::Context context_of(const Run& run, const campaign::Step& step,
     }
     return {&run.plan, &step};
   }
-  const evidence::Identity* identity =
-      run.history.identity(receipt.profile, identity_moment(run.plan.campaign, step));
+  const evidence::Identity* identity = run.history.identity(receipt.profile, identity_moment(step));
   if (identity == nullptr || identity->digest != receipt.identity_digest) {
     refuse_receipt(receipt, "is not bound to the identity that the journal records");
   }
@@ -50,11 +53,6 @@ Run::Run(const std::filesystem::path& folder)
       refuse_receipt(receipt, "is for nothing in the plan");
     }
   }
-}
-
-const char* identity_moment(const campaign::Campaign& campaign, const campaign::Step& step) {
-  const bool restored = campaign.restored && campaign.restored->id == step.id;
-  return restored ? evidence::moment::restored : evidence::moment::before;
 }
 
 std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step,

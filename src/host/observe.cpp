@@ -82,7 +82,7 @@ void check_other_owners(const PortOwner& owner, const ObserveRequest& request, S
     }
     if (digest_of(other) != digest_of(owner.processes.front())) {
       survey.problems.push_back(
-          {"different servers share the port", "process " + std::to_string(other.pid)});
+          {"different servers share the port", "process " + std::to_string(other.pid), true});
     }
     std::ranges::copy(with_descendants({other}), std::back_inserter(covered));
   }
@@ -137,7 +137,7 @@ void check_declared_weights(Survey& survey) {
   }
   if (!declared.empty()) {
     survey.problems.push_back(
-        {"the server uses none of the weight files that the campaign declares", declared});
+        {"the server uses none of the weight files that the campaign declares", declared, true});
   }
 }
 

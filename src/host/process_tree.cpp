@@ -132,6 +132,10 @@ std::vector<ProcessId> signal_until_gone(std::vector<ProcessId> members, const s
 
 }  // namespace
 
+ProcessId own_process() {
+  return process_status(::getpid()).value().id;
+}
+
 bool is_running(ProcessId process) {
   const auto status = process_status(process.pid);
   return status && status->running && status->id == process;

@@ -49,14 +49,16 @@ std::string unbound_reasons(const std::vector<Problem>& problems) {
 }  // namespace
 
 evidence::Identity public_identity(const Survey& survey, const ObserveRequest& request) {
-  evidence::Identity identity{.unbound = unbound_reasons(survey.problems),
-                              .executables = survey.identities(FileRole::executable),
-                              .libraries = survey.identities(FileRole::library),
-                              .weights = survey.identities(FileRole::weights),
-                              .files = survey.identities(FileRole::declared),
-                              .weight_format = weight_format(survey),
-                              .server = request.server,
-                              .machine = request.machine};
+  evidence::Identity identity{
+      .unbound = unbound_reasons(survey.problems),
+      .contradicted = std::ranges::any_of(survey.problems, &Problem::contradicts),
+      .executables = survey.identities(FileRole::executable),
+      .libraries = survey.identities(FileRole::library),
+      .weights = survey.identities(FileRole::weights),
+      .files = survey.identities(FileRole::declared),
+      .weight_format = weight_format(survey),
+      .server = request.server,
+      .machine = request.machine};
   // Hashed, because arguments are bytes and JSON takes only UTF-8.
   std::map<std::string, std::string> unsalted;
   for (const UsedSetting& setting : merge_repeats(survey.settings)) {

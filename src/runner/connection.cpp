@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
@@ -119,6 +120,7 @@ bool Connection::ready() {
   }
   unready_because_ =
       last.ok() ? "its reply to /models is no list of models" : describe_refusal(last);
+  key_refused_ = last.status == 401 || last.status == 403;
   return dialect_ && last.ok();
 }
 
@@ -132,6 +134,10 @@ void Connection::choose_model() {
         protocol::visible(fmt::to_string(fmt::join(served, ", ")), 1000));
   }
   model_ = access_.model.empty() && !served.empty() ? served.front() : access_.model;
+  // Ollama lists "name" as "name:latest".
+  model_unlisted_ =
+      !served.empty() &&
+      std::ranges::count(served, model_) + std::ranges::count(served, model_ + ":latest") == 0;
   if (!model_.empty()) {
     private_text_.strings.push_back(model_);
   }

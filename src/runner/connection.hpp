@@ -32,6 +32,7 @@ class Connection {
   bool ready();
   // What the last call of ready() met, for the operator.
   const std::string& unready_because() const { return unready_because_; }
+  bool key_refused() const { return key_refused_; }
 
   // Settles the model to ask for, and asks the server about itself. Throws TrialFailure.
   evidence::ServerIdentity introduce();
@@ -40,6 +41,7 @@ class Connection {
   const std::string& model() const { return model_; }
   // False where the name of the model is what picks it.
   bool serves_one_model() const { return serves_one_model_; }
+  bool model_unlisted() const { return model_unlisted_; }
 
   client::Request request_for(const steps::HttpAction& action, bool routed = false) const;
   // What `show --curl` needs to repeat a request. Private, but without the key.
@@ -61,6 +63,8 @@ class Connection {
   std::optional<protocol::Dialect> dialect_;
   std::string model_;
   bool serves_one_model_ = true;
+  bool model_unlisted_ = false;
+  bool key_refused_ = false;
   std::string unready_because_;
   protocol::PrivateText private_text_;
 };

@@ -40,8 +40,9 @@ Lane::Lane(Stage& stage, const campaign::Step& step, Server* server, steps::Atte
       server_(server),
       receipt_(blank_receipt(stage, step, server)),
       machine_(context_for(stage, step, server), std::move(on_attempt)),
-      segments_(stage.recorder.bundle().folder(),
-                evidence::layout::observations(step.id, receipt_.profile)) {}
+      segments_(
+          stage.recorder.bundle().folder(),
+          stage.recorder.own_name(evidence::layout::observations(step.id, receipt_.profile))) {}
 
 void Lane::observe(steps::Action action, steps::Result result) {
   steps::Observation observation{std::move(action), std::move(result)};

@@ -43,6 +43,7 @@ host::Command Launcher::command_of(std::vector<std::string> arguments) const {
   }
   // A log that cannot be written must not keep a server from starting.
   command.log = create_log(log_) ? log_ : "";
+  command.tree_tag = tree_tag_;
   return command;
 }
 
@@ -50,15 +51,26 @@ host::Command Launcher::command() const {
   return {access_.command, stage_.loaded.folder, access_.environment};
 }
 
-void Launcher::journalled(const char* change, const std::function<void()>& make) {
-  stage_.recorder.record_durably(evidence::ChangeIntended{profile_.name, change});
+void Launcher::journalled(const Change& change, const std::function<void()>& make) {
+  stage_.recorder.record_durably(evidence::ChangeIntended{profile_.name, change.verb});
+  // Stopping the incumbent and starting any other profile are the changes that must be undone.
+  const bool undoes = profile_.needs_restoration() == (change.verb == "start");
+  if (!undoes || profile_.needs_restoration()) {
+    stage_.undo.changes[profile_.name] = change;
+    stage_.save_undo();
+  }
+  tree_tag_ = change.tree_tag;
   try {
     make();
   } catch (const TrialFailure&) {
-    stage_.recorder.record(evidence::ChangeEnded{profile_.name, change, false});
+    stage_.recorder.record(evidence::ChangeEnded{profile_.name, change.verb, false});
     throw;
   }
-  stage_.recorder.record(evidence::ChangeEnded{profile_.name, change, true});
+  if (undoes) {
+    stage_.undo.changes.erase(profile_.name);
+    stage_.save_undo();
+  }
+  stage_.recorder.record(evidence::ChangeEnded{profile_.name, change.verb, true});
 }
 
 std::string Launcher::read_log() const {
@@ -78,6 +90,7 @@ void Launcher::fail_with_log(std::string cause, std::string message) const {
 void Launcher::spawn_and_wait() {
   const bool child = profile_.launch == Launch::child;
   started_ = true;
+  started_tag_ = tree_tag_;
   try {
     process_ = std::make_unique<host::DetachedProcess>(
         command_of(child ? access_.command : access_.start));
@@ -96,6 +109,9 @@ void Launcher::spawn_and_wait() {
     if (gave_up) {
       fail_with_log(cause::start_failed,
                     fmt::format("did not start: its command {}", status->describe()));
+    }
+    if (connection_.key_refused()) {
+      fail_with_log(cause::start_failed, "refuses the requests as unauthorised; check api_key_env");
     }
     return false;
   });
@@ -127,7 +143,17 @@ void Launcher::start() {
 }
 
 void Launcher::restart() {
-  journalled("start", [&] { spawn_and_wait(); });
+  journalled({"start", host::new_tree_tag()}, [&] { spawn_and_wait(); });
+}
+
+bool Launcher::is_gone(const std::vector<host::ProcessId>& processes) {
+  return std::ranges::none_of(processes, host::is_running) && !connection_.ready();
+}
+
+bool Launcher::lingers() {
+  constexpr double least_patience = 10;
+  return lingering_ && !stage_.outwait(std::max(profile_.limits.stop, least_patience),
+                                       [&] { return is_gone(*lingering_); });
 }
 
 void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
@@ -136,11 +162,12 @@ void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
       host::run_command(command_of(access_.stop), {to_duration(profile_.limits.stop)});
   // The port closes before the memory is free, so the processes themselves must be gone. This wait
   // ignores signals: a server that is still on its way down cannot be started again.
-  const auto gone = [&] {
-    return std::ranges::none_of(processes, host::is_running) && !connection_.ready();
-  };
+  const auto gone = [&] { return is_gone(processes); };
   constexpr double seconds_after_failure = 2;
   if (!stage_.outwait(result.succeeded() ? profile_.limits.stop : seconds_after_failure, gone)) {
+    if (result.succeeded() || result.ending != host::RunResult::Ending::exited) {
+      lingering_ = processes;
+    }
     throw TrialFailure(
         {profile_.name, cause::stop_failed,
          result.succeeded()
@@ -152,12 +179,14 @@ void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
 
 void Launcher::stop(const std::vector<host::ProcessId>& serving) {
   const auto end_tree = [&] {
-    if (process_ && !process_->end(to_duration(profile_.limits.stop)).empty()) {
+    const auto grace = to_duration(profile_.limits.stop);
+    if (!started_tag_.empty() &&
+        !(process_ ? process_->end(grace) : host::end_tree(started_tag_, grace)).empty()) {
       throw TrialFailure(
           {profile_.name, cause::stop_failed, "left processes that cannot be ended"});
     }
   };
-  journalled("stop", [&] {
+  journalled({"stop", host::new_tree_tag(), serving}, [&] {
     started_ = false;
     ever_stopped_ = true;
     if (profile_.launch == Launch::child) {
@@ -175,6 +204,35 @@ void Launcher::stop(const std::vector<host::ProcessId>& serving) {
       end_tree();
     }
   });
+}
+
+void Launcher::take_over() {
+  const auto found = stage_.undo.changes.find(profile_.name);
+  if (found == stage_.undo.changes.end()) {
+    return;
+  }
+  const Change change = found->second;
+  const bool same_boot = stage_.undo.of_this_boot();
+  const auto command_is_over = [&] {
+    return !same_boot || host::tree_members(change.tree_tag).empty();
+  };
+  if (!profile_.needs_restoration()) {
+    // After a reboot a child is gone, and a service may have been started again.
+    started_ = same_boot || profile_.launch == Launch::service;
+    started_tag_ = same_boot ? change.tree_tag : "";
+    if (same_boot && profile_.launch == Launch::service) {
+      host::end_tree(change.tree_tag, to_duration(profile_.limits.stop));
+    }
+  } else if (change.verb == "start") {
+    // A second start beside one that is still loading could run both out of memory.
+    stage_.outwait(profile_.limits.ready, [&] { return connection_.ready() || command_is_over(); });
+  } else if (same_boot && !stage_.undo.ended) {
+    // The stop may or may not have begun. Seeing it through leaves no doubt.
+    stage_.outwait(profile_.limits.stop, command_is_over);
+    if (change.serving.empty() || std::ranges::any_of(change.serving, host::is_running)) {
+      stop(change.serving);
+    }
+  }
 }
 
 void Launcher::throw_if_crashed() const {

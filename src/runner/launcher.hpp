@@ -27,6 +27,13 @@ class Launcher {
   void restart();
   void stop(const std::vector<host::ProcessId>& serving);
 
+  // Takes up the change that a killed run was making to this profile, and lets it come to rest.
+  void take_over();
+
+  // For a service that outlasted a stop command which did not fail, and so may be on its way down:
+  // gives it more time, and says whether it is still there.
+  bool lingers();
+
   // Whether a start was tried since the last stop, and whether a stop was ever tried.
   bool started() const { return started_; }
   bool ever_stopped() const { return ever_stopped_; }
@@ -42,8 +49,9 @@ class Launcher {
 
  private:
   host::Command command_of(std::vector<std::string> arguments) const;
-  void journalled(const char* change, const std::function<void()>& make);
+  void journalled(const Change& change, const std::function<void()>& make);
   void spawn_and_wait();
+  bool is_gone(const std::vector<host::ProcessId>& processes);
   void stop_service(const std::vector<host::ProcessId>& serving);
   [[noreturn]] void fail_with_log(std::string cause, std::string message) const;
   std::string read_log() const;
@@ -54,9 +62,12 @@ class Launcher {
   Connection& connection_;
   std::filesystem::path log_;
   std::unique_ptr<host::DetachedProcess> process_;
+  std::string tree_tag_;     // of the command that was run last
+  std::string started_tag_;  // of the last start
   std::optional<host::BootTicks> started_at_;
   bool started_ = false;
   bool ever_stopped_ = false;
+  std::optional<std::vector<host::ProcessId>> lingering_;
 };
 
 }  // namespace qualify::runner

@@ -11,7 +11,20 @@ std::int64_t Recorder::now_ms() const {
   return (std::chrono::steady_clock::now() - began_) / std::chrono::milliseconds(1);
 }
 
+std::string Recorder::own_name(const std::string& name) const {
+  return reopening_ == 0 ? name : "reopened/" + std::to_string(reopening_) + "/" + name;
+}
+
+void Recorder::wind_down() {
+  if (!std::exchange(winding_down_, true) && writer_) {
+    writer_->release_room();
+  }
+}
+
 void Recorder::write(const std::function<void()>& work) {
+  if (!writer_) {
+    return;
+  }
   try {
     work();
   } catch (const std::system_error& error) {
@@ -26,29 +39,29 @@ void Recorder::write(const std::function<void()>& work) {
 }
 
 void Recorder::record(const evidence::Record& record) {
-  write([&] { writer_.journal().append(record, now_ms()); });
+  write([&] { writer_->journal().append(record, now_ms()); });
 }
 
 void Recorder::record_durably(const evidence::Record& record) {
   write([&] {
-    writer_.journal().append(record, now_ms());
-    writer_.journal().sync();
+    writer_->journal().append(record, now_ms());
+    writer_->journal().sync();
   });
 }
 
 void Recorder::record_file(
     const std::string& name, const evidence::Json& content,
     const std::function<evidence::Record(evidence::FileReference)>& describe) {
-  write([&] { record(describe(writer_.write(name, evidence::pretty_json(content)))); });
+  write([&] { record(describe(writer_->write(own_name(name), evidence::pretty_json(content)))); });
 }
 
 void Recorder::write_private(const std::string& name, std::string_view bytes) {
-  write([&] { evidence::write_file(writer_.private_path(name), bytes, 0600); });
+  write([&] { evidence::write_file(writer_->private_path(name), bytes, 0600); });
 }
 
 void Recorder::append_private(const std::string& name, const std::string& line) {
   write([&] {
-    evidence::File(writer_.private_path(name), O_WRONLY | O_CREAT | O_APPEND, 0600)
+    evidence::File(writer_->private_path(name), O_WRONLY | O_CREAT | O_APPEND, 0600)
         .write(line + '\n');
   });
 }

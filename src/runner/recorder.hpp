@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "qualify/evidence/bundle_writer.hpp"
@@ -13,13 +14,18 @@ namespace qualify::runner {
 
 class Recorder {
  public:
-  Recorder(evidence::BundleWriter writer, Progress& progress)
-      : writer_(std::move(writer)), progress_(progress) {}
+  // With no writer, nothing is recorded. `reopening` counts the processes that have taken over.
+  Recorder(std::optional<evidence::BundleWriter> writer, Progress& progress, int reopening = 0)
+      : writer_(std::move(writer)), progress_(progress), reopening_(reopening) {}
 
-  const evidence::BundleWriter& bundle() const { return writer_; }
+  bool has_bundle() const { return writer_.has_value(); }
+  // A name in the bundle that no earlier process of this run can have used.
+  std::string own_name(const std::string& name) const;
+
+  const evidence::BundleWriter& bundle() const { return *writer_; }
   std::int64_t now_ms() const;
 
-  void wind_down() { winding_down_ = true; }
+  void wind_down();
   bool winding_down() const { return winding_down_; }
   // Whether some of the evidence could not be written.
   bool lost_evidence() const { return lost_evidence_; }
@@ -38,8 +44,9 @@ class Recorder {
   void append_private(const std::string& name, const std::string& line);
 
  private:
-  evidence::BundleWriter writer_;
+  std::optional<evidence::BundleWriter> writer_;
   Progress& progress_;
+  int reopening_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   bool winding_down_ = false;
   bool lost_evidence_ = false;

@@ -32,25 +32,31 @@ bool start_again(Stage& stage, Server& incumbent) {
   }
 }
 
-bool bring_back(Stage& stage, Server& incumbent) {
-  // After a stop that failed, it may answer now and yet be on its way down.
-  if (!incumbent.launcher().ever_stopped() && incumbent.connection().ready()) {
-    return true;
+bool bring_back(Stage& stage, Server& incumbent, evidence::StateObserved& state) {
+  state.stop_pending = incumbent.launcher().lingers();
+  if (!incumbent.connection().ready()) {
+    state.stop_pending = false;
+    return !incumbent.access().start.empty() && start_again(stage, incumbent);
   }
-  return !incumbent.access().start.empty() && start_again(stage, incumbent);
+  // What answers on a shared port may be a candidate that could not be stopped.
+  if (!state.stop_pending && stage.undo.changes.size() == 1) {
+    stage.undo.changes.erase(incumbent.profile().name);
+  }
+  return true;
 }
 
 }  // namespace
 
-bool restore(Stage& stage, Server& incumbent) {
+bool restore(Stage& stage, Server& incumbent, bool check) {
   const campaign::Campaign& campaign = stage.plan.campaign;
   evidence::StateObserved state{incumbent.profile().name, evidence::moment::restored};
-  stage.attempt([&] { state.ready = bring_back(stage, incumbent); });
-  if (state.ready) {
+  stage.attempt([&] { state.ready = bring_back(stage, incumbent, state); });
+  if (state.ready && check) {
     stage.attempt([&] {
       incumbent.observe_identity(evidence::moment::restored);
       run_step(stage, *campaign.restored, {&incumbent});
-      state.requests_in_progress = incumbent.drain(campaign.drain_timeout);
+      state.requests_in_progress =
+          incumbent.drain(incumbent.launcher().ever_stopped() ? campaign.drain_timeout : 0);
       state.ready = incumbent.connection().ready();
     });
   }
@@ -58,7 +64,7 @@ bool restore(Stage& stage, Server& incumbent) {
   return state.ready;
 }
 
-std::string advice_on(Server& incumbent, bool down, const std::filesystem::path& folder) {
+std::string advice_on(const Stage& stage, Server& incumbent, bool down) {
   const campaign::Access& access = incumbent.access();
   std::string advice = fmt::format("THE INCUMBENT IS {} at {}.", down ? "DOWN" : "NOT AS IT WAS",
                                    incumbent.connection().url().api);
@@ -66,7 +72,14 @@ std::string advice_on(Server& incumbent, bool down, const std::filesystem::path&
     return advice + " The campaign has no command that starts it.";
   }
   advice += fmt::format(" To {} it:\n  cd {}\n", down ? "start" : "restart",
-                        protocol::shell_line({folder.string()}));
+                        protocol::shell_line({stage.loaded.folder.string()}));
+  for (const campaign::Profile& other : stage.loaded.campaign.profiles) {
+    if (!other.needs_restoration() && other.launch == campaign::Launch::service &&
+        stage.undo.changes.contains(other.name)) {
+      advice += fmt::format("  {}  # {} is still running\n",
+                            protocol::shell_line(stage.loaded.access(other).stop), other.name);
+    }
+  }
   std::vector<std::string> setting;
   for (const auto& [name, value] : access.environment) {
     setting.push_back(name);

@@ -5,16 +5,19 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "guardian.hpp"
 #include "qualify/client/url.hpp"
-#include "qualify/evidence/causes.hpp"
 #include "qualify/evidence/encoding.hpp"
+#include "qualify/evidence/errors.hpp"
 #include "qualify/evidence/layout.hpp"
-#include "qualify/gate/decide.hpp"
+#include "qualify/gate/forecast.hpp"
 #include "qualify/host/lock.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/host/observe.hpp"
+#include "qualify/protocol/shell.hpp"
 #include "qualify/runner/places.hpp"
 #include "qualify/steps/kinds.hpp"
+#include "seal.hpp"
 #include "signals.hpp"
 #include "trial.hpp"
 
@@ -31,59 +34,72 @@ std::string fit_for_a_file_name(std::string name) {
   return name.empty() ? "run" : name.substr(0, longest);
 }
 
-// Two runs that stop and start one incumbent would each take the other's doing for a fault.
-std::optional<host::ResourceLock> lock_incumbent(const campaign::LoadedCampaign& loaded) {
+// "localhost-8000", or nothing if the run leaves its incumbent alone.
+std::string incumbent_address(const campaign::LoadedCampaign& loaded) {
   const campaign::Profile* incumbent = loaded.campaign.profile(campaign::incumbent_name);
   if (incumbent == nullptr || incumbent->launch != campaign::Launch::service) {
-    return std::nullopt;
+    return "";
   }
   const client::ServerUrl url = client::parse_server_url(loaded.access(*incumbent).url);
-  const std::string name = fmt::format("{}-{}", url.loopback ? "localhost" : url.host, url.port);
-  return std::optional<host::ResourceLock>(std::in_place,
-                                           state_folder() / "locks" / fit_for_a_file_name(name),
-                                           "campaign " + campaign::in_quotes(loaded.campaign.name));
+  return fit_for_a_file_name(fmt::format("{}-{}", url.loopback ? "localhost" : url.host, url.port));
 }
 
-// The decision is made as `gate` makes it, from the files, and then sealed with them.
-std::optional<gate::Decision> decide_and_seal(Recorder& recorder, int signal, Progress& progress) {
-  const evidence::BundleWriter& bundle = recorder.bundle();
-  progress.begin("Deciding");
-  try {
-    if (recorder.lost_evidence()) {
-      recorder.record(evidence::FailureObserved{"", evidence::cause::file_error,
-                                                "some of the evidence could not be written"});
-    }
-    recorder.record(evidence::RunEnded{signal});
-    gate::Decision decision =
-        gate::decide(gate::Run(bundle.folder()), {.about_to_be_sealed = true});
-    bundle.write(evidence::layout::decision, gate::to_json_text(decision));
-    bundle.seal(signal == 0);
-    return decision;
-  } catch (const std::exception& error) {
-    progress.warn(fmt::format("the run has no decision: {}", error.what()));
+// Two runs that stop and start one incumbent would each take the other's doing for a fault.
+std::optional<host::ResourceLock> claim_incumbent(const std::string& address,
+                                                  const std::string& campaign) {
+  if (address.empty()) {
     return std::nullopt;
+  }
+  std::optional<host::ResourceLock> lock(std::in_place, state_folder() / "locks" / address,
+                                         "campaign " + campaign::in_quotes(campaign));
+  for (const Undo& undo : pending_undos()) {
+    if (undo.incumbent_address == address && !undo.ended) {
+      throw evidence::InputError(
+          "an earlier run on this incumbent was killed; first finish its restoration:\n  " +
+          protocol::shell_line({"qualify", "restore", undo.bundle}));
+    }
+  }
+  return lock;
+}
+
+void require_room(const campaign::LoadedCampaign& loaded, const std::filesystem::path& bundle) {
+  const std::uint64_t needed = gate::forecast(loaded.campaign, loaded.inputs, {}).disk_bytes +
+                               evidence::layout::reserved_bytes;
+  const std::uint64_t free = host::free_disk_bytes(bundle);
+  if (free < needed) {
+    throw evidence::InputError(fmt::format(
+        "the run needs about {} KiB in {}, and {} KiB are free; make room, or use --out",
+        needed / 1024, bundle.string(), free / 1024));
   }
 }
 
 }  // namespace
 
-RunResult run_campaign(const campaign::LoadedCampaign& loaded, const evidence::PrivateKey& key,
-                       const RunOptions& options, Progress& progress) {
-  const std::optional<host::ResourceLock> lock = lock_incumbent(loaded);
+RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions& options,
+                       Progress& progress) {
+  const evidence::PrivateKey key = evidence::PrivateKey::load(options.key_file);
+  const std::string address = incumbent_address(loaded);
+  const std::optional<host::ResourceLock> lock = claim_incumbent(address, loaded.campaign.name);
   const std::tm now = fmt::gmtime(std::time(nullptr));
   const campaign::RunFacts facts{evidence::to_hex(evidence::random_bytes(nonce_bytes)),
                                  fmt::format("{:%FT%TZ}", now),
                                  host::own_executable({digest_cache_file()}), options.smoke};
-  const std::string salt = evidence::to_hex(evidence::random_bytes(nonce_bytes));
-  RunResult result{!options.out.empty()
-                       ? options.out
-                       : options.store / fmt::format("{}-{:%Y%m%d-%H%M%S}-{:.4}",
-                                                     fit_for_a_file_name(loaded.campaign.name), now,
-                                                     facts.nonce)};
+  const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{:.4}",
+                                       fit_for_a_file_name(loaded.campaign.name), now, facts.nonce);
+  RunResult result{options.out.empty() ? options.store / name : options.out};
+  require_room(loaded, result.bundle);
+  const Undo undo = begin_undo({.nonce = facts.nonce,
+                                .bundle = bundle_key(result.bundle),
+                                .key_file = std::filesystem::absolute(options.key_file),
+                                .folder = loaded.folder,
+                                .campaign = loaded.data.json().dump(),
+                                .incumbent_address = address,
+                                .salt = evidence::to_hex(evidence::random_bytes(nonce_bytes))});
 
   catch_signals();
   Recorder recorder(
-      {result.bundle, campaign::make_plan(loaded, facts, salt, steps::step_kinds()), key},
+      evidence::BundleWriter(
+          result.bundle, campaign::make_plan(loaded, facts, undo.salt, steps::step_kinds()), key),
       progress);
   for (const auto& [digest, bytes] : loaded.inputs) {
     recorder.bundle().write(evidence::layout::input(digest), bytes);
@@ -92,20 +108,17 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const evidence::P
       "run.json",
       evidence::pretty_json({{"campaign_file", std::filesystem::absolute(loaded.source.file)},
                              {"host", host::host_name()},
-                             {"salt", salt}}));
+                             {"salt", undo.salt}}));
+  recorder.bundle().reserve_room();
   Stage stage{loaded, campaign::read_plan(evidence::Bundle(result.bundle), steps::step_kinds()),
-              salt, recorder, progress};
+              undo, recorder, progress};
+  const Guardian guardian(stage);
   Trial trial(stage);
   trial.run();
 
   result.signal = caught_signal();
   result.decision = decide_and_seal(recorder, result.signal, progress);
-  // With evidence lost, the gate cannot see a restoration that did take place.
-  const bool judged_not_back = result.decision && !recorder.lost_evidence() &&
-                               result.decision->blocked_by(gate::reason::restoration_incomplete);
-  if (trial.incumbent_down() || judged_not_back) {
-    result.call_for_help = trial.advice();
-  }
+  result.call_for_help = trial.conclude(result.decision);
   return result;
 }
 

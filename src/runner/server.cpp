@@ -71,7 +71,15 @@ void Server::add_request_settings(evidence::Identity& identity) const {
   identity.digest = evidence::json_digest({identity.digest, open, withheld});
   identity.settings.merge(open);
   for (const auto& [name, value] : withheld) {
-    identity.settings[name] = evidence::commitment(stage_.salt, value);
+    identity.settings[name] = evidence::commitment(stage_.undo.salt, value);
+  }
+}
+
+void Server::recall() {
+  for (const char* moment : {evidence::moment::before, evidence::moment::after}) {
+    const auto file = stage_.recorder.bundle().folder() / evidence::layout::private_folder /
+                      evidence::layout::identity(profile_.name, moment);
+    sidecar_ = std::filesystem::exists(file) ? evidence::read_file(file) : sidecar_;
   }
 }
 
@@ -80,10 +88,11 @@ void Server::observe_identity(const char* moment) {
   const bool serving = connection_.ready();
   host::Observation seen = host::observe_identity(
       {launcher_.endpoint(), serving ? connection_.introduce() : evidence::ServerIdentity{},
-       stage_.machine, access_.files, stage_.salt, sidecar_, stage_.hashing()});
+       stage_.machine, access_.files, stage_.undo.salt, sidecar_, stage_.hashing()});
   if (seen.identity.unbound.empty()) {
     seen.identity.unbound = serving ? launcher_.doubt_about(seen.owner) : "it no longer answers";
   }
+  seen.identity.model_unlisted = connection_.model_unlisted();
   add_request_settings(seen.identity);
 
   processes_ =

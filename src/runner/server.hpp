@@ -29,6 +29,9 @@ class Server {
   void bring_up();
   bool is_up() const { return identity_.has_value(); }
 
+  // For a process that takes over: reads what the killed one observed, to compare with.
+  void recall();
+
   void observe_identity(const char* moment);
   // The latest observation.
   const evidence::Identity& identity() const { return *identity_; }

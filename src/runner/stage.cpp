@@ -19,7 +19,17 @@ TrialFailure::TrialFailure(evidence::FailureObserved failure, const std::string&
       record(std::move(failure)) {}
 
 bool Stage::interrupted() const {
-  return caught_signal() != 0 && !recorder.winding_down();
+  return (caught_signal() != 0 || past_deadline()) && !recorder.winding_down();
+}
+
+void Stage::save_undo() const {
+  try {
+    undo.save();
+  } catch (const std::system_error&) {
+    if (!recorder.winding_down()) {
+      throw;
+    }
+  }
 }
 
 void Stage::throw_if_interrupted() const {
@@ -37,9 +47,9 @@ bool Stage::wait_until(double seconds, const std::function<bool()>& done) const 
 
 bool Stage::outwait(double seconds, const std::function<bool()>& done) const {
   using namespace std::chrono_literals;
-  const auto deadline = std::chrono::steady_clock::now() + to_duration(seconds);
+  const auto end = std::chrono::steady_clock::now() + to_duration(seconds);
   for (auto pause = 5ms; !done(); pause = std::min(2 * pause, 200ms)) {
-    if (std::chrono::steady_clock::now() >= deadline) {
+    if (std::chrono::steady_clock::now() >= end) {
       return false;
     }
     progress.advance(0, 0);

@@ -9,6 +9,7 @@
 #include "qualify/client/client.hpp"
 #include "qualify/host/hashing.hpp"
 #include "recorder.hpp"
+#include "undo_log.hpp"
 
 namespace qualify::runner {
 
@@ -22,14 +23,20 @@ class TrialFailure : public std::runtime_error {
 struct Stage {
   const campaign::LoadedCampaign& loaded;
   campaign::Plan plan;
-  std::string salt;
+  Undo undo;
   Recorder& recorder;
   Progress& progress;
   evidence::MachineIdentity machine;
   client::Client client;
+  // When the trial must end, so that the incumbent is back within max_downtime.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
 
-  // Whether a signal has come that should end the work at hand.
+  // Puts `undo` on disk. If that fails, a trial ends here, and a restoration goes ahead.
+  void save_undo() const;
+
+  // Whether a signal or the deadline has come, and should end the work at hand.
   bool interrupted() const;
+  bool past_deadline() const { return deadline && std::chrono::steady_clock::now() >= *deadline; }
   void throw_if_interrupted() const;
 
   // Both ask `done` until it holds or `seconds` have passed, and say which. The first throws

@@ -31,6 +31,14 @@ void Trial::enter(const char* phase) {
   stage_.recorder.record(evidence::PhaseEntered{phase});
 }
 
+// A run whose incumbent is unbound cannot promote, and could not tell that incumbent from another.
+bool Trial::downtime_is_pointless() const {
+  return incumbent_ != nullptr &&
+         std::ranges::any_of(campaign_.profiles, &campaign::Profile::exclusive) &&
+         (incumbent_->identity().contradicted ||
+          (!incumbent_->identity().unbound.empty() && !campaign_.declared_identity_suffices));
+}
+
 bool Trial::run_pre_weight_steps() {
   return std::ranges::none_of(campaign_.steps, [&](const campaign::Step& step) {
     return step.is_pre_weight() && gate::step_blocks(stage_.plan, step, run_step(stage_, step, {}));
@@ -56,6 +64,9 @@ void Trial::stop_incumbent() {
   stage_.throw_if_interrupted();
   stage_.progress.begin("Stopping incumbent");
   changed_host_ = true;
+  if (campaign_.longest_absence) {
+    stage_.deadline = std::chrono::steady_clock::now() + to_duration(*campaign_.longest_absence);
+  }
   incumbent_->launcher().stop(incumbent_->processes());
 }
 
@@ -103,7 +114,7 @@ void Trial::try_candidate() {
     }
   }
   enter("pre_weight");
-  if (!run_pre_weight_steps()) {
+  if (downtime_is_pointless() || !run_pre_weight_steps()) {
     if (incumbent_ != nullptr) {
       incumbent_->observe_identity(evidence::moment::after);
     }
@@ -128,27 +139,64 @@ void Trial::try_candidate() {
   }
 }
 
-void Trial::run() {
-  const bool undisturbed = stage_.attempt([&] { try_candidate(); });
-  stage_.recorder.wind_down();
-  if (caught_signal() != 0 && changed_host_) {
-    stage_.progress.warn(
-        "interrupted: putting everything back first, which a second signal will not stop");
-  }
+void Trial::put_back(bool restore_incumbent, bool check) {
   enter("restore");
   for (Server& server : servers_) {
-    stage_.attempt([&] { stop(server); });
+    if (&server != incumbent_) {
+      stage_.attempt([&] { stop(server); });
+    }
   }
-  if (incumbent_ != nullptr && incumbent_->is_up() && (undisturbed || changed_host_)) {
-    incumbent_down_ = !restore(stage_, *incumbent_);
+  if (incumbent_ != nullptr && restore_incumbent) {
+    incumbent_down_ = !restore(stage_, *incumbent_, check);
   }
   for (Server& server : servers_) {
     server.launcher().keep_log();
   }
 }
 
-std::string Trial::advice() {
-  return advice_on(*incumbent_, incumbent_down_, stage_.loaded.folder);
+void Trial::run() {
+  const bool undisturbed = stage_.attempt([&] { try_candidate(); });
+  const bool out_of_time = !undisturbed && caught_signal() == 0 && stage_.past_deadline();
+  stage_.recorder.wind_down();
+  if (out_of_time) {
+    stage_.recorder.record(
+        evidence::FailureObserved{"", evidence::cause::max_downtime,
+                                  "the trial was cut short, to have the incumbent back in time"});
+  }
+  if (caught_signal() != 0 && changed_host_) {
+    stage_.progress.warn(
+        "interrupted: putting everything back first, which a second signal will not stop");
+  }
+  // A run that broke off having changed nothing need only see that the incumbent still answers.
+  put_back(incumbent_ != nullptr && incumbent_->is_up() &&
+               (undisturbed || changed_host_ || !incumbent_->connection().ready()),
+           true);
+}
+
+void Trial::take_over(bool observed) {
+  const bool check = observed && stage_.recorder.has_bundle();
+  const bool changed = stage_.undo.changes.contains(campaign::incumbent_name);
+  for (Server& server : servers_) {
+    stage_.attempt([&] { server.launcher().take_over(); });
+  }
+  if (check && incumbent_ != nullptr) {
+    stage_.attempt([&] { incumbent_->recall(); });
+  }
+  put_back(changed || check, check);
+}
+
+std::string Trial::conclude(const std::optional<gate::Decision>& decision) {
+  Undo& undo = stage_.undo;
+  undo.ended = true;
+  if (undo.changes.empty()) {
+    undo.remove();
+  } else {
+    stage_.save_undo();
+  }
+  // With evidence lost, the gate cannot see a restoration that did take place.
+  const bool judged_not_back = decision && !stage_.recorder.lost_evidence() &&
+                               decision->blocked_by(gate::reason::restoration_incomplete);
+  return incumbent_down_ || judged_not_back ? advice_on(stage_, *incumbent_, incumbent_down_) : "";
 }
 
 }  // namespace qualify::runner

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "qualify/gate/decision.hpp"
 #include "server.hpp"
 
 namespace qualify::runner {
@@ -16,19 +17,23 @@ class Trial {
   // Throws nothing: every failure is journalled, and is followed by restoration.
   void run();
 
-  // Whether the incumbent was serving when the run began, and is not now.
-  bool incumbent_down() const { return incumbent_down_; }
-  // What to tell a person about an incumbent that is not back.
-  std::string advice();
+  // Undoes what a killed run left. `observed` says whether that run got as far as seeing the
+  // incumbent.
+  void take_over(bool observed);
+
+  // Settles the undo log. Returns what a person must do if the incumbent is not back, or nothing.
+  std::string conclude(const std::optional<gate::Decision>& decision);
 
  private:
   void enter(const char* phase);
   void try_candidate();
+  bool downtime_is_pointless() const;
   bool run_pre_weight_steps();
   // Returns whether the trial goes on.
   bool run_sitting(const std::vector<Server*>& servers);
   void stop_incumbent();
   void stop(Server& server);
+  void put_back(bool restore_incumbent, bool check);
   Server* server_of(std::string_view profile);
 
   Stage& stage_;

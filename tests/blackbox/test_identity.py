@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import shutil
 import time
+from pathlib import Path
 
 import pytest
 from harness import PREFLIGHT, SERVE, child, wait_for_record
@@ -63,9 +65,37 @@ def test_a_server_that_loaded_other_weights_than_declared_is_unbound(bench):
     campaign = {"candidate": server.attached(files=["declared.gguf"]), "step": [PREFLIGHT]}
     assert bench.run(campaign).reasons == [("identity_unbound", "environment")]
 
+    assert bench.run(campaign | {"policy": {"identity": "declared"}}).code == 1
+
+
+def test_a_server_behind_a_proxy_passes_only_as_declared(bench):
+    proxy = bench.folder / "litellm"
+    proxy.symlink_to(SERVE[-1])
+    shutil.copytree(Path(SERVE[-1]).parent, bench.folder, dirs_exist_ok=True)
+    incumbent = bench.service(program=[*SERVE[:-1], proxy]).start()
+    campaign = {
+        "incumbent": incumbent.managed(),
+        "candidate": child(exclusive=True),
+        "step": [PREFLIGHT],
+    }
+    assert bench.run(campaign).reasons[0] == ("identity_unbound", "environment")
+    assert incumbent.history() == []
+
     declared = bench.run(campaign | {"policy": {"identity": "declared"}})
-    assert declared.code == 0
+    assert declared.code == 0, declared
     assert "takes its identity as declared" in declared.message("identity_declared")
+
+
+def test_the_incumbent_cannot_answer_for_a_model_that_it_does_not_list(bench):
+    server = bench.service().start()
+    run = bench.run(
+        {
+            "incumbent": server.attached(),
+            "candidate": server.attached(model="new"),
+            "step": [PREFLIGHT],
+        }
+    )
+    assert run.reasons == [("identity_unbound", "environment")]
 
 
 def test_a_file_that_changes_during_the_run_is_drift(bench):

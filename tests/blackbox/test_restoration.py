@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import PREFLIGHT, child, journal, wait_for_record
+from harness import PREFLIGHT, child, journal, wait_for, wait_for_record
 
 SLOW = {"id": "slow", "kind": "capacity", "requests": 10_000, "profiles": "candidate"}
 
@@ -120,7 +120,7 @@ def test_the_candidate_is_not_started_if_the_incumbent_will_not_stop(bench):
     run = bench.run(exclusive(incumbent))
     assert run.code == 1, run
     assert "stop_failed" in run.message("run_incomplete")
-    assert "start candidate" not in changes(run.bundle)
+    assert changes(run.bundle) == ["stop incumbent"]
     assert incumbent.answers()
 
 
@@ -182,3 +182,32 @@ class TestScenario7:
         run = self.run(bench, False)
         assert run.code == 4
         assert run.reasons == [("restoration_incomplete", "environment")]
+
+
+def test_an_incumbent_that_is_slow_to_stop_is_not_taken_for_restored(bench):
+    incumbent = bench.service().start()
+    campaign = exclusive(incumbent)
+    later = ["sh", "-c", '(sleep 2; "$@") &', "sh", *incumbent.command("stop")]
+    campaign["incumbent"] |= {"stop": later, "stop_timeout": "200ms"}
+    run = bench.run(campaign)
+    assert run.code == 1, run
+    assert incumbent.history() == ["stop", "start"]
+    assert incumbent.answers()
+
+
+def test_an_incumbent_that_died_beside_an_attached_candidate_is_started_after_a_signal(bench):
+    incumbent, candidate = bench.service().start(), bench.service("--token-ms", 5).start()
+    process, bundle = bench.begin(
+        {"incumbent": incumbent.managed(), "candidate": candidate.attached(), "step": [SLOW]}
+    )
+    wait_for_record(bundle, type="actions", step="slow")
+    incumbent.stop()
+    wait_for(lambda: not incumbent.answers())
+    process.send_signal(signal.SIGINT)
+    assert bench.finish(process).code == 130
+    assert incumbent.answers()
+
+
+def test_a_candidate_that_refuses_the_key_does_not_keep_the_incumbent_down(bench):
+    run = bench.run(exclusive(bench.service().start(), child("--api-key", "unknown")))
+    assert "check api_key_env" in run.message("run_incomplete")

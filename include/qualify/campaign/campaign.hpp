@@ -16,6 +16,10 @@ namespace qualify::campaign {
 inline constexpr const char* incumbent_name = "incumbent";
 inline constexpr const char* candidate_name = "candidate";
 
+// The ids of the incumbent's checks. No id in a campaign can start with an underscore.
+inline constexpr const char* baseline_step = "_baseline";
+inline constexpr const char* restored_step = "_restored";
+
 enum class Role { incumbent, candidate, control };
 
 enum class Launch {
@@ -101,6 +105,9 @@ struct Campaign {
   std::optional<Step> baseline;
   std::optional<Step> restored;
   double drain_timeout = 0;
+  // Seconds from stopping the incumbent until the trial is ended, to leave time for its restart.
+  std::optional<double> longest_absence;
+  std::optional<double> max_downtime;
 
   const Profile* profile(std::string_view profile_name) const;
   const Step* step(std::string_view id) const;

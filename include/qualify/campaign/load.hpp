@@ -52,6 +52,11 @@ LoadedCampaign load_campaign(const std::filesystem::path& file, const StepKinds&
 // For a campaign that a command made up. `origin` stands in for the file's name.
 LoadedCampaign load_campaign_json(std::string origin, std::string text, const StepKinds& kinds);
 
+// From the `data` of a campaign that was loaded once, as JSON text. It looks at no file, and has no
+// inputs, so it serves to restore the incumbent whatever has been moved since.
+LoadedCampaign reload(const std::string& data, std::filesystem::path folder,
+                      const StepKinds& kinds);
+
 Value profile_table(const Value& data, const Profile& profile);
 
 }  // namespace qualify::campaign

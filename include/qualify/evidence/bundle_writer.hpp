@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "qualify/evidence/bundle.hpp"
 #include "qualify/evidence/journal.hpp"
 #include "qualify/evidence/keys.hpp"
 #include "qualify/evidence/receipt.hpp"
@@ -16,6 +17,8 @@ class BundleWriter {
  public:
   // Begins a bundle with its signed plan. Throws InputError unless the folder is absent or empty.
   BundleWriter(std::filesystem::path folder, const Json& plan, PrivateKey key);
+  // Goes on with one that has no seal. Throws InputError unless the key is the one that began it.
+  BundleWriter(const Bundle& bundle, PrivateKey key);
 
   const std::filesystem::path& folder() const { return folder_; }
   const std::string& plan_sha256() const { return plan_sha256_; }
@@ -25,6 +28,10 @@ class BundleWriter {
 
   // Where a sidecar goes. Its folder is made, and is open to the owner alone.
   std::filesystem::path private_path(const std::string& name) const;
+
+  // Holds disk space, so that a run which fills the disk can still be sealed; and gives it back.
+  void reserve_room() const;
+  void release_room() const;
 
   // Signs every file now in the bundle. A seal that is not final leaves room for the run to go on.
   void seal(bool final) const;

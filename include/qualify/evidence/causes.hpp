@@ -13,6 +13,7 @@ inline constexpr const char* model_unknown = "model_unknown";
 inline constexpr const char* crashed = "crashed";
 inline constexpr const char* still_busy = "still_busy";
 inline constexpr const char* stop_failed = "stop_failed";
+inline constexpr const char* max_downtime = "max_downtime";
 inline constexpr const char* file_error = "file_error";
 inline constexpr const char* harness_error = "harness_error";
 

@@ -47,6 +47,10 @@ struct Identity {
   // Why the answers cannot be tied to a process, in words that name nothing private. Empty when
   // they can.
   std::string unbound;
+  // The process was seen, and is not what the campaign says. No policy can accept that.
+  bool contradicted = false;
+  // The requests name a model that the server does not list.
+  bool model_unlisted = false;
 
   // Each list is sorted and has no repeats.
   std::vector<FileIdentity> executables;  // of the port's owner and its workers, and their scripts

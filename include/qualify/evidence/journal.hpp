@@ -16,6 +16,7 @@ namespace qualify::evidence {
 
 class JournalWriter {
  public:
+  // A journal that is there already is continued from its last whole record.
   JournalWriter(const std::filesystem::path& path, std::string plan_sha256);
 
   // The record survives the end of this process. A failed write leaves the journal as it was.

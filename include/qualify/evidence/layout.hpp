@@ -20,6 +20,9 @@ inline constexpr std::string_view seal_predicate = "urn:qualify:seal:v1";
 // For a file that is read whole, and for a segment once decompressed.
 inline constexpr std::uint64_t max_file_bytes = 512 << 20;
 
+// Enough for the restoration's evidence, the decision and the seal.
+inline constexpr std::int64_t reserved_bytes = 1 << 20;
+
 inline std::string seal(int number) {
   return "seals/" + std::to_string(number) + ".dsse.json";
 }

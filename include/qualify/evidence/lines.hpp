@@ -14,6 +14,9 @@ namespace qualify::evidence {
 // one.
 void append_line(const File& file, std::uint64_t& size, std::string_view line);
 
+// Cuts off a last line that has no end, and returns what is left.
+std::string keep_whole_lines(const std::filesystem::path& path);
+
 void for_each_whole_line(std::string_view text, const std::function<void(std::string_view)>& visit);
 
 }  // namespace qualify::evidence

@@ -57,6 +57,7 @@ struct StateObserved {
   std::string moment;
   bool ready = false;
   std::optional<std::int64_t> requests_in_progress;  // absent where the server has no gauge
+  bool stop_pending = false;                         // it was told to stop, and has not yet
 };
 
 struct MemoryObserved {
@@ -86,14 +87,19 @@ struct FailureObserved {
   std::string message;
 };
 
+// Another process has taken over from one that was killed.
+struct RunReopened {
+  static constexpr const char* type = "run_reopened";
+};
+
 struct RunEnded {
   static constexpr const char* type = "run_ended";
   int signal = 0;  // that interrupted the run, if one did
 };
 
-using Record =
-    std::variant<PhaseEntered, ChangeIntended, ChangeEnded, IdentityObserved, StateObserved,
-                 MemoryObserved, ActionsStarted, ReceiptWritten, FailureObserved, RunEnded>;
+using Record = std::variant<PhaseEntered, ChangeIntended, ChangeEnded, IdentityObserved,
+                            StateObserved, MemoryObserved, ActionsStarted, ReceiptWritten,
+                            FailureObserved, RunReopened, RunEnded>;
 
 void to_json(Json& out, const FileReference& value);
 void from_json(const Json& in, FileReference& value);

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "qualify/evidence/file.hpp"
-#include "qualify/evidence/records.hpp"
+#include "qualify/evidence/receipt.hpp"
 
 namespace qualify::evidence {
 
@@ -37,6 +37,10 @@ class SegmentWriter {
   std::uint64_t count_ = 0;
   std::vector<FileReference> closed_;
 };
+
+// Lists and counts in the receipt what a writer that was killed left in `folder`.
+void gather_segments(const std::filesystem::path& bundle, const std::string& folder,
+                     Receipt& receipt);
 
 // Calls `visit` for each line of the segment that is stored under `name` as `bytes`.
 void read_segment(std::string_view name, std::string_view bytes,

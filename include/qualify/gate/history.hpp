@@ -24,6 +24,7 @@ struct History {
   std::map<StepAndProfile, std::uint64_t> actions_started;
   std::vector<evidence::ChangeIntended> changes;
   std::vector<evidence::FailureObserved> failures;
+  int reopenings = 0;  // by a process that took over from a killed one
   std::optional<evidence::RunEnded> end;
 
   // Null where there was no such observation.

@@ -27,7 +27,4 @@ std::optional<steps::Outcome> regrade(
     const steps::AttemptSink& sink = {},
     const std::function<void(const steps::Action&)>& on_action = {});
 
-// The observation of a profile's identity that a step's receipt is bound to.
-const char* identity_moment(const campaign::Campaign& campaign, const campaign::Step& step);
-
 }  // namespace qualify::gate

@@ -23,6 +23,8 @@ struct ProcessId {
   auto operator<=>(const ProcessId&) const = default;
 };
 
+ProcessId own_process();
+
 // False for a zombie too.
 bool is_running(ProcessId process);
 

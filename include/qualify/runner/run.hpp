@@ -5,7 +5,6 @@
 #include <string>
 
 #include "qualify/campaign/load.hpp"
-#include "qualify/evidence/keys.hpp"
 #include "qualify/gate/decision.hpp"
 #include "qualify/runner/progress.hpp"
 
@@ -14,6 +13,7 @@ namespace qualify::runner {
 struct RunOptions {
   std::filesystem::path out;  // the bundle; empty: a new folder in the store
   std::filesystem::path store;
+  std::filesystem::path key_file;
   bool smoke = false;
 };
 
@@ -29,7 +29,7 @@ struct RunResult {
 // For a campaign that has passed check_on_this_host().
 // Throws only before anything has been started. After that, whatever goes wrong ends in restoration
 // and, where the disk allows, a sealed bundle. SIGINT, SIGTERM and SIGHUP are caught from here on.
-RunResult run_campaign(const campaign::LoadedCampaign& loaded, const evidence::PrivateKey& key,
-                       const RunOptions& options, Progress& progress);
+RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions& options,
+                       Progress& progress);
 
 }  // namespace qualify::runner

@@ -1,0 +1,36 @@
+#include <memory>
+
+#include "command.hpp"
+#include "output.hpp"
+#include "qualify/runner/recover.hpp"
+#include "terminal_progress.hpp"
+
+namespace qualify::cli {
+
+std::function<int()> restore_command(const Arguments& arguments) {
+  struct Given {
+    std::string bundle;
+    bool guard = false;
+  };
+  const auto given = std::make_shared<Given>();
+  arguments.required("BUNDLE", given->bundle, "The folder of a run that was killed");
+  arguments.flag("--guard", given->guard, "Wait for the run to end first, as its guardian does");
+
+  return [given] {
+    if (given->guard) {
+      runner::outlive_run(given->bundle);
+    }
+    TerminalProgress progress;
+    const runner::Recovery recovery = runner::recover(given->bundle, progress);
+    progress.finish();
+    if (!recovery.call_for_help.empty()) {
+      print_message(recovery.call_for_help);
+      return incumbent_not_back;
+    }
+    print_message(recovery.was_needed ? "Everything is back as it was."
+                                      : "That run has left nothing to restore.");
+    return success;
+  };
+}
+
+}  // namespace qualify::cli

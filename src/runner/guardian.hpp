@@ -1,0 +1,27 @@
+// A second qualify process, in a session of its own, that restores the incumbent if this one is
+// killed.
+#pragma once
+
+#include <optional>
+
+#include "qualify/host/process.hpp"
+#include "stage.hpp"
+
+namespace qualify::runner {
+
+class Guardian {
+ public:
+  // Saves the undo log and starts the process, unless the run can change nothing on this host.
+  explicit Guardian(const Stage& stage);
+  Guardian(const Guardian&) = delete;
+  Guardian& operator=(const Guardian&) = delete;
+  // Dismisses it if the run has reached its end, and otherwise leaves it to do its work.
+  ~Guardian();
+
+ private:
+  const Undo& undo_;
+  std::filesystem::path log_;
+  std::optional<host::DetachedProcess> process_;
+};
+
+}  // namespace qualify::runner

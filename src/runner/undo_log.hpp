@@ -1,0 +1,54 @@
+// What a run has changed on this host and has yet to undo, with all that another process needs to
+// undo it. It is kept in the user's state folder, so that it outlives the run and its bundle's
+// disk.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "qualify/host/process_tree.hpp"
+
+namespace qualify::runner {
+
+// The last thing that was done to a profile, or was about to be.
+struct Change {
+  std::string verb;                      // "start" or "stop"
+  std::string tree_tag;                  // of the command that does it
+  std::vector<host::ProcessId> serving;  // for a stop: the processes that must end
+};
+
+struct Undo {
+  std::string nonce;
+  std::string bundle;  // paths are absolute
+  std::string key_file;
+  std::string folder;
+  std::string campaign;  // JSON, with its private values
+  std::string incumbent_address;
+  std::string salt;
+  std::string boot_id;
+  host::ProcessId owner;
+  bool ended = false;  // the run is over, and has told a person what is left to do
+  std::map<std::string, Change> changes;  // by profile
+
+  // Pids and tags mean nothing after a reboot.
+  bool of_this_boot() const;
+  bool owner_runs() const { return of_this_boot() && host::is_running(owner); }
+  std::filesystem::path file() const;
+
+  void save() const;
+  void remove() const;
+};
+
+// One spelling for every path to a bundle.
+std::string bundle_key(const std::filesystem::path& bundle);
+
+// For a run of this process.
+Undo begin_undo(Undo facts);
+
+// Those of every run that is going on, was killed, or could not put everything back.
+std::vector<Undo> pending_undos();
+
+}  // namespace qualify::runner
