@@ -64,7 +64,35 @@ std::string nearest_file(const std::filesystem::path& missing) {
                                          in_quotes(missing.lexically_normal().string());
 }
 
+bool is_written_like(const Shape& shape, const Json& data) {
+  switch (shape.type) {
+    case Type::boolean:
+      return data.is_boolean();
+    case Type::integer:
+    case Type::number:
+      return data.is_number();
+    case Type::duration:
+      return data.is_number() || data.is_string();
+    case Type::choice:
+      return data.is_string() && is_name(data.get_ref<const std::string&>());
+    case Type::list:
+      return data.is_array();
+    case Type::any:
+    case Type::map:
+    case Type::table:
+      return data.is_object();
+    default:
+      return data.is_string();
+  }
+}
+
 }  // namespace
+
+const Shape* shape_meant(const Shape& either, const Json& data) {
+  const auto found = std::ranges::find_if(
+      either.item, [&](const Shape& shape) { return is_written_like(shape, data); });
+  return found == either.item.end() ? nullptr : &*found;
+}
 
 Json Conformer::conform(const Shape& shape, const Json& data, const std::string& where) {
   switch (shape.type) {
@@ -83,6 +111,8 @@ Json Conformer::conform(const Shape& shape, const Json& data, const std::string&
                               : wrong_type(shape, data, where);
     case Type::step:
       return data.is_object() ? conform_step(data, where) : wrong_type(shape, data, where);
+    case Type::either:
+      return conform_either(shape, data, where);
     case Type::any:
       return data.is_object() ? conform_any(data, where) : wrong_type(shape, data, where);
     default:
@@ -217,6 +247,17 @@ Json Conformer::conform_step(const Json& data, const std::string& where) {
   const Json name = conform(kind_shape, data.at("kind"), member_of(where, "kind"));
   const StepKind* kind = name.is_string() ? find_kind(kinds_, name.get<std::string>()) : nullptr;
   return kind == nullptr ? Json() : conform_table(step_keys(*kind), data, where);
+}
+
+Json Conformer::conform_either(const Shape& shape, const Json& data, const std::string& where) {
+  const Shape* meant = shape_meant(shape, data);
+  const bool is_commitment = stored() && data.is_string() &&
+                             (meant == nullptr || !meant->is_public()) &&
+                             !std::ranges::all_of(shape.item, &Shape::is_public);
+  if (is_commitment) {
+    return data;
+  }
+  return meant == nullptr ? wrong_type(shape, data, where) : conform(*meant, data, where);
 }
 
 Json Conformer::conform_any(const Json& data, const std::string& where) {

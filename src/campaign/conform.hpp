@@ -37,6 +37,7 @@ class Conformer {
   Json conform_map(const Shape& shape, const Json& data, const std::string& where);
   Json conform_table(const std::vector<Key>& keys, const Json& data, const std::string& where);
   Json conform_step(const Json& data, const std::string& where);
+  Json conform_either(const Shape& shape, const Json& data, const std::string& where);
   Json conform_any(const Json& data, const std::string& where);
 
   const StepKinds& kinds_;
@@ -45,6 +46,9 @@ class Conformer {
   Paths paths_ = Paths::may_be_absent;
   Inputs* inputs_ = nullptr;
 };
+
+// Which shape of an `either` the data is meant as; null if none.
+const Shape* shape_meant(const Shape& either, const Json& data);
 
 // "a whole number from 1 to 100", "a list of texts".
 std::string describe(const Shape& shape);

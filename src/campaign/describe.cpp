@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "conform.hpp"
 
 namespace qualify::campaign {
@@ -29,6 +31,11 @@ std::string describe(const Shape& shape) {
                          describe(shape.item.front()));
     case Type::map:
       return "a table, each value " + describe(shape.item.front());
+    case Type::either: {
+      std::vector<std::string> each(shape.item.size());
+      std::ranges::transform(shape.item, each.begin(), describe);
+      return fmt::to_string(fmt::join(each, "; or "));
+    }
     case Type::any:
     case Type::table:
     case Type::step:

@@ -45,8 +45,16 @@ Json list_schema(const Shape& shape, const StepKinds& kinds) {
   return shape.or_one ? Json{{"anyOf", {item, list}}} : list;
 }
 
+Json either_schema(const Shape& either, const StepKinds& kinds) {
+  Json schema;
+  for (const Shape& shape : either.item) {
+    schema["anyOf"].push_back(schema_of(shape, kinds));
+  }
+  return schema;
+}
+
 Json schema_of(const Shape& shape, const StepKinds& kinds) {
-  const Json number = {{"type", "number"}, {"minimum", shape.least}, {"maximum", shape.most}};
+  Json number = {{"type", "number"}, {"minimum", shape.least}, {"maximum", shape.most}};
   switch (shape.type) {
     case Type::boolean:
       return {{"type", "boolean"}};
@@ -72,6 +80,8 @@ Json schema_of(const Shape& shape, const StepKinds& kinds) {
       return {{"type", "object"}, {"additionalProperties", schema_of(shape.item.front(), kinds)}};
     case Type::table:
       return table_schema(shape.keys, kinds);
+    case Type::either:
+      return either_schema(shape, kinds);
     case Type::step:
       return step_schema(kinds);
     default:

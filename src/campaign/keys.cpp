@@ -81,6 +81,10 @@ Shape table(std::vector<Key> keys) {
   return {.type = Type::table, .keys = std::move(keys)};
 }
 
+Shape either(std::vector<Shape> shapes) {
+  return {.type = Type::either, .item = std::move(shapes)};
+}
+
 }  // namespace shape
 
 Key required_key(std::string name, Shape shape, std::string help) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "campaign_keys.hpp"
+#include "conform.hpp"
 #include "qualify/evidence/digest.hpp"
 
 namespace qualify::campaign {
@@ -11,6 +12,9 @@ Json public_form(const Shape& shape, const Json& data, const std::string& salt,
                  const StepKinds& kinds) {
   if (!shape.is_public()) {
     return evidence::commitment(salt, evidence::canonical_json(data));
+  }
+  if (shape.type == Type::either) {
+    return public_form(*shape_meant(shape, data), data, salt, kinds);
   }
   if (shape.type == Type::step) {
     const StepKind& kind = *find_kind(kinds, data.at("kind").get<std::string>());

@@ -25,7 +25,8 @@ enum class Type {
   list,
   map,  // a table whose keys are the user's
   table,
-  step,  // a table whose keys depend on its `kind`
+  step,    // a table whose keys depend on its `kind`
+  either,  // one of several shapes, told apart by how the value is written
 };
 
 struct Shape {
@@ -33,7 +34,7 @@ struct Shape {
   double least = 0;  // of a number, or of a list's length
   double most = 0;
   std::vector<std::string> choices;
-  std::vector<Shape> item;  // one entry, for a list or a map
+  std::vector<Shape> item;  // one entry, for a list or a map; or the shapes of an `either`
   std::vector<Key> keys;    // for a table
   bool or_one = false;      // a lone item stands for a list of one
 
@@ -69,6 +70,8 @@ Shape list(Shape item, std::size_t least = 1, std::size_t most = 1000);
 Shape one_or_list(Shape item, std::size_t most = 1000);
 Shape map(Shape item);
 Shape table(std::vector<Key> keys);
+// The first that is written like the value applies. A `choice` takes only text that is a name.
+Shape either(std::vector<Shape> shapes);
 
 }  // namespace shape
 
