@@ -5,6 +5,7 @@
 #include "output.hpp"
 #include "qualify/evidence/errors.hpp"
 #include "qualify/evidence/version.hpp"
+#include "qualify/runner/kernel_child.hpp"
 
 namespace qualify::cli {
 
@@ -85,6 +86,9 @@ int parse_and_run(int count, char** arguments) {
 
 int main(int count, char** arguments) {
   namespace cli = qualify::cli;
+  if (const auto code = qualify::runner::act_as_kernel_child({arguments, arguments + count})) {
+    return *code;
+  }
   try {
     const int code = cli::parse_and_run(count, arguments);
     cli::finish_results();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kernel_source.hpp"
 #include "qualify/client/url.hpp"
 #include "qualify/host/hashing.hpp"
 #include "qualify/host/process.hpp"
@@ -139,6 +140,7 @@ std::map<std::string, std::uint64_t> check_on_this_host(const campaign::LoadedCa
   }
   check_addresses(loaded, complaints);
   check_executors(loaded.campaign, complaints);
+  check_kernels(loaded, complaints);
   complaints.raise();
   return sizes;
 }

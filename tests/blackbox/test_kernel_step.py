@@ -1,6 +1,7 @@
 import json
 
 from harness import PREFLIGHT, SMALL_TOP_P
+from kernel_harness import defective
 
 NEVER_STARTED = {"command": ["touch", "started", "{port}"]}
 
@@ -17,6 +18,24 @@ def test_the_exact_kernel_passes_and_the_receipt_says_what_ran_it(bench):
         (7, 4096, 4, row) for row in range(4)
     ]
     assert all(one["passed"] and one["reference_count"] == one["patch_count"] for one in rows)
+
+
+def test_scenario_1_one_extra_token_on_one_of_272_rows_ends_the_trial(bench):
+    step = {
+        "kind": "top_p",
+        "stock": defective("rounds_the_threshold"),
+        "patch": defective("one_more_on_one_row"),
+        "negative_control": True,
+        "reproducers": 0,
+    }
+    run = bench.run({"candidate": NEVER_STARTED, "step": [step, PREFLIGHT]})
+    assert run.reasons == [("gate_failed", "candidate"), ("not_run", "candidate")]
+    message = run.message("gate_failed")
+    assert "1 of 280 attempts failed" in message
+    assert "seed 58231, vocabulary 154856, batch 64, row 31" in message
+    assert "token 30317 (the reference keeps 114428, stock 114428, the patch 114429)" in message
+    assert run.metric("top_p.stock_exact_rows") == 272
+    assert not (bench.folder / "started").exists()
 
 
 def test_scenario_2_a_stock_kernel_without_the_defect_proves_nothing(bench):

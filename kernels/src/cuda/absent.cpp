@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "job.hpp"
+#include "qualify/kernels/device_call.hpp"
 
 namespace qualify::kernels {
 
@@ -10,6 +11,10 @@ std::optional<std::string> find_gpu() {
 }
 
 double run_on_gpu(const Job&) {
+  throw std::runtime_error("this build has no CUDA");
+}
+
+double call_on_gpu(float*, std::size_t, const std::function<void(float*)>&) {
   throw std::runtime_error("this build has no CUDA");
 }
 

@@ -1,6 +1,7 @@
 #include "cuda/block.cuh"
 #include "cuda/resources.cuh"
 #include "job.hpp"
+#include "qualify/kernels/device_call.hpp"
 
 namespace qualify::kernels {
 
@@ -47,6 +48,19 @@ double run_on_gpu(const Job& job) {
     outcomes.download(job.outcomes);
   }
   return elapsed_us;
+}
+
+double call_on_gpu(float* memory, std::size_t size, const std::function<void(float*)>& call) {
+  cuda::Array<float> copy(size);
+  copy.upload(memory);
+  // The kernel may use streams of its own, which events on the default stream would not wait for.
+  const auto call_and_wait = [&] {
+    call(copy.data());
+    cuda::check(cudaDeviceSynchronize(), "run the kernel");
+  };
+  call_and_wait();
+  copy.download(memory);
+  return cuda::time_us(call_and_wait);
 }
 
 }  // namespace qualify::kernels
