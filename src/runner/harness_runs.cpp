@@ -107,10 +107,11 @@ class Harness {
   }
 
   std::vector<std::string> result_patterns() const {
+    std::string folder = stage_.loaded.folder;
+    RE2::GlobalReplace(&folder, R"([*?[\\])", R"(\\\0)");  // its name is no wildcard
     std::vector<std::string> patterns;
     for (const std::string& pattern : settings_["results"].texts()) {
-      const fs::path folder = RE2::QuoteMeta(stage_.loaded.folder.string());
-      patterns.push_back(folder / filled_in(pattern));
+      patterns.push_back(fs::path(folder) / filled_in(pattern));
     }
     return patterns;
   }

@@ -35,8 +35,9 @@ std::size_t first_line_not_utf8(std::string_view text) {
   return 0;
 }
 
+// Also after comments or a code fence, so that it is those that are refused.
 bool begins_as_json(std::string_view text) {
-  static const RE2 opening(R"(^\s*(\{|\[\s*[\]\[{"]))");
+  static const RE2 opening(R"(^\s*(?:(?:#|//|```).*\n\s*)*(\{|\[\s*[\]\[{"]))");
   return RE2::PartialMatch({text.data(), text.size()}, opening);
 }
 
