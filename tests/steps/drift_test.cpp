@@ -1,0 +1,74 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "drift_limits.hpp"
+#include "trends.hpp"
+
+namespace qualify::steps {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::Key;
+
+// The first is the chosen one.
+protocol::TokenLogprobs position(const std::vector<std::pair<std::string, double>>& chances) {
+  protocol::TokenLogprobs made;
+  for (const auto& [token, probability] : chances) {
+    made.top.push_back({token, std::log(probability)});
+  }
+  made.chosen = made.top.front();
+  return made;
+}
+
+TEST(Divergence, IsKlOverTheListedTokensAndTheRest) {
+  const auto reference = position({{"a", 0.6}, {"b", 0.3}});
+  EXPECT_EQ(top_k_divergence(reference, reference), 0);
+  EXPECT_NEAR(top_k_divergence(reference, position({{"b", 0.5}, {"a", 0.3}})),
+              0.6 * std::log(2) + 0.3 * std::log(0.6) + 0.1 * std::log(0.5), 1e-6);
+  EXPECT_GT(top_k_divergence(reference, position({{"x", 0.6}, {"y", 0.3}})), 1);
+}
+
+TEST(Drift, StopsAtTheFirstTokenThatDiffers) {
+  const auto sure = position({{"a", 0.9}, {"b", 0.05}});
+  const auto tie = position({{"a", 0.46}, {"b", 0.45}});
+  const auto other = position({{"b", 0.46}, {"a", 0.45}});
+  Drift drift;
+  drift.add({{sure, tie, sure}}, {{sure, other, other}});
+  EXPECT_EQ(std::tuple(drift.positions, drift.flips, drift.clear_flips), std::tuple(2, 1, 0));
+  drift.add({{sure}}, {{other}});
+  EXPECT_EQ(std::tuple(drift.positions, drift.flips, drift.clear_flips), std::tuple(3, 2, 1));
+}
+
+TEST(Drift, NoticesTextThatTheLogprobsDoNotShow) {
+  const auto sure = position({{"a", 0.9}});
+  Drift drift;
+  drift.add({{sure, sure}, "aa"}, {{sure}, "a"});
+  EXPECT_EQ(drift.flips, 0);
+  drift.add({{sure, sure}, "aa"}, {{sure}, "a", true});
+  drift.add({{sure}, "a"}, {{sure}, "b"});
+  EXPECT_EQ(drift.flips, 2);
+}
+
+TEST(Drift, LimitsWidenWithTheIncumbentsOwnNoise) {
+  const Drift drift{.replies = 10, .positions = 100, .flips = 3, .divergences = {0.03}};
+  const Drift quiet{.replies = 10, .positions = 100, .divergences = {0}};
+  EXPECT_THAT(judge_drift(drift, quiet).misses, ElementsAre(Key("divergence")));
+  EXPECT_THAT(judge_drift(drift, drift).misses, IsEmpty());
+  EXPECT_NE(judge_drift({}, quiet).impossible, "");
+}
+
+TEST(LatencyTrend, KeepsABoundedSampleOfALongRun) {
+  constexpr int requests = 50'000;
+  LatencyTrend trend;
+  for (int number = 0; number < requests; ++number) {
+    const double progress = static_cast<double>(number) / requests;
+    trend.add(number, number % 5, progress, {{"e2e_ms", progress < 0.5 ? 10 : 30}});
+  }
+  EXPECT_EQ(trend.change_ms()->ratio(), 3);
+  EXPECT_LE(trend.timings().values("e2e_ms").size(), 4096);
+}
+
+}  // namespace
+}  // namespace qualify::steps
