@@ -25,6 +25,12 @@ void check_step_profiles(const Campaign& campaign, const Step& step, const std::
                         "add a [candidate] table");
     return;
   }
+  if (step.kind->metrics && !step.runs_on(incumbent_name) &&
+      std::ranges::any_of(step.kind->metrics(step.settings), &MetricKind::paired)) {
+    complaints.at_value(where,
+                        fmt::format("a {} step compares with the incumbent", step.kind->name),
+                        "add an [incumbent], and let the step run on it");
+  }
   for (std::size_t index = 0; index < step.profiles.size(); ++index) {
     const std::string& name = step.profiles[index];
     const std::string item = fmt::format("{}/profiles/{}", where, index);

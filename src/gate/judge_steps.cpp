@@ -24,7 +24,8 @@ Allowance allowance_of(const campaign::Campaign& campaign, const campaign::Step&
   if (step.is_pre_weight()) {
     return Allowance::none;
   }
-  if (has_gate("pass_rate", &campaign::Gate::at_least)) {
+  if (has_gate("pass_rate", &campaign::Gate::at_least) ||
+      has_gate("pass_k", &campaign::Gate::at_least)) {
     return Allowance::pass_rate;
   }
   return has_gate("regressions", &campaign::Gate::at_most) ? Allowance::regressions

@@ -41,6 +41,8 @@ void find_private_shapes(std::string_view text, Edits& edits) {
       {R"((?:^|[^\w/<.~-])((?:~\w*|\.\.?)?/[^\s"'`<>:,;()\[\]{}]+))", RE2::Latin1},
       {R"(((?:[\w.-]+/)+[\w.-]+\.[a-zA-Z]\w*))", RE2::Latin1},
       {R"(\b([a-zA-Z]:\\[^\s"'<>]+))", RE2::Latin1},
+      {R"((?i)\bpid[ =:]+(\d+))", RE2::Latin1},
+      {R"(\b(GPU-[[:xdigit:]-]{36}))", RE2::Latin1},
       {R"(\b(\d{1,3}(?:\.\d{1,3}){3})\b)", RE2::Latin1},
       {R"(\b((?:[[:xdigit:]]{1,4}:){7}[[:xdigit:]]{1,4})"
        R"(|(?:[[:xdigit:]]{1,4}:)+(?::[[:xdigit:]]{1,4})+)\b)",

@@ -55,10 +55,19 @@ steps::Outcome run_step(Stage& stage, const campaign::Step& step,
   }
 
   stage.progress.begin(title_of(step, lanes));
-  const std::uint64_t total = steps::workload_of(step, stage.plan.inputs).attempts * lanes.size();
+  const steps::Workload load = steps::workload_of(step, stage.plan.inputs);
+  const std::uint64_t total = load.attempts * lanes.size();
+  const std::int64_t began_ms = stage.recorder.now_ms();
+  // A step that runs for a set time seldom makes all the attempts that it may.
+  const auto show_progress = [&] {
+    const double seconds = static_cast<double>(stage.recorder.now_ms() - began_ms) / 1000;
+    const double by_time =
+        load.seconds > 0 ? seconds / load.seconds * static_cast<double>(load.attempts) : 0;
+    stage.progress.advance(std::max(attempts, static_cast<std::uint64_t>(by_time)), total);
+  };
   const auto close_all = [&] { std::ranges::for_each(lanes, &Lane::close); };
   try {
-    take_turns(lanes, [&] { stage.progress.advance(attempts, total); });
+    take_turns(lanes, show_progress);
     close_all();
   } catch (...) {
     stage.recorder.wind_down();
