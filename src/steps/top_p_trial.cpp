@@ -238,9 +238,7 @@ class Trial {
   std::set<std::string> failed_groups_;
 };
 
-}  // namespace
-
-Task<> script(Session& session) {
+Task<> run_trial(Session& session) {
   const campaign::Value& settings = session.settings();
   const std::vector<std::int64_t> seeds = settings["seeds"].integers();
   Trial trial(session);
@@ -257,6 +255,13 @@ Task<> script(Session& session) {
   }
   co_await trial.file_cases();
   co_await trial.finish();
+}
+
+}  // namespace
+
+// Not a coroutine itself: g++ warns of a public one whose frame holds a file-local type.
+Task<> script(Session& session) {
+  return run_trial(session);
 }
 
 }  // namespace qualify::steps::top_p
