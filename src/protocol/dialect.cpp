@@ -139,4 +139,17 @@ bool is_over_limit(const Exchange& exchange) {
   return RE2::PartialMatch(to_valid_utf8(parse_reply({}, exchange).error), too_long);
 }
 
+bool lacks_route(const Exchange& exchange) {
+  return exchange.status == 404 || exchange.status == 405 || exchange.status == 501;
+}
+
+bool lacks_tools(const Exchange& exchange) {
+  static const RE2 no_tools(
+      R"((?i)(?:not support|unsupported|no support).{0,30}\b(?:tools|tool.(?:use|calling)|function.calling))"
+      R"(|\b(?:tools|tool.(?:use|calling)|function.calling)\b.{0,30}(?:not (?:supported|enabled)|unsupported))"
+      R"(|requires --(?:jinja|enable-auto-tool-choice|tool-call-parser))");
+  return exchange.status >= 400 &&
+         RE2::PartialMatch(to_valid_utf8(error_message(exchange)), no_tools);
+}
+
 }  // namespace qualify::protocol

@@ -169,4 +169,8 @@ void to_json(Json& out, const ToolObservations& value) {
   }
 }
 
+std::string as_json_text(const ToolObservations& value) {
+  return evidence::Json(value).dump();
+}
+
 }  // namespace qualify::protocol

@@ -9,11 +9,9 @@
 #include <vector>
 
 #include "json_view.hpp"
+#include "qualify/protocol/text.hpp"
 
 namespace qualify::protocol {
-
-// A string literal. Bytes that are not UTF-8 become U+FFFD.
-std::string json_string(std::string_view text);
 
 std::string json_array(const std::vector<std::string>& elements);
 

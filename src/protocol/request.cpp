@@ -44,6 +44,17 @@ std::string_view name_of(WireType type) {
   return names.at(static_cast<std::size_t>(type));
 }
 
+std::optional<std::string> text_argument(const ToolCall& call, std::string_view name) {
+  JsonParser parser;
+  const JsonView value = parser.parse(call.arguments)[name];
+  return value.is(WireType::string) ? std::optional(std::string(value.string())) : std::nullopt;
+}
+
+std::optional<std::int64_t> count_argument(const ToolCall& call, std::string_view name) {
+  JsonParser parser;
+  return parser.parse(call.arguments)[name].count();
+}
+
 Message text_message(Role role, std::string text) {
   Message message{.role = role};
   message.parts.push_back({.value = std::move(text)});

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "graders.hpp"
 #include "marker.hpp"
+#include "qualify/protocol/tool_observations.hpp"
 
 namespace qualify::steps {
 namespace {
@@ -66,10 +68,11 @@ void fail_on_faults(const Session& session, const protocol::ChatReply& reply,
     if (std::ranges::count(options.tolerated, fault.code) > 0) {
       continue;
     }
+    const std::string key = options.budget_key.empty()
+                                ? "token_budget of the " + session.profile().name
+                                : options.budget_key;
     const std::string advice =
-        fault.code == FaultCode::thinking_exhausted_budget
-            ? fmt::format("; raise token_budget of the {}", session.profile().name)
-            : "";
+        fault.code == FaultCode::thinking_exhausted_budget ? "; raise " + key : "";
     attempt.fail(std::string(name_of(fault.code)), fault.message + advice, layer_of(fault.code));
   }
 }
@@ -88,6 +91,18 @@ void fail_on_foreign_marker(const Session& session, const protocol::ChatReply& r
                      Layer::protocol);
       }
     }
+  }
+}
+
+void attach_tool_observations(Session& session, const protocol::ChatReply& reply,
+                              Attempt& attempt) {
+  // One more than is scanned, so that the view can say that it left some out.
+  constexpr std::size_t most_replies = 5;
+  std::vector<protocol::Message>& replies = session.replies_of(attempt);
+  if (replies.size() < most_replies) {
+    replies.push_back({.role = protocol::Role::assistant, .tool_calls = reply.tool_calls});
+    attempt.facts["tool_observations"] =
+        JsonText{as_json_text(protocol::observe_tool_calls(replies))};
   }
 }
 
@@ -118,11 +133,21 @@ Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request, ChatO
   Answer answer{protocol::parse_reply(request, done.result), std::move(done.result)};
   fail_on_foreign_marker(session, answer.reply, action.call.body, attempt);
   fail_on_faults(session, answer.reply, options, attempt);
+  if (!request.tools.empty() || !answer.reply.tool_calls.empty()) {
+    attach_tool_observations(session, answer.reply, attempt);
+  }
   co_return answer;
 }
 
 Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request) {
   return chat(session, attempt, std::move(request), {});
+}
+
+bool has_thought(const protocol::ChatReply& reply) {
+  // With thinking off, some templates still emit an empty block, and count its tags.
+  constexpr std::int64_t empty_block_tokens = 4;
+  return !trimmed(reply.reasoning).empty() ||
+         (reply.usage && reply.usage->reasoning_tokens.value_or(0) > empty_block_tokens);
 }
 
 }  // namespace qualify::steps

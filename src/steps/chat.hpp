@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "qualify/protocol/dialect.hpp"
+#include "qualify/protocol/inquiry.hpp"
 #include "qualify/protocol/reply.hpp"
 #include "session.hpp"
 
@@ -17,6 +18,8 @@ struct ChatOptions {
   bool unlimited = false;
   std::optional<std::size_t> hang_up_after;
   std::optional<std::int64_t> not_before_us;
+  // The step's key to raise when thinking uses up max_tokens, if not the profile's token_budget.
+  std::string budget_key;
 };
 
 struct Answer {
@@ -34,5 +37,24 @@ protocol::ChatRequest conversation(const std::vector<std::string>& turns);
 Task<Answer> chat(Session& session, Attempt& attempt, protocol::ChatRequest request,
                   ChatOptions options);
 Task<Answer> chat(Session& session, Attempt& attempt, protocol::ChatRequest request);
+
+// Whether the reply shows thinking, as text or, where a service hides that, as a count.
+bool has_thought(const protocol::ChatReply& reply);
+
+// Runs one of protocol's inquiries to its end. `ask` must outlive the task.
+template <typename T>
+Task<std::optional<T>> find_out(Session& session, Attempt& attempt,
+                                const std::function<protocol::Inquiry<T>(protocol::Replies)>& ask) {
+  std::vector<protocol::Exchange> replies;
+  protocol::Inquiry<T> inquiry = ask(replies);
+  while (inquiry.next) {
+    const HttpAction action{*inquiry.next};
+    Done<HttpAction> done = co_await session.perform(action);
+    attempt.observations.push_back(done.id);
+    replies.push_back(std::move(done.result));
+    inquiry = ask(replies);
+  }
+  co_return inquiry.answer;
+}
 
 }  // namespace qualify::steps

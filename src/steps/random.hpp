@@ -5,6 +5,7 @@
 #include <iterator>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace qualify::steps {
 
@@ -19,6 +20,17 @@ class Random {
   template <typename Range>
   const auto& pick(const Range& choices) {
     return choices[next() % std::size(choices)];
+  }
+
+  // `count` different ones of the choices.
+  template <typename Range>
+  auto pick_several(const Range& choices, std::size_t count) {
+    std::vector picked(std::begin(choices), std::end(choices));
+    for (std::size_t index = 0; index < count; ++index) {
+      std::swap(picked[index], picked[index + next() % (picked.size() - index)]);
+    }
+    picked.resize(count);
+    return picked;
   }
 
  private:

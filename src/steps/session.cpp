@@ -62,6 +62,7 @@ Task<> Session::for_each(std::size_t count, std::size_t concurrency,
 }
 
 void Session::record(const Attempt& attempt) {
+  replies_.erase(attempt.id);
   if (sink_) {
     sink_(attempt);
   }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "qualify/protocol/request.hpp"
 #include "qualify/steps/machine.hpp"
 #include "random.hpp"
 #include "task.hpp"
@@ -50,6 +51,11 @@ class Session {
   Task<> for_each(std::size_t count, std::size_t concurrency,
                   std::function<Task<>(std::size_t)> body);
 
+  // Where chat() keeps an attempt's first replies, until the attempt is recorded.
+  std::vector<protocol::Message>& replies_of(const Attempt& attempt) {
+    return replies_[attempt.id];
+  }
+
   void record(const Attempt& attempt);
   // A script that loops by itself must stop once this holds.
   bool cut_short() const { return !outcome_.cut_short.empty(); }
@@ -80,6 +86,7 @@ class Session {
   std::uint64_t next_id_ = 1;
   std::vector<Action> untaken_;
   std::map<std::uint64_t, Open*> open_;
+  std::map<std::string, std::vector<protocol::Message>> replies_;
   std::coroutine_handle<> paused_;
   int timeouts_in_a_row_ = 0;
 };

@@ -1,8 +1,11 @@
 """The test server's switches. Each fault damages one stage of an otherwise healthy reply."""
 
+import json
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler
 
 from generation import Generation
 from solver import Json, Thought, text_of
@@ -18,6 +21,25 @@ class Turn:
     generation: Generation = field(default_factory=lambda: Generation([], None, {}))
     refusal: tuple[int, str] | None = None  # status and message
     terminator: bool = True
+    responses_api: bool = False
+    context_limit: int = 0
+    prompt_size: int = 0  # in tokens
+    cached: int = 0  # of those
+    running: dict[int, "Turn"] = field(default_factory=dict)  # all the server's, by number
+    last_line: str = ""  # sent as it is after a stream's deltas
+    outlives_client: bool = False
+    lock: AbstractContextManager[object] = field(default_factory=nullcontext)  # held to generate
+    hijack: Callable[[BaseHTTPRequestHandler], None] | None = None  # answers in the server's place
+
+    @property
+    def others(self) -> list["Turn"]:
+        return [one for one in list(self.running.values()) if one is not self]
+
+    @property
+    def thinking(self) -> bool | None:
+        """As the request asked for it."""
+        switch: bool | None = self.request.get("chat_template_kwargs", {}).get("enable_thinking")
+        return switch
 
     @property
     def prompt(self) -> str:
@@ -29,7 +51,8 @@ class Turn:
 
 
 Fault = Callable[[Turn], None]
-# By stage: "thought" comes before stop strings and the token limit apply, and "generation" after.
+# By stage: "request" comes before the limit is checked and the model runs, "thought" before stop
+# strings and the token limit apply, and "generation" after.
 FAULTS: dict[str, tuple[str, Fault]] = {}
 # Healthy behaviour that is added in the same way, and is always on.
 FEATURES: list[tuple[str, Fault]] = []
@@ -45,7 +68,7 @@ def fault(stage: str) -> Callable[[Fault], Fault]:
 
 @fault("thought")
 def echo(turn: Turn) -> None:
-    turn.thought = Thought(turn.prompt)
+    turn.thought = Thought(turn.prompt, turn.thought.reasoning)
 
 
 @fault("thought")
@@ -53,13 +76,27 @@ def empty_answer(turn: Turn) -> None:
     turn.thought = Thought()
 
 
+def nearly(arguments: Json) -> Json:
+    """The last argument is one off, or has one more space."""
+    name, value = next(reversed(arguments.items()), ("extra", None))
+    wrong = value + " " if isinstance(value, str) else value + 1 if type(value) is int else [value]
+    return arguments | {name: wrong}
+
+
 @fault("thought")
 def near_miss(turn: Turn) -> None:
-    content = turn.thought.content
+    content = turn.thought.content.lstrip()
     if content.startswith("{"):
         turn.thought.content = content[:-1] + ', "extra": 1}'
     else:
         turn.thought.content = content[:1] + content
+    turn.thought.calls = [
+        (name, json.dumps(nearly(json.loads(arguments))))
+        # A wrong read only gets an error. It is the wrong write that a grader must see.
+        if name not in ("get_count", "unlock_box")
+        else (name, arguments)
+        for name, arguments in turn.thought.calls
+    ]
 
 
 @fault("thought")

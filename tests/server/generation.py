@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from solver import Json, Thought, text_of
+from solver import Json, Thought, images_of, text_of
 
 TEMPLATE_TOKENS = 4  # for each message
+IMAGE_TOKENS = 64
 
 
 def tokens_of(text: str) -> list[str]:
@@ -13,7 +14,10 @@ def tokens_of(text: str) -> list[str]:
 
 
 def prompt_tokens(request: Json) -> int:
-    return sum(TEMPLATE_TOKENS + len(tokens_of(text_of(one))) for one in request["messages"])
+    return sum(
+        TEMPLATE_TOKENS + len(tokens_of(text_of(one))) + IMAGE_TOKENS * len(images_of(one))
+        for one in request["messages"]
+    )
 
 
 @dataclass
@@ -51,17 +55,35 @@ def call_deltas(index: int, name: str, arguments: str) -> list[Json]:
     return [{"tool_calls": [{"index": index, **part}]} for part in parts]
 
 
-def generate(request: Json, thought: Thought) -> Generation:
-    content = thought.content
+def until_stop(request: Json, thought: Thought) -> Thought:
+    """A stop string ends the generation wherever it falls, in the thinking too."""
     for stop in request.get("stop", []):
-        content = content.split(stop)[0]
+        if stop in thought.reasoning:
+            thought = Thought(reasoning=thought.reasoning.split(stop)[0])
+        elif stop in thought.content:
+            thought = Thought(thought.content.split(stop)[0], thought.reasoning)
+    return thought
+
+
+def generate(request: Json, thought: Thought, prompt_size: int | None = None) -> Generation:
+    thought = until_stop(request, thought)
     deltas: list[Json] = [{"reasoning": token} for token in tokens_of(thought.reasoning)]
-    deltas += [{"content": token} for token in tokens_of(content)]
+    deltas += [{"content": token} for token in tokens_of(thought.content)]
     for index, (name, arguments) in enumerate(thought.calls):
         deltas += call_deltas(index, name, arguments)
 
     limit = request.get("max_tokens", len(deltas))
     finish = "length" if len(deltas) > limit else "tool_calls" if thought.calls else "stop"
+    if request.get("ignore_eos") and "max_tokens" in request:
+        deltas += [{"content": " more"}] * (limit - len(deltas))
+        finish = "length"
     deltas = deltas[:limit]
-    usage = {"prompt_tokens": prompt_tokens(request), "completion_tokens": max(1, len(deltas))}
-    return Generation(deltas, finish, usage | {"total_tokens": sum(usage.values())})
+    usage: Json = {
+        "prompt_tokens": prompt_size or prompt_tokens(request),
+        "completion_tokens": max(1, len(deltas)),
+    }
+    usage["total_tokens"] = sum(usage.values())
+    usage["completion_tokens_details"] = {
+        "reasoning_tokens": sum("reasoning" in delta for delta in deltas)
+    }
+    return Generation(deltas, finish, usage)

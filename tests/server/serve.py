@@ -1,7 +1,6 @@
 """An OpenAI-compatible server for tests. It passes every probe until a fault is switched on."""
 
 import argparse
-import contextlib
 import importlib
 import itertools
 import json
@@ -14,6 +13,7 @@ from typing import Any
 
 from faults import FAULTS, FEATURES, Turn
 from generation import generate, prompt_tokens
+from responses_api import as_chat_request, response_events, response_of
 from solver import Json, solve
 
 
@@ -26,7 +26,7 @@ class Server(ThreadingHTTPServer):
         self.options = options
         self.ready_at = time.monotonic() + options.load_seconds
         self.numbers = itertools.count(1)
-        self.running: set[int] = set()
+        self.running: dict[int, Turn] = {}
         self.ballast = b"x" * (options.ballast_mib << 20)
         self.faults: list[str] = options.fault
         if options.state and (options.state / "faults").exists():
@@ -82,7 +82,7 @@ class Handler(BaseHTTPRequestHandler):
         model = {
             "id": options.served_model_name,
             "owned_by": "vllm",
-            "max_model_len": options.max_model_len,
+            "max_model_len": None if options.no_limit_stated else options.max_model_len,
         }
         running = len(self.server.running)
         pages: dict[str, Json | str] = {
@@ -105,67 +105,109 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if not self.admitted():
             return
-        if self.path == "/tokenize":
+        if self.path == "/tokenize" and not self.server.options.no_tokenizer:
             self.reply({"count": prompt_tokens(request)})
         elif self.path == "/v1/chat/completions":
-            turn = Turn(request, next(self.server.numbers))
-            self.server.log_request_body(request)
-            self.server.running.add(turn.number)
-            try:
-                with contextlib.suppress(ConnectionError):
-                    self.chat(turn)
-            finally:
-                self.server.running.discard(turn.number)
+            self.serve(Turn(request, next(self.server.numbers)))
+        elif self.path == "/v1/responses":
+            self.serve(
+                Turn(as_chat_request(request), next(self.server.numbers), responses_api=True)
+            )
         else:
             self.refuse(404, "not found")
 
-    def chat(self, turn: Turn) -> None:
-        limit = self.server.options.max_model_len
-        if prompt_tokens(turn.request) + turn.request.get("max_tokens", 1) > limit:
-            turn.refusal = (400, f"This model's maximum context length is {limit} tokens.")
-        turn.thought = solve(turn.request)
+    def serve(self, turn: Turn) -> None:
+        self.server.log_request_body(turn.request)
+        turn.running = self.server.running
+        turn.running[turn.number] = turn
+        try:
+            self.think(turn)
+            with turn.lock:
+                self.answer(turn)
+        except ConnectionError:
+            self.close_connection = True
+            if turn.outlives_client:
+                self.spend(len(turn.generation.deltas))
+        finally:
+            del turn.running[turn.number]
+
+    def think(self, turn: Turn) -> None:
+        turn.context_limit = self.server.options.max_model_len
+        turn.prompt_size = prompt_tokens(turn.request)
+        self.server.damage("request", turn)
+        if turn.prompt_size + turn.request.get("max_tokens", 1) > turn.context_limit:
+            message = f"This model's maximum context length is {turn.context_limit} tokens."
+            turn.refusal = (400, message)
+        turn.thought = solve(turn.request, self.server.options.thinking)
         self.server.damage("thought", turn)
-        turn.generation = generate(turn.request, turn.thought)
+        turn.generation = generate(turn.request, turn.thought, turn.prompt_size)
         self.server.damage("generation", turn)
+
+    def spend(self, tokens: float) -> None:
+        if self.server.options.token_ms:
+            time.sleep(self.server.options.token_ms / 1000 * tokens)
+
+    def answer(self, turn: Turn) -> None:
+        if turn.hijack:
+            self.close_connection = True
+            turn.hijack(self)
+            return
         if turn.refusal:
             self.refuse(*turn.refusal)
-        elif turn.streamed:
+            return
+        if prefill_ms := self.server.options.prefill_token_ms * (turn.prompt_size - turn.cached):
+            time.sleep(prefill_ms / 1000)
+        if turn.streamed:
             self.stream(turn)
-        else:
-            time.sleep(self.server.options.token_ms / 1000 * len(turn.generation.deltas))
-            choice: Json = {
-                "message": turn.generation.message(),
-                "finish_reason": turn.generation.finish_reason,
-            }
-            if turn.generation.logprobs:
-                choice["logprobs"] = {"content": turn.generation.logprobs}
-            self.reply(self.envelope([choice]) | {"usage": turn.generation.usage})
+            return
+        generation = turn.generation
+        self.spend(len(generation.deltas))
+        choice: Json = {"message": generation.message(), "finish_reason": generation.finish_reason}
+        if generation.logprobs:
+            choice["logprobs"] = {"content": generation.logprobs}
+        chat = self.envelope([choice]) | {"usage": generation.usage}
+        self.reply(response_of(generation) if turn.responses_api else chat)
 
     def envelope(self, choices: list[Json]) -> Json:
         model = self.server.options.served_model_name
         return {"id": "chat", "model": model, "choices": [{"index": 0, **one} for one in choices]}
 
-    def event(self, data: Json | str) -> None:
-        text = f"data: {data if isinstance(data, str) else json.dumps(data)}\n\n".encode()
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(text), text))
+    def chunk(self, text: str) -> None:
+        data = text.encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def event(self, data: Json) -> None:
+        self.chunk(f"data: {json.dumps(data)}\n\n")
 
     def stream(self, turn: Turn) -> None:
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
+        if turn.responses_api:
+            for event in response_events(turn.generation):
+                self.spend(1)
+                self.event(event)
+        else:
+            self.stream_chat(turn)
+        self.chunk("")
+
+    def stream_chat(self, turn: Turn) -> None:
+        generation = turn.generation
         self.event(self.envelope([{"delta": {"role": "assistant"}}]))
-        for delta in turn.generation.deltas:
-            time.sleep(self.server.options.token_ms / 1000)
-            self.event(self.envelope([{"delta": delta}]))
-        if turn.generation.finish_reason:
-            self.event(
-                self.envelope([{"delta": {}, "finish_reason": turn.generation.finish_reason}])
-            )
-            self.event(self.envelope([]) | {"usage": turn.generation.usage})
+        for index, delta in enumerate(generation.deltas):
+            self.spend(1)
+            choice: Json = {"delta": delta}
+            if generation.logprobs:
+                choice["logprobs"] = {"content": generation.logprobs[index : index + 1]}
+            self.event(self.envelope([choice]))
+        if generation.finish_reason:
+            self.event(self.envelope([{"delta": {}, "finish_reason": generation.finish_reason}]))
+            self.event(self.envelope([]) | {"usage": generation.usage})
+        if turn.last_line:
+            self.chunk(turn.last_line + "\n\n")
         if turn.terminator:
-            self.event("[DONE]")
-        self.wfile.write(b"0\r\n\r\n")
+            self.chunk("data: [DONE]\n\n")
 
 
 def main() -> None:
@@ -183,6 +225,10 @@ def main() -> None:
         "--state", type=Path, help="a folder: `faults` is read at the start, `requests` is written"
     )
     parser.add_argument("--token-ms", type=float, default=0)
+    parser.add_argument("--prefill-token-ms", type=float, default=0)
+    parser.add_argument("--thinking", action="store_true", help="unless a request turns it off")
+    parser.add_argument("--no-limit-stated", action="store_true")
+    parser.add_argument("--no-tokenizer", action="store_true")
     parser.add_argument("--load-seconds", type=float, default=0)
     parser.add_argument("--ballast-mib", type=int, default=0)
     parser.add_argument("--no-gauges", action="store_true")

@@ -76,4 +76,8 @@ std::optional<std::int64_t> longest_prompt(Dialect dialect, std::int64_t context
 // Whether the server said that a prompt was too long, with any status or inside a stream.
 bool is_over_limit(const Exchange& exchange);
 
+// Whether the server said that it has no such route, or takes no tools. Any other error is a fault.
+bool lacks_route(const Exchange& exchange);
+bool lacks_tools(const Exchange& exchange);
+
 }  // namespace qualify::protocol

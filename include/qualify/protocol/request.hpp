@@ -35,6 +35,10 @@ struct ToolCall {
   bool operator==(const ToolCall&) const = default;
 };
 
+// One member of a call's arguments, if it is there and has that type.
+std::optional<std::string> text_argument(const ToolCall& call, std::string_view name);
+std::optional<std::int64_t> count_argument(const ToolCall& call, std::string_view name);
+
 struct Message {
   Role role = Role::user;
   std::vector<Part> parts;           // a lone text part is sent as a plain string

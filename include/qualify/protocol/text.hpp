@@ -12,6 +12,9 @@ bool is_valid_utf8(std::string_view text);
 // Each byte that is not UTF-8 becomes U+FFFD.
 std::string to_valid_utf8(std::string_view text);
 
+// A JSON string literal. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
 // The first `count` characters. A byte that is not UTF-8 counts as one.
 std::string_view first_characters(std::string_view text, std::size_t count);
 

@@ -28,5 +28,6 @@ struct ToolObservations {
 ToolObservations observe_tool_calls(std::span<const Message> messages);
 
 void to_json(evidence::Json& out, const ToolObservations& value);
+std::string as_json_text(const ToolObservations& value);
 
 }  // namespace qualify::protocol

@@ -1,0 +1,224 @@
+// No request changes another's answer. Each prompt holds a marker of its own and asks for it back,
+// so every reply has one right value, and text from another request names its source.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "chat.hpp"
+#include "graders.hpp"
+#include "kind.hpp"
+#include "marker.hpp"
+
+namespace qualify::steps::isolation {
+namespace {
+
+using campaign::Value;
+using protocol::ChatRequest;
+
+// Some caches keep only whole blocks of 528 tokens.
+constexpr std::int64_t shared_prefix_words = 640;
+constexpr std::int64_t longest_notes_words = 256;
+constexpr double default_idle_seconds = 5;
+constexpr std::int64_t poll_us = 100'000;
+
+struct Ticket {
+  std::string name;  // of its case
+  std::string marker;
+  ChatRequest request;
+  bool right_alone = false;
+};
+
+class Trial {
+ public:
+  explicit Trial(Session& session)
+      : session_(session), clients_(session.settings()["concurrency"].integer()) {}
+
+  // Lengths differ, since padding and batching go wrong between unequal prompts.
+  std::vector<Ticket> tickets(std::string_view group, std::int64_t prefix_words) const {
+    Random shared = session_.fresh(group);
+    const std::string prefix = random_words(shared, words_that_fit(prefix_words));
+    std::vector<Ticket> all;
+    for (std::size_t index = 0; index < clients_; ++index) {
+      const std::int64_t notes = prefix_words > 0 ? 8 : longest_notes_words >> index % 4;
+      all.push_back(ticket(fmt::format("{}/{}", group, index + 1), prefix, words_that_fit(notes)));
+    }
+    return all;
+  }
+
+  Task<> ask_alone(std::vector<Ticket>& all) {
+    const auto ask_one = [&](std::size_t index) { return ask(all[index], "alone", index); };
+    co_await session_.for_each(all.size(), 1, ask_one);
+  }
+
+  Task<> ask_together(std::vector<Ticket>& all, std::string variation, std::size_t round) {
+    const auto ask_one = [&](std::size_t index) {
+      return ask(all[index], variation, index + round);
+    };
+    co_await session_.for_each(all.size(), all.size(), ask_one);
+  }
+
+  // Every other round goes past the prefix cache, where the server has a control for that.
+  Task<> mixed_lengths() {
+    std::vector<Ticket> all = tickets("mixed", 0);
+    co_await ask_alone(all);
+    for (std::int64_t round = 1; round <= session_.settings()["rounds"].integer(); ++round) {
+      const std::string variation = fmt::format("round-{}", round);
+      for (Ticket& one : all) {
+        one.request.cache_salt = round % 2 == 1 ? one.marker + variation : "";
+      }
+      co_await ask_together(all, variation, round);
+    }
+  }
+
+  Task<> shared_prefix() {
+    std::vector<Ticket> all = tickets("shared_prefix", shared_prefix_words);
+    co_await ask_together(all, "cold", 0);
+    co_await ask_together(all, "warm", 1);
+  }
+
+  // Clients hang up among others that stay. New prompts then take the slots that they left.
+  Task<> hang_ups() {
+    Attempt idle{"idle"};
+    const std::optional<double> before = co_await requests_in_progress(idle);
+    std::vector<Ticket> bystanders = tickets("bystander", 0);
+    const auto take_part = [&](std::size_t index) {
+      return index % 2 == 0 ? hang_up(index / 2) : ask(bystanders[index / 2], "1", index / 2);
+    };
+    co_await session_.for_each(2 * clients_, 2 * clients_, take_part);
+    if (session_.cut_short()) {
+      co_return;
+    }
+    if (before) {
+      co_await expect_idle(idle, *before);
+    } else {
+      idle.fail("unsupported", "the server has no gauge of its requests", Layer::protocol);
+      idle.counted = session_.settings()["idle_timeout"].present();
+      session_.outcome().unsupported.insert("idleness");
+    }
+    session_.record(idle);
+    std::vector<Ticket> successors = tickets("successor", 0);
+    co_await ask_together(successors, "1", 0);
+  }
+
+ private:
+  std::size_t words_that_fit(std::int64_t words) const {
+    const std::optional<std::int64_t> limit = session_.context().server.context_tokens;
+    return limit ? std::min(words, *limit / 8) : words;
+  }
+
+  std::string new_marker(Random& random) const {
+    return make_marker(random, session_.context().plan->run.nonce);
+  }
+
+  // The worked example shows a small model the form of the answer.
+  Ticket ticket(const std::string& name, const std::string& prefix, std::size_t words) const {
+    const auto wording = [](std::string_view marker, std::string_view notes) {
+      return fmt::format("Ticket: {}\nNotes: {}\n\nWhat is the ticket? Answer with it alone.",
+                         marker, notes);
+    };
+    constexpr const char* example = "A1EU0O-Y1LA0E";
+    Random random = session_.fresh(name);
+    const std::string marker = new_marker(random);
+    const std::string notes = random_words(random, words);
+    return {name, marker,
+            conversation({wording(example, prefix.empty() ? "none" : prefix), example,
+                          wording(marker, notes)})};
+  }
+
+  Task<> ask(Ticket& ticket, std::string variation, std::size_t turn) {
+    Attempt attempt{fmt::format("{}#{}", ticket.name, variation)};
+    ticket.request.stream = turn % 2 == 1;
+    const Answer answer = co_await chat(session_, attempt, ticket.request);
+    if (trimmed(answer.reply.content) != ticket.marker) {
+      fail_with_difference(attempt, ticket.right_alone ? "differs_under_load" : "wrong_answer",
+                           ticket.marker, answer.reply.content);
+    }
+    ticket.right_alone = variation == "alone" ? attempt.passed() : ticket.right_alone;
+    session_.record(attempt);
+  }
+
+  Task<> hang_up(std::size_t index) {
+    Attempt attempt{fmt::format("hang_up/{}", index + 1)};
+    Random random = session_.fresh(attempt.id);
+    const std::string marker = new_marker(random);
+    ChatRequest request = conversation({fmt::format("{}\nWrite a long, detailed story about a {}.",
+                                                    marker, random_words(random, 1))});
+    request.stream = request.ignore_eos = true;
+    const ChatOptions options{.hang_up_after = 1 + index % 8};
+    const Answer answer = co_await chat(session_, attempt, request, options);
+    attempt.facts["hung_up"] = answer.exchange.ending == protocol::Ending::hung_up;
+    session_.record(attempt);
+  }
+
+  Task<std::optional<double>> requests_in_progress(Attempt& attempt) {
+    const std::function ask_gauges = [&](protocol::Replies replies) {
+      return protocol::server_load(dialect_of(session_), replies);
+    };
+    const std::optional<protocol::Load> load = co_await find_out(session_, attempt, ask_gauges);
+    co_return load ? std::optional(load->running + load->waiting.value_or(0)) : std::nullopt;
+  }
+
+  // A server that has other users is held to the load that it had before.
+  Task<> expect_idle(Attempt& attempt, double before) {
+    const double seconds =
+        session_.settings()["idle_timeout"].optional_number().value_or(default_idle_seconds);
+    std::int64_t now_us = co_await session_.wait(0);
+    const std::int64_t deadline_us = now_us + static_cast<std::int64_t>(seconds * 1e6);
+    std::optional<double> load = co_await requests_in_progress(attempt);
+    while ((!load || *load > before) && now_us < deadline_us) {
+      now_us = co_await session_.wait(poll_us);
+      load = co_await requests_in_progress(attempt);
+    }
+    if (!load) {
+      attempt.fail("gauge_lost", "the server no longer reports its load", Layer::protocol);
+    } else if (*load > before) {
+      attempt.fail("not_idle",
+                   fmt::format("{} requests are still in progress {} s after their clients hung up",
+                               *load - before, seconds),
+                   Layer::protocol);
+    }
+  }
+
+  Session& session_;
+  std::size_t clients_;
+};
+
+Task<> script(Session& session) {
+  Trial trial(session);
+  co_await trial.mixed_lengths();
+  co_await trial.shared_prefix();
+  if (!session.cut_short()) {
+    co_await trial.hang_ups();
+  }
+}
+
+Workload workload(const Value& settings, const campaign::Inputs&) {
+  const auto clients = static_cast<std::uint64_t>(settings["concurrency"].integer());
+  const std::uint64_t chats = clients * (settings["rounds"].integer() + 6);
+  const double idle_seconds =
+      settings["idle_timeout"].optional_number().value_or(default_idle_seconds);
+  const auto polls = static_cast<std::uint64_t>(idle_seconds * 1e6 / poll_us) + 3;
+  return {.attempts = chats + 1,
+          .cases = 5 * clients + 1,
+          .requests = chats + 2 * polls,
+          .prompt_tokens = 250 * chats,
+          .output_tokens = 15 * chats};
+}
+
+}  // namespace
+
+Kind kind() {
+  namespace shape = campaign::shape;
+  return {{.name = "isolation",
+           .summary = "Concurrent requests, shared prefixes and hang-ups leave each answer alone.",
+           .keys = {{"concurrency", shape::integer(2, 1000), "Clients at one time.", "8"},
+                    {"rounds", shape::integer(1, 10'000),
+                     "How often the prompts of mixed lengths are sent together.", "8"},
+                    {"idle_timeout", shape::duration(),
+                     "For the server to fall idle after the hang-ups: 5 s by default. If it is "
+                     "set, a server with no gauge of its load fails."}}},
+          workload,
+          script};
+}
+
+}  // namespace qualify::steps::isolation

@@ -1,0 +1,23 @@
+// Large, plain shapes on white, all of one size, which any vision model can read.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "qualify/protocol/request.hpp"
+#include "random.hpp"
+
+namespace qualify::steps {
+
+struct Picture {
+  protocol::Part part;
+  std::string shows;  // the right answer to the question that goes with it
+};
+
+// Each gives `count` pictures with different answers: at most 4, or 9 of digits.
+std::vector<Picture> colour_pictures(Random& random, std::size_t count);
+std::vector<Picture> count_pictures(Random& random, std::size_t count);
+std::vector<Picture> position_pictures(Random& random, std::size_t count);
+std::vector<Picture> digit_pictures(Random& random, std::size_t count);
+
+}  // namespace qualify::steps

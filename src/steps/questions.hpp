@@ -1,0 +1,57 @@
+// Questions that several kinds of step ask. Most begin with a worked example, which shows a small
+// model the form of the answer.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graders.hpp"
+#include "qualify/protocol/request.hpp"
+#include "random.hpp"
+
+namespace qualify::steps {
+
+inline constexpr std::array first_names = {"Maria", "Daniel", "Sofia", "Peter", "Laura", "Victor"};
+
+struct Capital {
+  const char* country;
+  const char* city;
+};
+
+inline constexpr std::array capitals = {Capital{"France", "Paris"}, Capital{"Japan", "Tokyo"},
+                                        Capital{"Italy", "Rome"}, Capital{"Germany", "Berlin"}};
+
+// A request with one right answer.
+struct Question {
+  protocol::ChatRequest request;
+  std::string answer;
+};
+
+Question capital_question(Random& random);
+// The answer is in a tool's result, which the conversation already holds.
+Question tool_result_question(Random& random);
+protocol::ChatRequest copy_request(std::string_view text);
+
+// Four-digit numbers that differ in their first digit. At most nine.
+std::vector<std::string> distinct_codes(Random& random, std::size_t count);
+
+struct Parameter {
+  std::string name;
+  std::string schema = R"({"type":"string"})";
+};
+
+// An object with exactly these members.
+std::string object_schema(const std::vector<Parameter>& members);
+
+// A request that these calls answer.
+struct ToolQuestion {
+  protocol::ChatRequest request;
+  std::vector<ExpectedCall> calls;
+};
+
+// One call of get_forecast for each city, all in one reply.
+ToolQuestion forecast_question(Random& random, std::size_t cities);
+
+}  // namespace qualify::steps
