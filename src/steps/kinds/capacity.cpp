@@ -7,6 +7,7 @@
 #include "chat.hpp"
 #include "kind.hpp"
 #include "load_cell.hpp"
+#include "load_checks.hpp"
 #include "marker.hpp"
 #include "prompt_file.hpp"
 
@@ -194,6 +195,18 @@ std::map<std::string, double> goodput_limits(const Value& settings) {
   return limits;
 }
 
+bool checks_prefix_cache(const Value& settings) {
+  return settings["diagnose"].flag() && settings["shared_prefix_tokens"].integer() > 0;
+}
+
+bool checks_batching(const Value& settings) {
+  const std::vector<std::int64_t> clients = settings["concurrency"].integers();
+  const bool sweeps_or_unlimited =
+      clients.size() > 1 || settings["max_tokens"].optional_integer() == 0;
+  return settings["diagnose"].flag() && sweeps_or_unlimited &&
+         std::ranges::any_of(clients, [](std::int64_t count) { return count > 1; });
+}
+
 Task<> script(Session& session) {
   Trial trial(session);
   const bool warm = co_await trial.warm_up();
@@ -206,6 +219,13 @@ Task<> script(Session& session) {
       co_await trial.closed_loop(level, cell);
     }
     cell.report(session.outcome());
+  }
+  // These come last, so that they disturb no figure.
+  if (warm && !session.cut_short() && checks_prefix_cache(session.settings())) {
+    co_await check_prefix_cache(session, session.settings()["shared_prefix_tokens"].integer());
+  }
+  if (warm && !session.cut_short() && checks_batching(session.settings())) {
+    co_await check_batching(session);
   }
 }
 
@@ -225,6 +245,11 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
       load.requests * (settings["file"].present() ? PromptFile(settings, inputs).typical_tokens()
                                                   : settings["prompt_tokens"].integer() + 50);
   load.output_tokens = load.requests * (output == 0 ? 1000 : output);
+  for (const std::uint64_t more : {checks_prefix_cache(settings) ? prefix_cache_requests : 0,
+                                   checks_batching(settings) ? batching_requests : 0}) {
+    load.attempts += more > 0 ? 1 : 0;
+    load.requests += more;
+  }
   return load;
 }
 
@@ -288,6 +313,10 @@ Kind kind() {
                  "2"},
                 {"ignore_eos", shape::boolean(),
                  "Asks the server to generate all of `max_tokens`, where it can.", "false"},
+                {"diagnose", shape::boolean(),
+                 "Also checks that a shared prefix is cached, and, in a sweep or with `max_tokens "
+                 "= 0`, that requests with no limit run side by side.",
+                 "true"},
                 {"goodput", limits,
                  "Limits on `ttft_ms`, `e2e_ms`, `stall_ms` or `decode_tok_s` that a good "
                  "request keeps."},
