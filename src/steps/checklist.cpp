@@ -1,6 +1,6 @@
 #include "checklist.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -72,6 +72,23 @@ Task<> run_checks(Session& session, const Checks& checks) {
   co_await session.for_each(
       planned.size(), session.settings()["concurrency"].integer(),
       [&](std::size_t index) { return run_planned_check(session, planned[index]); });
+}
+
+Comparison find_lost_checks(const campaign::Value& settings, const Outcome& outcome,
+                            const Outcome& incumbent) {
+  std::set<std::string> lost;
+  for (const Verdict& verdict : incumbent.verdicts) {
+    if (!verdict.failure && outcome.unsupported.contains(std::string(verdict.sample()))) {
+      lost.emplace(verdict.sample());
+    }
+  }
+  if (lost.empty() || settings["checks"].present()) {  // a named check has failed already
+    return {};
+  }
+  return {
+      .misses = {{"regressions",
+                  fmt::format("leaves out what the incumbent passes and the candidate lacks: {}",
+                              fmt::join(lost, ", "))}}};
 }
 
 Workload checklist_workload(const campaign::Value& settings, const Checks& checks) {

@@ -21,8 +21,8 @@ struct Probe {
   Task<Answer> ask(protocol::ChatRequest request, ChatOptions options);
   Task<Answer> ask(protocol::ChatRequest request);
 
-  // The server lacks what this check is about, so the check is reported as unsupported. It fails
-  // only if the campaign names it, or counts the step's regressions.
+  // The server lacks what this check is about, so the check is reported as unsupported. It counts
+  // as a failure only if the campaign names it, or gates the step's regressions.
   void lacks(std::string_view what);
 };
 
@@ -37,6 +37,9 @@ using Checks = std::vector<Check>;
 Task<> run_checks(Session& session, const Checks& checks);
 Workload checklist_workload(const campaign::Value& settings, const Checks& checks);
 std::vector<campaign::Key> checklist_keys(const Checks& checks);
+// A candidate may lack a check, but not one that the incumbent passes.
+Comparison find_lost_checks(const campaign::Value& settings, const Outcome& outcome,
+                            const Outcome& incumbent);
 
 template <const Checks& (*checks)()>
 Kind checklist_kind(std::string name, std::string summary) {
@@ -45,7 +48,8 @@ Kind checklist_kind(std::string name, std::string summary) {
       [](const campaign::Value& settings, const campaign::Inputs&) {
         return checklist_workload(settings, checks());
       },
-      [](Session& session) { return run_checks(session, checks()); }};
+      [](Session& session) { return run_checks(session, checks()); },
+      find_lost_checks};
 }
 
 }  // namespace qualify::steps

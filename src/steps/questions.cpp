@@ -8,7 +8,7 @@ namespace qualify::steps {
 
 using protocol::ChatRequest;
 
-Question capital_question(Random& random) {
+TextQuestion capital_question(Random& random) {
   const auto wording = [](std::string_view country) {
     return fmt::format("What is the capital of {}? Answer with one word.", country);
   };
@@ -16,7 +16,7 @@ Question capital_question(Random& random) {
   return {conversation({wording("Spain"), "Madrid", wording(capital.country)}), capital.city};
 }
 
-Question tool_result_question(Random& random) {
+TextQuestion tool_result_question(Random& random) {
   constexpr const char* call_id = "call00001";  // Mistral's templates take nine characters only
   const std::string name = random.pick(first_names);
   const std::string code = distinct_codes(random, 1).front();

@@ -24,14 +24,14 @@ inline constexpr std::array capitals = {Capital{"France", "Paris"}, Capital{"Jap
                                         Capital{"Italy", "Rome"}, Capital{"Germany", "Berlin"}};
 
 // A request with one right answer.
-struct Question {
+struct TextQuestion {
   protocol::ChatRequest request;
   std::string answer;
 };
 
-Question capital_question(Random& random);
+TextQuestion capital_question(Random& random);
 // The answer is in a tool's result, which the conversation already holds.
-Question tool_result_question(Random& random);
+TextQuestion tool_result_question(Random& random);
 protocol::ChatRequest copy_request(std::string_view text);
 
 // Four-digit numbers that differ in their first digit. At most nine.

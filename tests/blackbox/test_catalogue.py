@@ -124,9 +124,13 @@ def test_what_a_server_lacks_is_untested_unless_it_is_asked_for_or_lost(bench, f
     named = bench.run(campaign | {"step": [{"kind": kind, "checks": lacked}]})
     assert named.metric(f"{kind}.pass_rate") == 0
 
-    lost = bench.run(campaign | {"incumbent": child(), "gate": regressions_at_most(kind, 0)})
+    lost = bench.run(campaign | {"incumbent": child()})
     assert lost.reasons == [("gate_failed", "candidate")]
-    assert lost.metric(f"{kind}.regressions") == 2 * len(lacked)
+    assert ", ".join(lacked) in lost.message("gate_failed")
+
+    gated = bench.run(campaign | {"incumbent": child(), "gate": regressions_at_most(kind, 0)})
+    assert gated.reasons == [("gate_failed", "candidate")]
+    assert gated.metric(f"{kind}.regressions") == 2 * len(lacked)
 
 
 @pytest.mark.parametrize(

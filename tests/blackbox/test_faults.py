@@ -5,7 +5,7 @@ Set QUALIFY_UPDATE_DOCS=1 to write them there.
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pytest
 from harness import ROOT, child
@@ -22,7 +22,7 @@ class Row:
     step: dict
     cause: str
     flags: tuple = ()
-    profile: tuple = ()
+    profile: dict = field(default_factory=dict)
 
     def line(self, cause):
         keys = ", ".join(f"{key} = {value}" for key, value in self.step.items() if key != "kind")
@@ -36,6 +36,7 @@ def step(kind, **keys):
 
 PREFLIGHT, TOOLS, REASONING = step("preflight"), step("tools"), step("reasoning")
 ADMISSION, CONTEXT, ISOLATION = step("admission"), step("context"), step("isolation")
+SOAK = step("soak", duration=4, max_tokens=16)
 
 # fmt: off
 ROWS = [
@@ -111,6 +112,14 @@ ROWS = [
         step("capacity", shared_prefix_tokens=1000, requests=4), "cache_never_hits"),
     Row("serial-without-max-tokens", "Requests with no `max_tokens` run one at a time",
         step("capacity", concurrency=[1, 4], requests=4), "serial_without_limit", OVERLAP),
+    Row("speculation-changes-output", "The text differs from the incumbent's, and repeats exactly",
+        step("fidelity"), "fidelity.clear_flip_rate"),
+    Row("stall-while-healthy", "After a time no token comes, and `/health` stays 200",
+        SOAK, "first_token_timeout", profile={"first_token_timeout": 1, "request_timeout": 3}),
+    Row("engine-dies-under-load", "After a time requests hang, and then all fail",
+        SOAK, "http_status"),
+    Row("reasoning-degenerates", "After a time some replies are reasoning made only of `!`",
+        SOAK, "loop"),
 ]
 # fmt: on
 
@@ -128,11 +137,14 @@ def documented(row, line):
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.fault)
 def test_a_stock_step_catches_the_fault(bench, row):
-    candidate = child("--fault", row.fault, *row.flags, **dict(row.profile))
-    run = bench.run({"candidate": candidate, "step": [row.step]})
+    candidate = child("--fault", row.fault, *row.flags, **row.profile)
+    baseline = {"incumbent": child()} if row.step["kind"] == "fidelity" else {}
+    run = bench.run({"candidate": candidate, "step": [row.step], **baseline})
     assert run.code == 1, run
     assert "gate_failed" in dict(run.reasons), run
-    cause = next(one["cause"] for one in bench.show(run.bundle, "--failed") if one["counted"])
+    failed = [one["cause"] for one in bench.show(run.bundle, "--failed") if one["counted"]]
+    # With no failed attempt, the reason begins with the metric that missed its limit.
+    cause = failed[0] if failed else run.message("gate_failed").split()[0]
     assert cause == row.cause
     assert documented(row, row.line(cause)) == [row.line(cause)]
 

@@ -102,6 +102,18 @@ TEST(Dialect, KnowsTheBoundaryAndItsError) {
   EXPECT_FALSE(is_over_limit(arriving({says("maximum context length"), ends()})));
 }
 
+TEST(Dialect, TellsAServerWithoutToolsFromOneWhoseToolsAreBroken) {
+  const auto refusal = [](std::string_view message, int status) {
+    return answered(fmt::format(R"({{"error":{{"message":"{}"}}}})", message), status);
+  };
+  EXPECT_TRUE(lacks_tools(refusal("smol:latest does not support tools", 400)));
+  EXPECT_TRUE(lacks_tools(refusal("tools param requires --jinja flag", 500)));
+  EXPECT_TRUE(lacks_tools(refusal("tool choice requires --enable-auto-tool-choice", 400)));
+  EXPECT_FALSE(lacks_tools(refusal("failed to parse tool call arguments", 500)));
+  EXPECT_FALSE(lacks_tools(refusal("Unexpected role 'tool' after role 'user'", 400)));
+  EXPECT_FALSE(lacks_tools(arriving({says("This model does not support tools"), ends()})));
+}
+
 std::string_view failure_in(std::string_view log) {
   const std::optional<StartupFailure> failure = read_startup_log(log).failure;
   return failure ? name_of(*failure) : "";

@@ -1,4 +1,4 @@
-"""The sums of the `reasoning` step, and the faults of reasoning parsers."""
+"""The sums in JSON of the `reasoning` step, and the faults of reasoning parsers."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from for_preflight import schema_ignored, wants_json
 from solver import Json, Thought, answers
 
 
-@answers(r"^What is (\d+) \+ (\d+)\? Answer (?:in JSON|with the number only)")
+@answers(r"^What is (\d+) \+ (\d+)\? Answer in JSON")
 def addition(match: re.Match[str], request: Json) -> str:
     total = int(match[1]) + int(match[2])
     if schema := request.get("response_format", {}).get("json_schema"):

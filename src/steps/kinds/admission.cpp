@@ -81,7 +81,7 @@ class Trial {
     co_await session_.wait(settle_us);
     Attempt attempt{"alive"};
     Random random = session_.cases(attempt.id);
-    Question question = capital_question(random);
+    TextQuestion question = capital_question(random);
     if (accepted_.words > 0) {  // the limit that was found may be below the profile's budget
       question.request.max_tokens = std::min(session_.profile().token_budget, accepted_.tokens / 2);
     }

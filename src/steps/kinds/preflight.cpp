@@ -12,7 +12,7 @@ namespace {
 using protocol::ChatRequest;
 
 Task<> smoke(Probe& probe) {
-  const Question question = capital_question(probe.random);
+  const TextQuestion question = capital_question(probe.random);
   const Answer answer = co_await probe.ask(question.request);
   expect_word(probe.attempt, answer.reply.content, question.answer);
 }
@@ -99,7 +99,7 @@ Task<> forecasts(Probe& probe, std::size_t cities) {
 }
 
 Task<> tool_result(Probe& probe) {
-  const Question question = tool_result_question(probe.random);
+  const TextQuestion question = tool_result_question(probe.random);
   const Answer answer = co_await probe.ask(question.request);
   expect_calls(probe.attempt, answer.reply, {});
   expect_word(probe.attempt, answer.reply.content, question.answer);
@@ -109,7 +109,7 @@ Task<> tool_result(Probe& probe) {
 }
 
 Task<> responses(Probe& probe) {
-  Question question = capital_question(probe.random);
+  TextQuestion question = capital_question(probe.random);
   question.request.api = protocol::Api::responses;
   const Answer answer = co_await probe.ask(question.request);
   expect_word(probe.attempt, answer.reply.content, question.answer);

@@ -12,7 +12,7 @@ namespace {
 using protocol::Thinking;
 
 // No worked example: an earlier turn without thinking teaches some models to skip it.
-Question sum_question(Random& random, std::string_view form) {
+TextQuestion sum_question(Random& random, std::string_view form) {
   const std::int64_t left = random.between(11, 49);
   const std::int64_t right = random.between(11, 49);
   return {conversation({fmt::format("What is {} + {}? {}", left, right, form)}),
@@ -31,7 +31,7 @@ void expect_thinking(Attempt& attempt, const protocol::ChatReply& reply, Thinkin
 }
 
 Task<Answer> ask_for_sum(Probe& probe, Thinking thinking) {
-  Question question = sum_question(probe.random, "Answer with the number only.");
+  TextQuestion question = sum_question(probe.random, "Answer with the number only.");
   question.request.thinking = thinking;
   Answer answer = co_await probe.ask(question.request);
   expect_thinking(probe.attempt, answer.reply, thinking);
@@ -45,7 +45,7 @@ Task<> text(Probe& probe, Thinking thinking) {
 
 // Only the schema names the key, so a schema that is dropped shows.
 Task<> json(Probe& probe, Thinking thinking) {
-  Question question = sum_question(probe.random, "Answer in JSON.");
+  TextQuestion question = sum_question(probe.random, "Answer in JSON.");
   question.request.thinking = thinking;
   question.request.format = protocol::Format::json_schema;
   question.request.schema = object_schema({{"sum_of_both", R"({"type":"integer"})"}});
@@ -65,7 +65,7 @@ Task<> tool(Probe& probe, Thinking thinking) {
 
 // A model may answer a tool's result without thinking again, so none is demanded.
 Task<> after_tool(Probe& probe) {
-  Question question = tool_result_question(probe.random);
+  TextQuestion question = tool_result_question(probe.random);
   question.request.thinking = Thinking::on;
   const Answer answer = co_await probe.ask(question.request);
   expect_calls(probe.attempt, answer.reply, {});

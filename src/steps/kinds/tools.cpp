@@ -110,7 +110,7 @@ Task<> forbidden(Probe& probe) {
 }
 
 Task<> unneeded(Probe& probe) {
-  Question question = capital_question(probe.random);
+  TextQuestion question = capital_question(probe.random);
   question.request.tools = {clock_tool("time")};
   const Answer answer = co_await probe.ask(question.request);
   expect_calls(probe.attempt, answer.reply, {});
