@@ -68,10 +68,12 @@ void Probe::lacks(std::string_view what) {
 }
 
 Task<> run_checks(Session& session, const Checks& checks) {
-  const std::vector<PlannedCheck> planned = plan_checks(session.settings(), checks);
-  co_await session.for_each(
-      planned.size(), session.settings()["concurrency"].integer(),
-      [&](std::size_t index) { return run_planned_check(session, planned[index]); });
+  std::vector<PlannedCheck> planned = plan_checks(session.settings(), checks);
+  const std::size_t count = planned.size();
+  return session.for_each(count, session.settings()["concurrency"].integer(),
+                          [&session, planned = std::move(planned)](std::size_t index) {
+                            return run_planned_check(session, planned[index]);
+                          });
 }
 
 Comparison find_lost_checks(const campaign::Value& settings, const Outcome& outcome,

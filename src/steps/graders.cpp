@@ -16,7 +16,7 @@ using evidence::Json;
 
 std::optional<Json> json_in(std::string_view text) {
   try {
-    return evidence::parse_json(text);
+    return std::optional<Json>(std::in_place, evidence::parse_json(text));
   } catch (const evidence::JsonError&) {
     return std::nullopt;
   }

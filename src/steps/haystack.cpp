@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "chat.hpp"
 #include "questions.hpp"
 
 namespace qualify::steps {
@@ -66,6 +67,7 @@ void Haystack::add_picture(Random& random) {
   const Picture picture = colour_pictures(random, 1).front();
   needles_.insert(std::ranges::upper_bound(needles_, depth_, {}, &Needle::depth),
                   {depth_, picture.part});
+  example_.clear();
   form_ =
       "Answer with the colour of the square in the image, a space, and that number, in the form: "
       "purple 1000";
@@ -92,7 +94,9 @@ protocol::ChatRequest Haystack::request(std::string_view title, std::size_t fill
   }
   fill_to(100);
   parts.back().value += fmt::format("\n\n{} {}", question_, form_);
-  return {.messages = {{.parts = std::move(parts)}}};
+  protocol::ChatRequest request = conversation(example_);
+  request.messages.push_back({.parts = std::move(parts)});
+  return request;
 }
 
 }  // namespace qualify::steps

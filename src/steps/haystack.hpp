@@ -35,6 +35,9 @@ class Haystack {
   std::vector<Needle> needles_;  // by depth
   std::string question_;
   std::string form_ = "Answer with the number only.";
+  // Turns that show a small model that form.
+  std::vector<std::string> example_ = {
+      "The room number of Tom is 12.\n\nWhat is the room number of Tom? " + form_, "12"};
   std::string answer_;
 };
 

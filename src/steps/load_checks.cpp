@@ -75,6 +75,27 @@ Task<Batching> observe_batching(Session& session, Attempt& attempt, bool unlimit
   co_return seen;
 }
 
+Task<> compare_batching(Session& session) {
+  Attempt attempt{"batching"};
+  const Batching unlimited = co_await observe_batching(session, attempt, true);
+  Batching limited = Batching::unclear;
+  if (unlimited == Batching::in_turn) {
+    limited = co_await observe_batching(session, attempt, false);
+  }
+  if (limited == Batching::side_by_side) {
+    attempt.fail("serial_without_limit",
+                 "requests with max_tokens run side by side, and those without it one at a time",
+                 Layer::protocol);
+  } else if (unlimited != Batching::side_by_side && attempt.passed()) {
+    attempt.fail("unsupported", limited == Batching::in_turn
+                                    ? "the server runs all requests one at a time"
+                                    : "the replies were too quick to show whether they overlap");
+    attempt.counted = false;
+    session.outcome().unsupported.insert("unlimited_batching");
+  }
+  session.record(attempt);
+}
+
 }  // namespace
 
 Task<> check_prefix_cache(Session& session, std::int64_t prefix_words) {
@@ -119,24 +140,7 @@ Task<> check_prefix_cache(Session& session, std::int64_t prefix_words) {
 }
 
 Task<> check_batching(Session& session) {
-  Attempt attempt{"batching"};
-  const Batching unlimited = co_await observe_batching(session, attempt, true);
-  Batching limited = Batching::unclear;
-  if (unlimited == Batching::in_turn) {
-    limited = co_await observe_batching(session, attempt, false);
-  }
-  if (limited == Batching::side_by_side) {
-    attempt.fail("serial_without_limit",
-                 "requests with max_tokens run side by side, and those without it one at a time",
-                 Layer::protocol);
-  } else if (unlimited != Batching::side_by_side && attempt.passed()) {
-    attempt.fail("unsupported", limited == Batching::in_turn
-                                    ? "the server runs all requests one at a time"
-                                    : "the replies were too quick to show whether they overlap");
-    attempt.counted = false;
-    session.outcome().unsupported.insert("unlimited_batching");
-  }
-  session.record(attempt);
+  return compare_batching(session);
 }
 
 }  // namespace qualify::steps

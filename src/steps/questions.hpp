@@ -21,7 +21,7 @@ struct Capital {
 };
 
 inline constexpr std::array capitals = {Capital{"France", "Paris"}, Capital{"Japan", "Tokyo"},
-                                        Capital{"Italy", "Rome"}, Capital{"Germany", "Berlin"}};
+                                        Capital{"England", "London"}, Capital{"Germany", "Berlin"}};
 
 // A request with one right answer.
 struct TextQuestion {

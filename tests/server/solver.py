@@ -9,7 +9,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-CAPITALS = {"France": "Paris", "Japan": "Tokyo", "Italy": "Rome", "Germany": "Berlin"}
+CAPITALS = {"France": "Paris", "Japan": "Tokyo", "England": "London", "Germany": "Berlin"}
 STORY_WORDS = re.findall(r"\w+", "the a old quiet small went saw found over under near and then it")
 
 
