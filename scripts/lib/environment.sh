@@ -10,7 +10,7 @@ build_packages=(
   libcurl4-openssl-dev libtomlplusplus-dev libre2-dev libhwy-dev libzstd-dev libboost-dev
   libvalijson-dev rapidjson-dev libpng-dev libpugixml-dev ca-certificates curl python3-venv
 )
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev patchelf)
 lint_packages=(clang-format clang-tidy shellcheck jq)
 
 # Messages go to standard error, since callers read a path from standard output.
