@@ -16,8 +16,8 @@ inline constexpr std::string_view worker_setting_prefix = "worker ";
 // Every difference, such as "the weights differ" or "--threads is 2, not 1". A restart is none.
 std::vector<std::string> identity_differences(const Identity& from, const Identity& to);
 
-// The same, less those that only repeat another: new weights are also a new --model and new declared
-// files, and a new --ctx-size is also a new context limit.
+// The same, less those that only repeat another: new weights are also a new --model and new
+// declared files, and a new --ctx-size is also a new context limit.
 std::vector<std::string> independent_differences(const Identity& from, const Identity& to);
 
 // The differences that make `later` another server than `earlier`. What a server loads on demand
