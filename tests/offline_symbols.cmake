@@ -1,5 +1,7 @@
 # Fails if the libraries behind the gate call anything that reaches a socket, a process or a clock.
 # Run as: cmake -DNM=nm -DLIBRARIES=a.a,b.a -P offline_symbols.cmake
+cmake_minimum_required(VERSION 3.25)
+
 set(forbidden socket connect bind getaddrinfo "curl_.*" fork vfork clone syscall "exec[lv].*"
   "posix_spawnp?" system popen kill dlopen getenv time gettimeofday clock clock_gettime
   "std::chrono::.*::now\\(\\)" "qualify::(client|host|kernels|runner)::.*")

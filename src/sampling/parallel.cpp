@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <exception>
+#include <future>
 #include <thread>
 #include <vector>
 
@@ -16,28 +16,19 @@ void parallel_for(std::size_t count, unsigned threads,
     threads = std::thread::hardware_concurrency();
   }
   std::atomic<std::size_t> next = 0;
-  std::atomic_flag failed;
-  std::exception_ptr failure;
   const auto work = [&] {
-    try {
-      for (std::size_t index = next++; index < count; index = next++) {
-        task(index);
-      }
-    } catch (...) {
-      if (!failed.test_and_set()) {
-        failure = std::current_exception();
-      }
+    for (std::size_t index = next++; index < count; index = next++) {
+      task(index);
     }
   };
-  {
-    std::vector<std::jthread> others;
-    while (others.size() + 1 < std::min<std::size_t>(threads, count)) {
-      others.emplace_back(work);
-    }
-    work();
+  // A future waits for its thread when it is destroyed, so an exception leaves none running.
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < std::min<std::size_t>(threads, count)) {
+    others.push_back(std::async(std::launch::async, work));
   }
-  if (failure) {
-    std::rethrow_exception(failure);
+  work();
+  for (std::future<void>& other : others) {
+    other.get();
   }
 }
 

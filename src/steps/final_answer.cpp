@@ -71,8 +71,14 @@ std::optional<std::string> final_number(std::string_view text) {
       marked = found;
     }
   }
-  rest = plain;
-  return marked ? marked : consume_last(rest, number);
+  // Each search sees the whole text, so that it knows what stands before a dash.
+  std::optional<std::string> last;
+  re2::StringPiece found;
+  for (std::size_t from = 0; number.Match(plain, from, plain.size(), RE2::UNANCHORED, &found, 1);
+       from = found.data() + found.size() - plain.data()) {
+    last = std::string(found.data(), found.size());
+  }
+  return marked ? marked : last;
 }
 
 std::optional<std::string> final_choice(std::string_view text) {
