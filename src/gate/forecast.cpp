@@ -54,6 +54,30 @@ bool can_pass(const campaign::Gate& gate, const steps::Workload& load) {
   return !sampled || load.samples >= stats::fewest_for_quotient;
 }
 
+void add_starts_and_downtime(const campaign::Campaign& campaign,
+                             const std::map<std::string, std::uint64_t>& file_bytes,
+                             std::map<std::string, double> probing_seconds, Forecast& result) {
+  const bool has_downtime =
+      campaign.restored && std::ranges::any_of(campaign.profiles, &campaign::Profile::exclusive);
+  for (const campaign::Profile& profile : campaign.profiles) {
+    const auto size = file_bytes.find(profile.name);
+    const double reading =
+        size == file_bytes.end() ? 0 : static_cast<double>(size->second) / assumed_bytes_per_second;
+    const bool restarted = profile.needs_restoration() && has_downtime;
+    const bool started =
+        !profile.needs_restoration() && profile.launch != campaign::Launch::attached;
+    const double starting = started || restarted ? assumed_start_seconds + reading : 0;
+    result.seconds += reading + starting;
+    if (restarted || (has_downtime && profile.exclusive)) {
+      result.downtime_seconds += starting + (restarted ? 0 : probing_seconds[profile.name]);
+    }
+  }
+  if (campaign.max_downtime && result.downtime_seconds > *campaign.max_downtime) {
+    result.warnings.emplace_back(
+        "the estimated downtime is over max_downtime, so the trial may be cut short");
+  }
+}
+
 void warn_of_gates(const campaign::Campaign& campaign, Forecast& result) {
   for (const campaign::Gate& gate : campaign.gates) {
     const auto found =
@@ -116,25 +140,7 @@ Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& in
     result.disk_bytes += bytes.size();
   }
 
-  const bool has_downtime =
-      campaign.restored && std::ranges::any_of(campaign.profiles, &campaign::Profile::exclusive);
-  for (const campaign::Profile& profile : campaign.profiles) {
-    const auto size = file_bytes.find(profile.name);
-    const double reading =
-        size == file_bytes.end() ? 0 : static_cast<double>(size->second) / assumed_bytes_per_second;
-    const bool restarted = profile.needs_restoration() && has_downtime;
-    const bool started =
-        !profile.needs_restoration() && profile.launch != campaign::Launch::attached;
-    const double starting = started || restarted ? assumed_start_seconds + reading : 0;
-    result.seconds += reading + starting;
-    if (restarted || (has_downtime && profile.exclusive)) {
-      result.downtime_seconds += starting + (restarted ? 0 : probing_seconds[profile.name]);
-    }
-  }
-  if (campaign.max_downtime && result.downtime_seconds > *campaign.max_downtime) {
-    result.warnings.emplace_back(
-        "the estimated downtime is over max_downtime, so the trial may be cut short");
-  }
+  add_starts_and_downtime(campaign, file_bytes, std::move(probing_seconds), result);
   warn_of_gates(campaign, result);
   warn_of_claims(campaign, result);
   return result;

@@ -101,7 +101,7 @@ class Harness {
  private:
   std::string filled_in(std::string text) const {
     for (const auto& [name, value] : placeholders_) {
-      text = with_replaced(std::move(text), "{" + name + "}", value);
+      text = with_replaced(std::move(text), fmt::format("{{{}}}", name), value);
     }
     return text;
   }

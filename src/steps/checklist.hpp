@@ -42,14 +42,13 @@ Comparison find_lost_checks(const campaign::Value& settings, const Outcome& outc
                             const Outcome& incumbent);
 
 template <const Checks& (*checks)()>
-Kind checklist_kind(std::string name, std::string summary) {
-  return {
-      {.name = std::move(name), .summary = std::move(summary), .keys = checklist_keys(checks())},
-      [](const campaign::Value& settings, const campaign::Inputs&) {
-        return checklist_workload(settings, checks());
-      },
-      [](Session& session) { return run_checks(session, checks()); },
-      find_lost_checks};
+Kind checklist_kind(const char* name, const char* summary) {
+  return {{.name = name, .summary = summary, .keys = checklist_keys(checks())},
+          [](const campaign::Value& settings, const campaign::Inputs&) {
+            return checklist_workload(settings, checks());
+          },
+          [](Session& session) { return run_checks(session, checks()); },
+          find_lost_checks};
 }
 
 }  // namespace qualify::steps

@@ -85,7 +85,7 @@ campaign::Key fields_key(const std::vector<std::string>& own_fields) {
     keys.push_back({field, campaign::shape::label(), fmt::format("The name of `{}`.", field)});
   }
   return {"fields", campaign::shape::table(std::move(keys)),
-          "What `file` calls its fields, as in `{ prompt = \"question\" }`. `\"\"` ignores one."};
+          R"(What `file` calls its fields, as in `{ prompt = "question" }`. `""` ignores one.)"};
 }
 
 campaign::Key attachments_key() {
