@@ -87,9 +87,15 @@ Decision decide(const Run& run, const Options& options) {
   judge_gates(judgement);
   judge_claims(judgement);
   judge_coverage(judgement);
-  note_stored_decision(run, judgement);
+  if (options.what_if) {
+    judgement.note("what_if", "",
+                   "these are not the rules that the run declared, so this cannot be approved");
+  } else {
+    note_stored_decision(run, judgement);
+  }
 
   Decision& decision = judgement.decision;
+  decision.what_if = options.what_if;
   decision.campaign = campaign.name;
   decision.campaign_digest = run.plan.campaign_digest;
   decision.signer = run.bundle.signer().id();

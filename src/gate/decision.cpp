@@ -88,6 +88,7 @@ std::string to_json_text(const Decision& decision) {
   return evidence::pretty_json(
       {{"decision", decision.verdict()},
        {"promoted", decision.promoted},
+       {"what_if", decision.what_if},
        {"reasons", decision.reasons},
        {"metrics", decision.metrics},
        {"notes", decision.notes},

@@ -187,6 +187,9 @@ std::string finding_tag(const gate::Finding& finding) {
 }
 
 std::string verdict_line(const Decision& decision) {
+  if (decision.what_if) {
+    return "as a WHAT-IF under another policy: it is not the run's decision";
+  }
   if (!decision.promote()) {
     return fmt::format("for {} reason{}", decision.reasons.size(),
                        decision.reasons.size() == 1 ? "" : "s");

@@ -165,3 +165,17 @@ def test_junit_fails_the_step_that_blocks(bench):
     run = bench.run({"step": [SMALL_TOP_P | {"patch": "split_stock"}]})
     suite = ET.fromstring(bench.qualify("gate", run.bundle, "--format", "junit").out)[0]
     assert [case.get("name") for case in suite if case.find("failure") is not None] == ["top_p"]
+
+
+def test_another_policy_gives_a_marked_what_if(bench, copy):
+    stricter = bench.write("p.toml", '[[gate]]\nmetric = "top_p.rows"\nat_least = 5\n')
+    result = bench.gate(copy, "--policy", stricter)
+    assert (result.code, result.decision["what_if"]) == (1, True)
+    assert "WHAT-IF" in bench.qualify("gate", copy, "--policy", stricter).out
+    assert bench.gate(copy).decision["what_if"] is False
+
+    refused = bench.gate(
+        copy, "--policy", bench.write("p.toml", '[[step]]\nid = "top_p"\np = 0.5\n')
+    )
+    assert refused.code == 2
+    assert 'p.toml:3:1: unknown key "p"' in refused.err

@@ -37,6 +37,12 @@ def test_scenario_1_one_extra_token_on_one_of_272_rows_ends_the_trial(bench):
     assert run.metric("top_p.stock_exact_rows") == 272
     assert not (bench.folder / "started").exists()
 
+    policy = bench.write("upstream.toml", '[[step]]\nid = "top_p"\npolicy = "upstream"\n')
+    what_if = bench.gate(run.bundle, "--policy", policy)
+    assert what_if.decision["what_if"] is True
+    assert what_if.metric("top_p.pass_rate") == 1
+    assert [code for code, _ in what_if.reasons] == ["not_run"]
+
 
 def test_scenario_2_a_stock_kernel_without_the_defect_proves_nothing(bench):
     step = SMALL_TOP_P | {"stock": "split_patched", "negative_control": True}

@@ -16,6 +16,8 @@ struct Options {
   std::vector<evidence::PublicKey> trusted;
   // If given, the bundle must have run the campaign with this digest.
   std::optional<std::string> campaign_digest;
+  // The run's campaign has been replaced by campaign::what_if().
+  bool what_if = false;
   // For the runner alone, which stores the decision and then seals it with the rest.
   bool about_to_be_sealed = false;
 };

@@ -91,6 +91,7 @@ struct Decision {
   std::set<std::string> untested;
   std::string signer;
   bool signer_trusted = false;
+  bool what_if = false;  // judged by rules that the run did not declare
   bool promoted = false;
 
   bool promote() const { return reasons.empty(); }
