@@ -11,9 +11,9 @@ namespace {
 using gate::Decision;
 
 constexpr std::array headline_endings = {
-    ".regressions",      "_exact_rows",       "_max_mass_error",     ".ttft_ms.p50", ".e2e_ms.p50",
-    ".decode_tok_s.p50", ".throughput_tok_s", ".goodput_req_s",      ".peak_mib",    ".stock_ms",
-    ".patch_ms",         "_warnings",         ".top_token_agreement"};
+    ".regressions",      "_exact_rows",       "_max_mass_error", ".ttft_ms.p50", ".e2e_ms.p50",
+    ".decode_tok_s.p50", ".throughput_tok_s", ".goodput_req_s",  ".peak_mib",    ".stock_ms",
+    ".patch_ms",         "_warnings",         ".top_agreement",  ".divergence"};
 
 std::string figure_or_dash(std::optional<double> value) {
   return value ? gate::figure(*value) : "-";
