@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cstdlib>
 #include <fstream>
 #include <system_error>
@@ -44,14 +45,6 @@ class HarnessFolder {
  private:
   std::string path_;
 };
-
-std::string with_replaced(std::string text, const std::string& from, const std::string& to) {
-  for (std::size_t at = 0; !from.empty() && (at = text.find(from, at)) != std::string::npos;
-       at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
 
 using WriteTimes = std::map<std::string, fs::file_time_type>;
 
@@ -101,7 +94,7 @@ class Harness {
  private:
   std::string filled_in(std::string text) const {
     for (const auto& [name, value] : placeholders_) {
-      text = with_replaced(std::move(text), fmt::format("{{{}}}", name), value);
+      boost::replace_all(text, fmt::format("{{{}}}", name), value);
     }
     return text;
   }
@@ -176,7 +169,7 @@ class Harness {
   std::string keep(const std::string& name, std::string bytes) {
     constexpr std::size_t shortest_secret = 8;
     if (api_key_.size() >= shortest_secret) {
-      bytes = with_replaced(std::move(bytes), api_key_, std::string(api_key_.size(), '*'));
+      boost::replace_all(bytes, api_key_, std::string(api_key_.size(), '*'));
     }
     stage_.recorder.write_private(sidecars_ + name, bytes);
     return bytes;

@@ -1,7 +1,6 @@
 #include "lane.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "harness_runs.hpp"
 #include "kernel_runs.hpp"
@@ -131,9 +130,7 @@ void Lane::close() {
   stage_.recorder.write([&] {
     receipt_.segments = segments_.close();
     receipt_.observation_count = segments_.count();
-    stage_.recorder.record_file(
-        evidence::layout::receipt(step_.id, profile()), receipt_,
-        [](evidence::FileReference file) { return evidence::ReceiptWritten{std::move(file)}; });
+    stage_.recorder.record_receipt(receipt_);
   });
 }
 

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 
+#include <nlohmann/json.hpp>
 #include <system_error>
 #include <utility>
+
+#include "qualify/evidence/layout.hpp"
 
 namespace qualify::runner {
 
@@ -53,6 +56,12 @@ void Recorder::record_file(
     const std::string& name, const evidence::Json& content,
     const std::function<evidence::Record(evidence::FileReference)>& describe) {
   write([&] { record(describe(writer_->write(own_name(name), evidence::pretty_json(content)))); });
+}
+
+void Recorder::record_receipt(const evidence::Receipt& receipt) {
+  record_file(
+      evidence::layout::receipt(receipt.step, receipt.profile), receipt,
+      [](evidence::FileReference file) { return evidence::ReceiptWritten{std::move(file)}; });
 }
 
 void Recorder::write_private(const std::string& name, std::string_view bytes) {

@@ -40,6 +40,8 @@ class Recorder {
   void record_file(const std::string& name, const evidence::Json& content,
                    const std::function<evidence::Record(evidence::FileReference)>& describe);
 
+  void record_receipt(const evidence::Receipt& receipt);
+
   void write_private(const std::string& name, std::string_view bytes);
   void append_private(const std::string& name, const std::string& line);
 

@@ -1,7 +1,5 @@
 #include "salvage.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "qualify/evidence/layout.hpp"
 
 namespace qualify::runner {
@@ -18,9 +16,7 @@ void write_owed_receipt(const gate::Run& run, const campaign::Step& step,
   }
   evidence::gather_segments(run.bundle.folder(), evidence::layout::observations(step.id, profile),
                             receipt);
-  recorder.record_file(
-      evidence::layout::receipt(step.id, profile), receipt,
-      [](evidence::FileReference file) { return evidence::ReceiptWritten{std::move(file)}; });
+  recorder.record_receipt(receipt);
 }
 
 }  // namespace
