@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "qualify/evidence/file.hpp"
 #include "qualify/evidence/journal.hpp"
 #include "qualify/evidence/layout.hpp"
+#include "qualify/evidence/ledger.hpp"
 #include "qualify/evidence/segments.hpp"
 #include "qualify/evidence/version.hpp"
 
@@ -40,6 +42,14 @@ bool looks_like_bundle(const std::filesystem::path& folder) {
          std::filesystem::exists(folder / layout::journal);
 }
 
+// Its name is chosen by whoever adds it, and is shown in messages.
+bool is_attestation(const std::string& name) {
+  return name.starts_with(layout::attestations_folder) && std::ranges::all_of(name, [](char c) {
+           return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+                  std::string_view("/._-").find(c) != std::string_view::npos;
+         });
+}
+
 }  // namespace
 
 Bundle::Bundle(std::filesystem::path folder) : folder_(std::move(folder)) {
@@ -55,6 +65,7 @@ Bundle::Bundle(std::filesystem::path folder) : folder_(std::move(folder)) {
     throw VerifyError(fmt::format("{}: {}", layout::public_key, error.what()));
   }
   check_plan();
+  check_attestation_limits();
   check_last_seal();
 }
 
@@ -107,24 +118,68 @@ void Bundle::check_last_seal() {
     return;
   }
   const std::string name = layout::seal(number);
-  Subjects sealed;
-  const Json predicate = read_statement(name, layout::seal_predicate, sealed);
+  const Json predicate = read_statement(name, layout::seal_predicate, sealed_);
   blaming(name, [&] {
     if (predicate.at("number") != number) {
       throw VerifyError("was signed under another number");
     }
     finally_sealed_ = predicate.at("final");
   });
-  check_sealed_files(sealed, name);
-  sealed_ = std::move(sealed);
+  check_sealed_files(name);
   seal_sha256_ = sha256(read_unchecked(name));
 }
 
-void Bundle::check_sealed_files(const Subjects& sealed, const std::string& seal_name) const {
+void Bundle::check_attestation_limits() const {
+  std::size_t count = 0;
+  for (const std::string& name : names_) {
+    if (!is_attestation(name)) {
+      continue;
+    }
+    if (++count > layout::max_attestations) {
+      throw VerifyError(fmt::format("{}: holds more than {} files", layout::attestations_folder,
+                                    layout::max_attestations));
+    }
+    if (std::filesystem::file_size(folder_ / name) > layout::max_attestation_bytes) {
+      throw VerifyError(
+          fmt::format("{}: is larger than {} bytes", name, layout::max_attestation_bytes));
+    }
+  }
+}
+
+// Nobody signs a ledger, so it may say only what the seal and the files themselves bear out.
+std::set<std::string> Bundle::withheld_by_ledger(const std::string& seal_name) const {
+  if (!names_.contains(layout::ledger)) {
+    return {};
+  }
+  const std::string text = read_unchecked(layout::ledger);
+  std::set<std::string> withheld;
+  blaming(layout::ledger, [&] {
+    const Json fields = parse_json(text);
+    for (const Json& entry : fields.at("withheld")) {
+      withheld.insert(entry.at("name").get<std::string>());
+    }
+    Subjects unsealed{{seal_name, describe_file(folder_, seal_name)}};
+    for (const Json& entry : fields.at("manifest")) {
+      if (const std::string name = entry.at("name"); is_attestation(name)) {
+        const std::string bytes = read_unchecked(name);
+        unsealed[name] = {sha256(bytes), bytes.size()};
+      }
+    }
+    if (text != ledger_text(sealed_, withheld, unsealed)) {
+      throw VerifyError("does not describe this bundle");
+    }
+  });
+  return withheld;
+}
+
+void Bundle::check_sealed_files(const std::string& seal_name) const {
+  const std::set<std::string> declared = withheld_by_ledger(seal_name);
   std::vector<std::string> problems;
-  for (const auto& [name, subject] : sealed) {
+  for (const auto& [name, subject] : sealed_) {
     if (!names_.contains(name)) {
-      if (!subject.withholdable) {
+      // Without the ledger's word, a public file that is gone was lost and not withheld.
+      if (!subject.withholdable ||
+          !(name.starts_with(layout::private_folder) || declared.contains(name))) {
         problems.push_back(name + ": is missing");
       }
     } else if (std::filesystem::file_size(folder_ / name) != subject.bytes ||
@@ -133,7 +188,8 @@ void Bundle::check_sealed_files(const Subjects& sealed, const std::string& seal_
     }
   }
   for (const std::string& name : names_) {
-    if (name != seal_name && !sealed.contains(name)) {
+    if (name != seal_name && name != layout::ledger && !is_attestation(name) &&
+        !sealed_.contains(name)) {
       problems.push_back(name + ": was added after the bundle was sealed");
     }
   }
@@ -153,6 +209,20 @@ std::optional<FileReference> Bundle::sealed_file(const std::string& name) const 
     return std::nullopt;
   }
   return FileReference{name, found->second.sha256};
+}
+
+bool Bundle::withheld(const std::string& name) const {
+  return sealed_.contains(name) && !names_.contains(name);
+}
+
+std::vector<AttestationFile> Bundle::attestations() const {
+  std::vector<AttestationFile> files;
+  for (const std::string& name : names_) {
+    if (is_attestation(name) && !name.ends_with(partial_suffix)) {
+      files.push_back({name, read_file(folder_ / name, layout::max_attestation_bytes)});
+    }
+  }
+  return files;
 }
 
 std::string Bundle::read(const FileReference& file) const {

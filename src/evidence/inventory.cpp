@@ -11,6 +11,16 @@
 #include "qualify/evidence/layout.hpp"
 
 namespace qualify::evidence {
+namespace {
+
+// What is private, and whatever holds or quotes a prompt or a model's text.
+bool may_be_withheld(const std::string& name) {
+  return name.starts_with(layout::private_folder) ||
+         name.starts_with(layout::observations_folder) || name.starts_with(layout::inputs_folder) ||
+         name.starts_with(layout::reproducers_folder) || name == layout::decision;
+}
+
+}  // namespace
 
 std::set<std::string> list_bundle(const std::filesystem::path& bundle) {
   namespace fs = std::filesystem;
@@ -38,7 +48,7 @@ Subject describe_file(const std::filesystem::path& bundle, const std::string& na
     hash.update({buffer.data(), count});
     bytes += count;
   }
-  return {hash.hex(), bytes, name.starts_with(layout::private_folder)};
+  return {hash.hex(), bytes, may_be_withheld(name)};
 }
 
 }  // namespace qualify::evidence

@@ -5,8 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "qualify/evidence/bundle_writer.hpp"
+#include "qualify/evidence/digest.hpp"
 #include "qualify/evidence/errors.hpp"
 #include "qualify/evidence/layout.hpp"
+#include "qualify/evidence/ledger.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace qualify::evidence {
@@ -27,6 +29,16 @@ class BundleTest : public testing::Test {
 
   void expect_refusal(const std::string& words) const {
     EXPECT_THAT([&] { const Bundle bundle(folder); }, ThrowsMessage<VerifyError>(HasSubstr(words)));
+  }
+
+  void withhold(const std::set<std::string>& names) const {
+    const std::string seal = read_file(folder / layout::seal(1));
+    write_file(folder / layout::ledger,
+               ledger_text(Bundle(folder).sealed_files(), names,
+                           {{layout::seal(1), {sha256(seal), seal.size()}}}));
+    for (const std::string& name : names) {
+      fs::remove(folder / name);
+    }
   }
 
   test::ScratchFolder scratch;
@@ -64,6 +76,44 @@ TEST_F(BundleTest, MayLoseOnlyItsPrivateFiles) {
   EXPECT_TRUE(Bundle(folder).finally_sealed());
   fs::remove(folder / "inputs/a");
   expect_refusal("inputs/a: is missing");
+}
+
+TEST_F(BundleTest, TakesAttestationsAfterItsSealWithinLimits) {
+  writer.seal(true);
+  write_file(folder / "attestations/b.json", "second");
+  write_file(folder / "attestations/a.json", "first");
+  write_file(folder / "attestations/c.json.1.partial", "half");
+  EXPECT_THAT(Bundle(folder).attestations(),
+              testing::ElementsAre(testing::FieldsAre("attestations/a.json", "first"),
+                                   testing::FieldsAre("attestations/b.json", "second")));
+
+  fs::resize_file(folder / "attestations/a.json", layout::max_attestation_bytes + 1);
+  expect_refusal("attestations/a.json: is larger");
+  fs::remove(folder / "attestations/a.json");
+  write_file(folder / "attestations/a b", "");
+  expect_refusal("attestations/a b: was added");
+  for (std::size_t n = 0; n < layout::max_attestations; ++n) {
+    fs::copy_file(folder / "attestations/b.json", folder / "attestations" / std::to_string(n));
+  }
+  expect_refusal("more than 256 files");
+}
+
+TEST_F(BundleTest, MayLackWhatItsLedgerWithholds) {
+  writer.seal(true);
+  withhold({"inputs/a"});
+  EXPECT_TRUE(Bundle(folder).withheld("inputs/a"));
+  EXPECT_FALSE(Bundle(folder).withheld(layout::journal));
+  write_file(folder / "inputs/a", "alpha");
+  EXPECT_FALSE(Bundle(folder).withheld("inputs/a"));
+
+  write_file(folder / layout::ledger, read_file(folder / layout::ledger) + " ");
+  expect_refusal("ledger.json: does not describe");
+}
+
+TEST_F(BundleTest, NoLedgerExcusesARequiredFile) {
+  writer.seal(true);
+  withhold({layout::journal});
+  expect_refusal("journal.jsonl: is missing");
 }
 
 TEST_F(BundleTest, RefusesALinkEvenToTheRightBytes) {

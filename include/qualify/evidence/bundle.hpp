@@ -8,12 +8,19 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "qualify/evidence/keys.hpp"
 #include "qualify/evidence/receipt.hpp"
 #include "qualify/evidence/statement.hpp"
 
 namespace qualify::evidence {
+
+// A file under attestations/. No seal covers it, so it counts only by a signature of its own.
+struct AttestationFile {
+  std::string name;  // relative to the bundle
+  std::string bytes;
+};
 
 class Bundle {
  public:
@@ -32,6 +39,13 @@ class Bundle {
   bool finally_sealed() const { return finally_sealed_; }
   // The stored copy of a sealed file, if there is one.
   std::optional<FileReference> sealed_file(const std::string& name) const;
+  // All that the last seal lists, whether or not this copy has it.
+  const Subjects& sealed_files() const { return sealed_; }
+  // Whether the file was sealed, and is left out of this copy.
+  bool withheld(const std::string& name) const;
+
+  // In order of name, and unchecked.
+  std::vector<AttestationFile> attestations() const;
 
   std::string read(const FileReference& file) const;
 
@@ -47,7 +61,9 @@ class Bundle {
   Json read_statement(const std::string& name, std::string_view type, Subjects& subjects) const;
   void check_plan();
   void check_last_seal();
-  void check_sealed_files(const Subjects& sealed, const std::string& seal_name) const;
+  void check_sealed_files(const std::string& seal_name) const;
+  void check_attestation_limits() const;
+  std::set<std::string> withheld_by_ledger(const std::string& seal_name) const;
 
   std::filesystem::path folder_;
   std::set<std::string> names_;

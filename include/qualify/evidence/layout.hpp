@@ -13,12 +13,22 @@ inline constexpr const char* plan_signature = "plan.dsse.json";
 inline constexpr const char* journal = "journal.jsonl";
 inline constexpr const char* decision = "decision.json";
 inline constexpr const char* private_folder = "private/";
+inline constexpr const char* observations_folder = "observations/";
+inline constexpr const char* inputs_folder = "inputs/";
+inline constexpr const char* reproducers_folder = "reproducers/";
+
+// Nothing else may be added to a sealed bundle.
+inline constexpr const char* attestations_folder = "attestations/";
+inline constexpr const char* ledger = "ledger.json";
 
 inline constexpr std::string_view plan_predicate = "urn:qualify:plan:v1";
 inline constexpr std::string_view seal_predicate = "urn:qualify:seal:v1";
 
 // For a file that is read whole, and for a segment once decompressed.
 inline constexpr std::uint64_t max_file_bytes = 512 << 20;
+
+inline constexpr std::size_t max_attestations = 256;
+inline constexpr std::uint64_t max_attestation_bytes = 1 << 20;
 
 // Enough for the restoration's evidence, the decision and the seal.
 inline constexpr std::int64_t reserved_bytes = 1 << 20;
@@ -28,7 +38,12 @@ inline std::string seal(int number) {
 }
 
 inline std::string input(const std::string& sha256) {
-  return "inputs/" + sha256;
+  return inputs_folder + sha256;
+}
+
+// Another tool's file, as it was imported.
+inline std::string original(const std::string& sha256) {
+  return private_folder + ("imported/" + sha256);
 }
 
 inline std::string identity(const std::string& profile, const std::string& moment) {
@@ -45,7 +60,7 @@ inline std::string memory(const std::string& profile) {
 }
 
 inline std::string observations(const std::string& step, const std::string& profile) {
-  return "observations/" + step + "/" + profile;
+  return observations_folder + step + "/" + profile;
 }
 
 inline std::string receipt(const std::string& step, const std::string& profile) {
