@@ -1,0 +1,160 @@
+#include "qualify/report/run_page.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "chart.hpp"
+#include "context_grid.hpp"
+#include "failure_list.hpp"
+#include "run_parts.hpp"
+#include "summary.hpp"
+
+namespace qualify::report::html {
+namespace {
+
+using gate::Decision;
+using Lines = std::vector<std::pair<std::string, std::string>>;
+
+// What only the attempts themselves can show.
+struct StepViews {
+  Html distributions;
+  Html sweeps;
+  Html grids;
+  FailureList failures;
+};
+
+StepViews view_steps(const gate::Run& run) {
+  const campaign::Campaign& campaign = run.plan.campaign;
+  StepViews views;
+  for (const campaign::Step* step : campaign.all_steps()) {
+    OutcomesByProfile outcomes;
+    Html grids;
+    for (const std::string& profile : step->profiles) {
+      ContextGrid grid;
+      auto outcome = gate::regrade(run, *step, profile, [&](const steps::Attempt& attempt) {
+        grid.add(attempt);
+        views.failures.add(step->id, profile, attempt);
+      });
+      if (outcome) {
+        outcomes[profile] = std::move(*outcome);
+      }
+      grids += grid.figure(profile);
+    }
+    views.distributions += subsection(step->id, distribution_charts(campaign, outcomes));
+    views.sweeps += subsection(step->id, sweep_charts(campaign, outcomes));
+    views.grids += subsection(step->id, figures(grids));
+  }
+  return views;
+}
+
+Html finding_list(const std::vector<gate::Finding>& findings, Tone tone) {
+  Html items;
+  for (const gate::Finding& finding : findings) {
+    const bool blames = tone == Tone::bad || finding.attribution != gate::Attribution::unattributed;
+    items += compose("<li>{} {} <b>{}</b><p>{}</p></li>\n", badge(tone, finding.code),
+                     blames ? badge(Tone::neutral, name_of(finding.attribution)) : Html{},
+                     finding.step, finding.message);
+  }
+  return items.empty() ? items : compose("<ul class=\"findings\">\n{}</ul>\n", items);
+}
+
+Html verdict_banner(const Decision& decision) {
+  const Tone tone = decision.promote() ? Tone::good : Tone::bad;
+  return banner(decision.what_if ? Tone::doubtful : tone, decision.verdict(),
+                verdict_line(decision), finding_list(decision.reasons, Tone::bad));
+}
+
+Html every_metric(const Decision& decision) {
+  Table all{{{"Metric"}}};
+  std::set<std::string> names;
+  for (const auto& [profile, metrics] : decision.metrics) {
+    all.rows.front().push_back(profile);
+    for (const auto& [name, value] : metrics) {
+      names.insert(name);
+    }
+  }
+  for (const std::string& name : names) {
+    std::vector<std::string>& row = all.rows.emplace_back(1, name);
+    for (const auto& [profile, metrics] : decision.metrics) {
+      const auto found = metrics.find(name);
+      row.push_back(found != metrics.end() && found->second ? gate::figure(*found->second) : "-");
+    }
+  }
+  return compose("<div class=\"screen-only\">{}</div>\n", folded("Every metric", table(all)));
+}
+
+// Moves the lines with that label out, for a section of their own.
+Lines take_lines(Lines& lines, const std::string& label) {
+  const auto has_label = [&](const auto& line) { return line.first == label; };
+  Lines taken;
+  std::ranges::copy_if(lines, std::back_inserter(taken), has_label);
+  std::erase_if(lines, has_label);
+  return taken;
+}
+
+Html restoration_part(const gate::Run& run, const Decision& decision, Lines lines) {
+  if (!decision.restoration) {
+    return {};
+  }
+  std::vector<std::string> changes;
+  for (const evidence::ChangeIntended& change : run.history.changes) {
+    changes.push_back(fmt::format("{} {}", change.change, change.profile));
+  }
+  lines.emplace_back("Changes made",
+                     changes.empty() ? "none" : fmt::to_string(fmt::join(changes, " → ")));
+  const auto [operational, functional] = *decision.restoration;
+  return compose("<p>Operational {} &ensp; Functional {}</p>\n",
+                 badge(tone_of(operational), name_of(operational)),
+                 badge(tone_of(functional), name_of(functional))) +
+         labelled_lines(lines);
+}
+
+Html provenance(const gate::Run& run, const Decision& decision) {
+  return labelled_lines({{"Begun", run.plan.run.created},
+                         {"Run by", "qualify " + run.bundle.version()},
+                         {"Campaign", decision.campaign_digest},
+                         {"Seal", run.bundle.seal_sha256().value_or("none")},
+                         {"Signer", decision.signer}}) +
+         Html{
+             "<p class=\"aside\">This page is not signed. To check it, run <code>qualify gate "
+             "BUNDLE --trust KEY.pub</code> on the bundle with this seal.</p>\n"};
+}
+
+}  // namespace
+
+std::size_t look_of(const campaign::Campaign& campaign, const std::string& profile) {
+  if (profile == campaign::incumbent_name) {
+    return 1;
+  }
+  // The candidates come last among the profiles, and first among the looks.
+  const auto found = std::ranges::find(campaign.profiles, profile, &campaign::Profile::name);
+  const auto after = static_cast<std::size_t>(campaign.profiles.end() - found);
+  return after <= 1 ? 0 : after;
+}
+
+}  // namespace qualify::report::html
+
+namespace qualify::report {
+
+std::string run_page(const gate::Run& run, const gate::Decision& decision) {
+  using namespace html;
+  const StepViews views = view_steps(run);
+  Lines lines = circumstances(decision);
+  const Lines comparisons = take_lines(lines, "Comparison");
+  const Lines restoration = take_lines(lines, "Restoration");
+  return page(decision.campaign, verdict_banner(decision) + labelled_lines(lines),
+              {{"Gates", gate_figures(decision.gates)},
+               {"Results", table(results_table(decision)) + every_metric(decision)},
+               {"Latency", views.distributions},
+               {"Load", views.sweeps},
+               {"Context", views.grids},
+               {"Memory", memory_charts(run)},
+               {"Identity", labelled_lines(comparisons) + identity_tables(run)},
+               {"Restoration", restoration_part(run, decision, restoration)},
+               {"Failed attempts", views.failures.markup()},
+               {"Notes", finding_list(decision.notes, Tone::neutral)},
+               {"Evidence", provenance(run, decision)}});
+}
+
+}  // namespace qualify::report

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "markup.hpp"
+
+namespace qualify::report::html {
+
+Html style_sheet();
+
+}  // namespace qualify::report::html
