@@ -8,9 +8,12 @@ venv=$cache_folder/venv
 build_packages=(
   g++ cmake ninja-build pkg-config nlohmann-json3-dev libcli11-dev libspdlog-dev libssl-dev
   libcurl4-openssl-dev libtomlplusplus-dev libre2-dev libhwy-dev libzstd-dev libboost-dev
-  libvalijson-dev rapidjson-dev libpng-dev libpugixml-dev ca-certificates curl python3-venv
+  libvalijson-dev rapidjson-dev libpng-dev libpugixml-dev libarchive-dev ca-certificates curl
+  python3-venv
 )
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev patchelf)
+test_packages=(
+  libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev patchelf chromium
+)
 lint_packages=(clang-format clang-tidy shellcheck jq)
 
 # Messages go to standard error, since callers read a path from standard output.

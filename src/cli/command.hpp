@@ -45,6 +45,7 @@ std::function<int()> check_command(const Arguments& arguments);
 std::function<int()> gate_command(const Arguments& arguments);
 std::function<int()> init_command(const Arguments& arguments);
 std::function<int()> keygen_command(const Arguments& arguments);
+std::function<int()> report_command(const Arguments& arguments);
 std::function<int()> restore_command(const Arguments& arguments);
 std::function<int()> run_command(const Arguments& arguments);
 std::function<int()> schema_command(const Arguments& arguments);

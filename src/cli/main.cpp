@@ -51,6 +51,7 @@ constexpr std::array entries = {
           run_command},
     Entry{"gate", "Verify a bundle and decide again, offline", gate_command},
     Entry{"show", "List a bundle's attempts", show_command},
+    Entry{"report", "Write a bundle's decision and evidence as one HTML page", report_command},
     Entry{"restore", "Finish the restoration of a run that was killed", restore_command},
     Entry{"top-p", "Judge a patched top-p kernel beside a stock one", top_p_command},
     Entry{"keygen", "Make a signing key", keygen_command},

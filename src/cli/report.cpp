@@ -1,0 +1,54 @@
+#include <memory>
+
+#include "command.hpp"
+#include "keys.hpp"
+#include "output.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/file.hpp"
+#include "qualify/evidence/outside.hpp"
+#include "qualify/gate/decide.hpp"
+#include "qualify/report/run_page.hpp"
+
+namespace qualify::cli {
+namespace {
+
+// The page is renamed into place, which would replace a device or a link and not write to it.
+void save_page(const std::string& file, const std::string& page) {
+  const std::filesystem::file_status status = std::filesystem::symlink_status(file);
+  if (exists(status) && !is_regular_file(status)) {
+    throw evidence::InputError(file + " is not a plain file; name one, or leave -o out");
+  }
+  evidence::write_file(file, page);
+}
+
+}  // namespace
+
+std::function<int()> report_command(const Arguments& arguments) {
+  struct Given {
+    std::string bundle;
+    std::string out;
+    std::vector<std::string> trusted;
+  };
+  const auto given = std::make_shared<Given>();
+  arguments.required("BUNDLE", given->bundle, "A run's folder");
+  arguments.optional("-o,--out", given->out, "The page to write. By default, standard output");
+  arguments.repeated("--trust", given->trusted, "A public key. Any other signer is refused");
+
+  return [given] {
+    gate::Options options;
+    for (const std::string& file : given->trusted) {
+      options.trusted.push_back(read_public_key(file));
+    }
+    const gate::Run run(given->bundle);
+    const std::string page = report::run_page(run, gate::decide(run, options));
+    if (given->out.empty()) {
+      print_result(page);
+    } else {
+      evidence::require_outside(given->bundle, given->out);
+      save_page(given->out, page);
+    }
+    return success;
+  };
+}
+
+}  // namespace qualify::cli
