@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "trust_policy.hpp"
+
 namespace qualify::campaign {
 namespace {
 
@@ -74,11 +76,13 @@ Shape require_shape() {
 }
 
 Shape policy_shape() {
-  return shape::table({
+  Shape policy = shape::table({
       {"identity", shape::choice({"observed", "declared"}),
        "`declared` lets a server pass whose process cannot be seen, such as a remote one.",
        R"("observed")"},
   });
+  std::ranges::copy(trust_policy_keys(), std::back_inserter(policy.keys));
+  return policy;
 }
 
 Shape restoration_shape(const StepKinds& kinds) {

@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "campaign_keys.hpp"
 #include "conform.hpp"
 #include "consistency.hpp"
 #include "public_form.hpp"
 #include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/json_fields.hpp"
 #include "qualify/evidence/layout.hpp"
 #include "qualify/evidence/version.hpp"
+#include "terms.hpp"
 #include "typed.hpp"
 
 namespace qualify::campaign {
@@ -61,7 +61,9 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
           {"harness", {{"version", evidence::product_version()}, {"executable", run.harness}}},
           {"inputs", inputs},
           {"nonce", run.nonce},
-          {"smoke", run.smoke}};
+          {"smoke", run.smoke},
+          {"terms", terms_digest(loaded)},
+          {"earlier_runs", run.earlier}};
 }
 
 Plan read_plan(const evidence::Bundle& bundle, const StepKinds& kinds) {
@@ -69,8 +71,12 @@ Plan read_plan(const evidence::Bundle& bundle, const StepKinds& kinds) {
   bundle.use_plan([&](const Json& stored) {
     require_known_graders(stored.at("graders"), bundle, kinds);
     plan.campaign_digest = stored.at("campaign_digest");
-    plan.run = {stored.at("nonce"), stored.at("created"), stored.at("harness").at("executable"),
-                stored.at("smoke")};
+    plan.run = {stored.at("nonce"),
+                stored.at("created"),
+                stored.at("harness").at("executable"),
+                stored.at("smoke"),
+                stored.value("terms", plan.campaign_digest),
+                stored.value("earlier_runs", Json()).get<std::optional<EarlierRuns>>()};
     for (const std::string digest : stored.at("inputs")) {
       plan.inputs[digest] = bundle.read({evidence::layout::input(digest), digest});
     }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "consistency.hpp"
+#include "trust_policy.hpp"
 
 namespace qualify::campaign {
 namespace {
@@ -171,6 +172,7 @@ void check_steps_and_gates(const Campaign& campaign, const Inputs& inputs, Compl
                         "keep it below max_downtime");
   }
   check_requirements(campaign.required, complaints);
+  check_trust_policy(campaign, complaints);
 }
 
 }  // namespace qualify::campaign

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "conform.hpp"
+#include "trust_policy.hpp"
 
 namespace qualify::campaign {
 namespace {
@@ -92,6 +93,7 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
       .declared_identity_suffices = data["policy"]["identity"].text() == "declared",
       .drain_timeout = restoration["drain_timeout"].number(),
   };
+  read_trust_policy(data["policy"], campaign);
   campaign.max_downtime = data["max_downtime"].optional_number();
   if (campaign.max_downtime) {
     campaign.longest_absence =

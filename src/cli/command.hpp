@@ -41,12 +41,15 @@ class Arguments {
 // Declares its arguments, and returns what runs once they have been read.
 using Command = std::function<int()> (*)(const Arguments& arguments);
 
+std::function<int()> approve_command(const Arguments& arguments);
 std::function<int()> check_command(const Arguments& arguments);
 std::function<int()> gate_command(const Arguments& arguments);
+std::function<int()> history_command(const Arguments& arguments);
 std::function<int()> init_command(const Arguments& arguments);
 std::function<int()> keygen_command(const Arguments& arguments);
 std::function<int()> report_command(const Arguments& arguments);
 std::function<int()> restore_command(const Arguments& arguments);
+std::function<int()> review_command(const Arguments& arguments);
 std::function<int()> run_command(const Arguments& arguments);
 std::function<int()> schema_command(const Arguments& arguments);
 std::function<int()> show_command(const Arguments& arguments);

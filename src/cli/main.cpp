@@ -55,6 +55,10 @@ constexpr std::array entries = {
     Entry{"restore", "Finish the restoration of a run that was killed", restore_command},
     Entry{"top-p", "Judge a patched top-p kernel beside a stock one", top_p_command},
     Entry{"keygen", "Make a signing key", keygen_command},
+    Entry{"review", "Sign findings and a disposition on a run", review_command},
+    Entry{"approve", "Sign the approval that makes a passing run promoted", approve_command},
+    Entry{"history", "Show the store's runs, their trends, and when a gate began to fail",
+          history_command},
     Entry{"schema", "Print the keys that a campaign may have", schema_command},
 };
 

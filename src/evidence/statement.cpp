@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "qualify/evidence/encoding.hpp"
@@ -22,17 +21,23 @@ std::string decoded(const Json& text) {
   return std::move(*bytes);
 }
 
+Json envelope_of(std::string_view payload, std::string_view signature, const PublicKey& key) {
+  return {{"payloadType", in_toto_payload},
+          {"payload", to_base64(payload)},
+          {"signatures", Json::array({{{"keyid", key.id()}, {"sig", to_base64(signature)}}})}};
+}
+
 std::string verified_payload(const Json& envelope, const PublicKey& key) {
   std::string payload = decoded(envelope.at("payload"));
-  const std::string message = signed_bytes(envelope.at("payloadType").get<std::string>(), payload);
-  const Json& signatures = envelope.at("signatures");
-  const bool signed_by_key =
-      std::any_of(signatures.begin(), signatures.end(), [&](const Json& one) {
-        return one.value("keyid", key.id()) == key.id() &&
-               key.verifies(message, decoded(one.at("sig")));
-      });
-  if (!signed_by_key) {
-    throw VerifyError("the signature is not that of the key in key.pub");
+  const std::string signature = decoded(envelope.at("signatures").at(0).at("sig"));
+  if (!key.verifies(signed_bytes(in_toto_payload, payload), signature)) {
+    throw VerifyError(
+        "its signature does not verify under the signer's key (for a plan or a seal, key.pub)");
+  }
+  // An envelope is named by its digest, and nothing in it but the payload is signed. So it has one
+  // spelling, and no room for a field that nobody vouches for.
+  if (envelope != envelope_of(payload, signature, key)) {
+    throw VerifyError("was changed after it was signed");
   }
   return payload;
 }
@@ -57,18 +62,14 @@ std::string sign_statement(std::string_view predicate_type, const Subjects& subj
                                               {"subject", listed},
                                               {"predicateType", predicate_type},
                                               {"predicate", predicate}});
-  const Json signature = {{"keyid", key.public_key().id()},
-                          {"sig", to_base64(key.sign(signed_bytes(in_toto_payload, payload)))}};
-  return pretty_json({{"payloadType", in_toto_payload},
-                      {"payload", to_base64(payload)},
-                      {"signatures", Json::array({signature})}});
+  return pretty_json(
+      envelope_of(payload, key.sign(signed_bytes(in_toto_payload, payload)), key.public_key()));
 }
 
 Json open_statement(std::string_view envelope, std::string_view predicate_type,
                     const PublicKey& key, Subjects& subjects) {
-  const Json fields = parse_json(envelope);
-  const Json statement = parse_json(verified_payload(fields, key));
-  if (fields.at("payloadType") != in_toto_payload || statement.at("_type") != in_toto_statement ||
+  const Json statement = parse_json(verified_payload(parse_json(envelope), key));
+  if (statement.at("_type") != in_toto_statement ||
       statement.at("predicateType") != predicate_type) {
     throw VerifyError(fmt::format("it is not a statement of type {}", predicate_type));
   }
@@ -81,6 +82,10 @@ Json open_statement(std::string_view envelope, std::string_view predicate_type,
     }
   }
   return statement.at("predicate");
+}
+
+Json unverified_predicate(std::string_view envelope) {
+  return parse_json(decoded(parse_json(envelope).at("payload"))).at("predicate");
 }
 
 }  // namespace qualify::evidence

@@ -8,6 +8,8 @@
 #include "judgement.hpp"
 #include "qualify/evidence/errors.hpp"
 #include "qualify/evidence/layout.hpp"
+#include "qualify/gate/lineage.hpp"
+#include "qualify/gate/sign_offs.hpp"
 
 namespace qualify::gate {
 namespace {
@@ -45,8 +47,11 @@ void note_stored_decision(const Run& run, Judgement& judgement) {
   if (!file || !run.bundle.finally_sealed()) {
     return;
   }
+  // It was stored before anyone could review the run.
+  const bool passed_then =
+      judgement.decision.promote() && judgement.campaign.sign_offs.reviewers == 0;
   run.bundle.use_json(*file, [&](const evidence::Json& stored) {
-    if (stored.value("decision", "") != judgement.decision.verdict()) {
+    if (stored.value("decision", "") != (passed_then ? "promote" : "do_not_promote")) {
       judgement.note("stored_decision_differs", "",
                      "the decision stored in the bundle is not the one that its evidence gives");
     }
@@ -87,6 +92,7 @@ Decision decide(const Run& run, const Options& options) {
   judge_gates(judgement);
   judge_claims(judgement);
   judge_coverage(judgement);
+  judge_lineage(run, judgement.decision);
   if (options.what_if) {
     judgement.note("what_if", "",
                    "these are not the rules that the run declared, so this cannot be approved");
@@ -111,6 +117,7 @@ Decision decide(const Run& run, const Options& options) {
       decision.metrics[profile][name] = measure.value;
     }
   }
+  judge_sign_offs(run, options, decision);
   return std::move(decision);
 }
 

@@ -99,6 +99,9 @@ std::string to_json_text(const Decision& decision) {
        {"gates", decision.gates},
        {"comparisons", decision.comparisons},
        {"restoration", decision.restoration},
+       {"judged", decision.judged},
+       {"earlier_runs", decision.earlier},
+       {"sign_offs", decision.sign_offs},
        {"signer", {{"key", decision.signer}, {"trusted", decision.signer_trusted}}}});
 }
 

@@ -1,11 +1,13 @@
-// One test case for each step, and one for the rest of the run. A reason fails the case of its
-// step, so the file has a failure exactly when the decision is do_not_promote.
+// One test case for each step, and one for the rest of the run. What the candidate did wrong is a
+// `failure`, and what the run could not tell is an `error`. So the file has one or the other
+// exactly when the decision is do_not_promote.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "qualify/gate/blame.hpp"
 #include "qualify/report/decision.hpp"
 #include "qualify/report/wording.hpp"
 #include "summary.hpp"
@@ -13,10 +15,11 @@
 namespace qualify::report {
 namespace {
 
+// The last, with no name, takes whatever concerns no step.
 std::vector<std::string> case_names(const gate::Decision& decision) {
   std::vector<std::string> names;
   const auto add = [&](const std::string& name) {
-    if (std::ranges::count(names, name) == 0) {
+    if (!name.empty() && std::ranges::count(names, name) == 0) {
       names.push_back(name);
     }
   };
@@ -26,48 +29,94 @@ std::vector<std::string> case_names(const gate::Decision& decision) {
   for (const gate::GateResult& result : decision.gates) {
     add(result.gate.step());
   }
-  add("");
+  for (const gate::Finding& finding : decision.reasons) {
+    add(finding.step);
+  }
+  names.emplace_back();
   return names;
 }
 
-std::string findings_of(const std::vector<gate::Finding>& findings, const std::string& step) {
+std::vector<gate::Finding> findings_of(std::vector<gate::Finding> findings,
+                                       const std::string& step) {
+  std::erase_if(findings, [&](const gate::Finding& finding) { return finding.step != step; });
+  return findings;
+}
+
+std::string findings_text(const std::vector<gate::Finding>& findings) {
   std::string text;
   for (const gate::Finding& finding : findings) {
-    if (finding.step == step) {
-      text += fmt::format("[{}] {}\n", finding_tag(finding), printable(finding.message));
-    }
+    text += fmt::format("[{}] {}\n", finding_tag(finding), printable(finding.message));
   }
   return text;
+}
+
+void add_result(const gate::Decision& decision, std::vector<gate::Finding> reasons,
+                pugi::xml_node test) {
+  const auto counts_against = [&](const gate::Finding& finding) {
+    return gate::counts_against_candidate(finding, decision);
+  };
+  std::stable_partition(reasons.begin(), reasons.end(), counts_against);
+  const char* element = counts_against(reasons.front()) ? "failure" : "error";
+  // A step that the candidate's own failure kept from running is no fault of the run.
+  if (std::ranges::count(reasons, gate::reason::not_run, &gate::Finding::code) ==
+          std::ssize(reasons) &&
+      std::ranges::any_of(decision.reasons, counts_against)) {
+    element = "skipped";
+  }
+  const std::string text = findings_text(reasons);
+  pugi::xml_node result = test.append_child(element);
+  result.append_attribute("message") = text.substr(0, text.find('\n')).c_str();
+  if (result.name() != std::string_view("skipped")) {
+    result.append_attribute("type") = reasons.front().code.c_str();
+    result.text() = text.c_str();
+  }
+}
+
+void add_properties(const gate::Decision& decision, pugi::xml_node suite) {
+  pugi::xml_node properties = suite.append_child("properties");
+  std::vector<std::pair<std::string, std::string>> lines = circumstances(decision);
+  lines.emplace(lines.begin(), "Decision",
+                fmt::format("{}, {}", decision.verdict(), verdict_line(decision)));
+  for (const auto& [label, line] : lines) {
+    pugi::xml_node property = properties.append_child("property");
+    property.append_attribute("name") = label.c_str();
+    property.append_attribute("value") = printable(line).c_str();
+  }
+}
+
+void add_suite(const gate::Decision& decision, const std::string& title, pugi::xml_node suites) {
+  pugi::xml_node suite = suites.append_child("testsuite");
+  add_properties(decision, suite);
+  const std::vector<std::string> names = case_names(decision);
+  for (const std::string& name : names) {
+    pugi::xml_node test = suite.append_child("testcase");
+    test.append_attribute("classname") = title.c_str();
+    test.append_attribute("name") =
+        name.empty() ? "identity, restoration and completeness" : printable(name).c_str();
+    if (auto reasons = findings_of(decision.reasons, name); !reasons.empty()) {
+      add_result(decision, std::move(reasons), test);
+    }
+    if (const std::string notes = findings_text(findings_of(decision.notes, name));
+        !notes.empty()) {
+      test.append_child("system-out").text() = notes.c_str();
+    }
+  }
+  const auto count = [&](const char* element) {
+    return std::count_if(suite.begin(), suite.end(),
+                         [&](pugi::xml_node test) { return !test.child(element).empty(); });
+  };
+  suite.append_attribute("name") = title.c_str();
+  suite.append_attribute("tests") = names.size();
+  suite.append_attribute("failures") = count("failure");
+  suite.append_attribute("errors") = count("error");
+  suite.append_attribute("skipped") = count("skipped");
 }
 
 }  // namespace
 
 std::string decision_junit(const gate::Decision& decision) {
-  const std::string campaign = printable(decision.campaign);
-  const std::vector<std::string> names = case_names(decision);
   pugi::xml_document document;
-  pugi::xml_node suite = document.append_child("testsuites").append_child("testsuite");
-  int failures = 0;
-  for (const std::string& name : names) {
-    pugi::xml_node test = suite.append_child("testcase");
-    test.append_attribute("classname") = campaign.c_str();
-    test.append_attribute("name") =
-        name.empty() ? "identity, restoration and completeness" : name.c_str();
-    if (const std::string reasons = findings_of(decision.reasons, name); !reasons.empty()) {
-      pugi::xml_node failure = test.append_child("failure");
-      failure.append_attribute("message") = reasons.substr(0, reasons.find('\n')).c_str();
-      failure.text() = reasons.c_str();
-      ++failures;
-    }
-    if (const std::string notes = findings_of(decision.notes, name); !notes.empty()) {
-      test.append_child("system-out").text() = notes.c_str();
-    }
-  }
-  suite.append_attribute("name") = campaign.c_str();
-  suite.append_attribute("tests") = names.size();
-  suite.append_attribute("failures") = failures;
-  suite.append_attribute("errors") = 0;
-
+  add_suite(decision, printable(decision.campaign), document.append_child("testsuites"));
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();

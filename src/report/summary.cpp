@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "trust_lines.hpp"
+
 namespace qualify::report {
 namespace {
 
@@ -171,6 +173,7 @@ std::vector<std::pair<std::string, std::string>> circumstances(const Decision& d
     lines.emplace_back("Proved", text);
   }
   lines.emplace_back("Untested", fmt::to_string(fmt::join(decision.untested, ", ")));
+  std::ranges::copy(trust_lines(decision), std::back_inserter(lines));
   lines.emplace_back(
       "Signer",
       fmt::format("{:.16}, {}", decision.signer,

@@ -16,6 +16,7 @@
 #include "qualify/host/observe.hpp"
 #include "qualify/protocol/shell.hpp"
 #include "qualify/runner/places.hpp"
+#include "qualify/runner/store.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "seal.hpp"
 #include "signals.hpp"
@@ -25,14 +26,6 @@ namespace qualify::runner {
 namespace {
 
 constexpr std::size_t nonce_bytes = 16;
-
-std::string fit_for_a_file_name(std::string name) {
-  constexpr std::size_t longest = 64;
-  std::ranges::replace_if(
-      name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
-  name.erase(0, name.find_first_not_of('-'));
-  return name.empty() ? "run" : name.substr(0, longest);
-}
 
 // "localhost-8000", or nothing if the run leaves its incumbent alone.
 std::string incumbent_address(const campaign::LoadedCampaign& loaded) {
@@ -81,9 +74,10 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
   const std::string address = incumbent_address(loaded);
   const std::optional<host::ResourceLock> lock = claim_incumbent(address, loaded.campaign.name);
   const std::tm now = fmt::gmtime(std::time(nullptr));
-  const campaign::RunFacts facts{evidence::to_hex(evidence::random_bytes(nonce_bytes)),
-                                 fmt::format("{:%FT%TZ}", now),
-                                 host::own_executable({digest_cache_file()}), options.smoke};
+  campaign::RunFacts facts{evidence::to_hex(evidence::random_bytes(nonce_bytes)),
+                           fmt::format("{:%FT%TZ}", now),
+                           host::own_executable({digest_cache_file()}), options.smoke};
+  facts.earlier = earlier_runs(options.store, loaded.campaign.name, progress);
   const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{:.4}",
                                        fit_for_a_file_name(loaded.campaign.name), now, facts.nonce);
   RunResult result{options.out.empty() ? options.store / name : options.out};
@@ -101,6 +95,7 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
       evidence::BundleWriter(
           result.bundle, campaign::make_plan(loaded, facts, undo.salt, steps::step_kinds()), key),
       progress);
+  enter_in_store(options.store, result.bundle, std::nullopt, progress);
   for (const auto& [digest, bytes] : loaded.inputs) {
     recorder.bundle().write(evidence::layout::input(digest), bytes);
   }
@@ -119,6 +114,7 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
   result.signal = caught_signal();
   result.decision = decide_and_seal(recorder, result.signal, progress);
   result.call_for_help = trial.conclude(result.decision);
+  enter_in_store(options.store, result.bundle, result.decision, progress);
   return result;
 }
 

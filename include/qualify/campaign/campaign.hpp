@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "qualify/campaign/lineage.hpp"
+#include "qualify/campaign/sign_off_policy.hpp"
 #include "qualify/campaign/step_kind.hpp"
 #include "qualify/campaign/value.hpp"
 
@@ -99,6 +101,8 @@ struct Campaign {
   std::vector<Gate> gates;
   Requirements required;
   bool declared_identity_suffices = false;
+  std::optional<RerunRule> reruns;
+  SignOffPolicy sign_offs;
 
   // The incumbent's functional check, before the trial and after it. Both are absent unless it
   // needs restoration.

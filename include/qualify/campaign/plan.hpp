@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "qualify/campaign/campaign.hpp"
@@ -18,6 +19,9 @@ struct RunFacts {
   std::string created;  // RFC 3339, in UTC
   evidence::FileIdentity harness;
   bool smoke = false;  // each step stops after a few attempts
+  // Runs with the same terms asked the same of their candidates. make_plan() works them out.
+  std::string terms;
+  std::optional<EarlierRuns> earlier;  // absent where no store was consulted
 };
 
 struct Plan {

@@ -34,4 +34,7 @@ std::string sign_statement(std::string_view predicate_type, const Subjects& subj
 Json open_statement(std::string_view envelope, std::string_view predicate_type,
                     const PublicKey& key, Subjects& subjects);
 
+// For a statement that carries its signer's key.
+Json unverified_predicate(std::string_view envelope);
+
 }  // namespace qualify::evidence

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "qualify/campaign/campaign.hpp"
+#include "qualify/gate/sign_off_result.hpp"
 #include "qualify/stats/ratio.hpp"
 
 namespace qualify::gate {
@@ -28,6 +29,8 @@ inline constexpr const char* identity_drift = "identity_drift";
 inline constexpr const char* claim_unsupported = "claim_unsupported";
 inline constexpr const char* restoration_incomplete = "restoration_incomplete";
 inline constexpr const char* run_incomplete = "run_incomplete";
+inline constexpr const char* earlier_failure = "earlier_failure";
+inline constexpr const char* review_missing = "review_missing";
 }  // namespace reason
 
 struct Finding {
@@ -89,6 +92,9 @@ struct Decision {
   std::vector<Comparison> comparisons;
   std::optional<Restoration> restoration;
   std::set<std::string> untested;
+  campaign::Judged judged;  // what this run alone showed, as later plans will name it
+  std::optional<campaign::EarlierRuns> earlier;
+  std::vector<SignOffResult> sign_offs;
   std::string signer;
   bool signer_trusted = false;
   bool what_if = false;  // judged by rules that the run did not declare

@@ -1,0 +1,35 @@
+// The run store: a folder of bundles, and an index of every run that was made with it. The index
+// keeps a run in sight when its bundle is written elsewhere, deleted, or left out of a CI cache.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "qualify/campaign/plan.hpp"
+#include "qualify/gate/run_record.hpp"
+#include "qualify/runner/progress.hpp"
+
+namespace qualify::runner {
+
+// The runs of one campaign, or of all, oldest first. A bundle that has changed since it was
+// indexed, or never was, is verified and judged anew, and the index is brought up to date. Throws
+// InputError if the index is damaged.
+std::vector<gate::RunRecord> stored_runs(const std::filesystem::path& store,
+                                         const std::optional<std::string>& campaign,
+                                         Progress& progress);
+
+// The same, for a new plan.
+campaign::EarlierRuns earlier_runs(const std::filesystem::path& store, const std::string& campaign,
+                                   Progress& progress);
+
+// Called once the plan is written, and again with the decision once the bundle is sealed. It only
+// warns of a store that cannot be written, since a run must not end there.
+void enter_in_store(const std::filesystem::path& store, const std::filesystem::path& bundle,
+                    const std::optional<gate::Decision>& decision, Progress& progress);
+
+// A campaign's name as the folders of its runs begin.
+std::string fit_for_a_file_name(std::string name);
+
+}  // namespace qualify::runner

@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "output.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/gate/sign_offs.hpp"
+#include "signing.hpp"
+
+namespace qualify::cli {
+namespace {
+
+void explain_refusal(const gate::Decision& decision) {
+  std::string reasons;
+  for (const gate::Finding& reason : decision.reasons) {
+    reasons += fmt::format("  [{}] {}\n", reason.code, reason.message);
+  }
+  print_error("nothing was approved: the decision is do_not_promote", reasons);
+}
+
+}  // namespace
+
+std::function<int()> approve_command(const Arguments& arguments) {
+  struct Given : SigningOptions {
+    std::string policy;
+  };
+  const auto given = std::make_shared<Given>();
+  evidence::SignOff& approval = given->sign_off;
+  approval.disposition = evidence::disposition::approve;
+  given->declare(arguments);
+  arguments.optional("--name", approval.name, "Who approves. By default, the key's id");
+  arguments.repeated("--note", approval.findings, "A remark to keep with the approval");
+  arguments.optional("--policy", given->policy, "Refused: a what-if cannot be approved");
+  given->declare_signer(arguments);
+
+  return [given, &approval] {
+    if (!given->policy.empty()) {
+      throw evidence::InputError(
+          "a what-if cannot be approved; put its rules in the campaign, and run that");
+    }
+    const gate::Run run(given->bundle);
+    const evidence::PrivateKey key = given->load_key();
+    const std::string key_id = key.public_key().id();
+    approval.name = approval.name.empty() ? fmt::format("key {:.16}", key_id) : approval.name;
+    given->check_text();
+    const gate::Decision decision = gate::decide(run, given->read_with(key));
+    if (!decision.promote()) {
+      explain_refusal(decision);
+      return do_not_promote;
+    }
+    if (const std::string flaw = gate::disqualification(run, approval, key_id); !flaw.empty()) {
+      throw evidence::InputError("nothing was approved, since the approval would not count: " +
+                                 flaw);
+    }
+    for (const gate::SignOffResult& review : decision.sign_offs) {
+      if (review.content.disposition == evidence::disposition::reject) {
+        print_message(fmt::format("{} rejected this run. That does not count: {}.",
+                                  review.content.name, review.discount));
+      }
+    }
+    add_sign_off(run, decision, approval, key);
+    print_message(
+        "Approved. `gate` shows it as promoted where --trust names this key and the run's.");
+    return success;
+  };
+}
+
+}  // namespace qualify::cli

@@ -1,0 +1,70 @@
+#include "qualify/gate/run_record.hpp"
+
+#include <algorithm>
+
+#include "qualify/evidence/json_fields.hpp"
+#include "qualify/gate/blame.hpp"
+#include "qualify/gate/lineage.hpp"
+
+namespace qualify::gate {
+
+QUALIFY_JSON_FIELDS(CheckRecord, variant, name, relative_to, at_least, at_most, status, found)
+QUALIFY_JSON_FIELDS(RunRecord, campaign, folder, run, incumbent, checks, metrics, stamp)
+
+namespace {
+
+Status status_of_step(const Decision& decision, const StepResult& result) {
+  Status status = result.complete ? Status::passed : Status::not_run;
+  for (const Finding& finding : decision.reasons) {
+    if (finding.step == result.step && counts_against_candidate(finding, decision)) {
+      return Status::failed;
+    }
+    if (finding.step == result.step && result.complete) {
+      status = Status::inconclusive;
+    }
+  }
+  return status;
+}
+
+void add_candidate(const Decision& decision, const std::string& variant, RunRecord& record) {
+  std::map<std::string, double>& values = record.metrics[variant];
+  if (const auto ours = decision.metrics.find(campaign::candidate_name);
+      ours != decision.metrics.end()) {
+    for (const auto& [name, value] : ours->second) {
+      if (value) {
+        values[name] = *value;
+      }
+    }
+  }
+  for (const StepResult& result : decision.steps) {
+    if (result.profile == campaign::candidate_name) {
+      const auto rate = values.find(result.step + ".pass_rate");
+      record.checks.push_back(
+          {.variant = variant,
+           .name = result.step,
+           .status = std::string(name_of(status_of_step(decision, result))),
+           .found = rate == values.end() ? std::nullopt : std::optional(rate->second)});
+    }
+  }
+  for (const GateResult& result : decision.gates) {
+    const campaign::Gate& gate = result.gate;
+    record.checks.push_back({variant, gate.metric, gate.relative_to, gate.at_least, gate.at_most,
+                             std::string(name_of(result.status)),
+                             gate.relative_to.empty() ? result.value : result.ratio});
+  }
+}
+
+}  // namespace
+
+RunRecord record_of(const Run& run, const Decision& decision) {
+  RunRecord record{.campaign = decision.campaign, .run = as_earlier_run(run, decision)};
+  for (const char* moment : {evidence::moment::before, evidence::moment::after}) {
+    if (const evidence::Identity* seen = run.history.identity(campaign::incumbent_name, moment)) {
+      record.incumbent.push_back(seen->digest);
+    }
+  }
+  add_candidate(decision, "", record);
+  return record;
+}
+
+}  // namespace qualify::gate

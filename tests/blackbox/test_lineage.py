@@ -1,0 +1,233 @@
+"""Retrying until green shows, and blocks."""
+
+import hashlib
+import json
+import shutil
+import signal
+
+import pytest
+from harness import child, wait_for
+from kernel_harness import QUICK, numpy_kernel
+from reruns import codes, flaky_campaign, plan_of, run_with
+
+WRONG = "near-miss"
+TWO_OF_THREE = {"reruns": {"passes": 2, "of_last": 3}}
+
+
+def earlier(run):
+    return run.decision["earlier_runs"]["runs"]
+
+
+def outcomes(run):
+    return [one["judged"][0]["outcome"] for one in earlier(run)]
+
+
+def index_of(bench):
+    return bench.folder / "runs/.index.jsonl"
+
+
+def test_scenario_9_a_changed_configuration_is_judged_alone_and_names_the_first(bench):
+    first = run_with(bench, flaky_campaign(bench, 30), "every-tenth-answer-wrong")
+    second = run_with(bench, flaky_campaign(bench, 30, ["--max-model-len", 4096]), "")
+    assert (first.code, first.metric("ours.pass_rate")) == (1, 27 / 30)
+    assert (second.code, second.metric("ours.pass_rate")) == (0, 1)
+    [step] = second.decision["steps"]
+    assert (step["attempts"], round(step["pass_rate_at_least"], 3)) == (30, 0.905)
+
+    [named] = earlier(second)
+    seal = hashlib.sha256((first.bundle / "seals/1.dsse.json").read_bytes()).hexdigest()
+    assert (named["seal"], named["verdict"]) == (seal, "do_not_promote")
+    assert plan_of(second)["earlier_runs"]["runs"] == [named]
+    assert plan_of(second)["campaign_digest"] != plan_of(first)["campaign_digest"]
+
+
+def test_scenario_10_a_pass_after_a_failure_blocks_and_shows_both(bench):
+    campaign = flaky_campaign(bench)
+    first, second = (run_with(bench, campaign, faults) for faults in (WRONG, ""))
+    assert first.decision["identities"] == second.decision["identities"]
+    assert (second.code, codes(second)) == (1, ["earlier_failure"])
+    assert plan_of(first)["nonce"][:8] in second.message("earlier_failure")
+    assert second.decision["judged"]["outcome"] == "passed"
+
+    # The reviewer has no store, and more passes wash nothing out.
+    third = run_with(bench, campaign, "")
+    shutil.rmtree(bench.folder / "runs")
+    assert bench.gate(third.bundle).out == third.out
+    assert (codes(third), outcomes(third)) == (["earlier_failure"], ["failed", "passed"])
+    assert "gate_failed in ours" in bench.qualify("gate", third.bundle).out
+
+
+def test_scenario_10_a_rule_declared_beforehand_says_how_reruns_count(bench):
+    campaign = flaky_campaign(bench, policy=TWO_OF_THREE)
+    runs = [run_with(bench, campaign, faults) for faults in (WRONG, "", "", WRONG, "", "", "")]
+    assert [run.code for run in runs] == [1, 1, 0, 1, 0, 0, 0]
+    assert "1 of the last 2 runs passed" in runs[1].message("earlier_failure")
+    assert "2 of the last 3 runs passed" in runs[2].message("rerun_allowed")
+
+
+@pytest.mark.parametrize("then", [{}, TWO_OF_THREE])
+def test_a_rule_made_up_after_the_failure_excuses_nothing(bench, then):
+    run_with(bench, flaky_campaign(bench, policy=then), WRONG)
+    lenient = {"reruns": {"passes": 1, "of_last": 1}}
+    rerun = run_with(bench, flaky_campaign(bench, policy=lenient), "")
+    assert codes(rerun) == ["earlier_failure"]
+
+
+def test_scenario_10_an_environment_failure_or_an_inconclusive_gate_does_not_block(bench):
+    incumbent = bench.service("--token-ms", 2)
+    campaign = {
+        "incumbent": incumbent.attached(ready_timeout=0.2),
+        "candidate": child("--token-ms", 2),
+        "step": [{"id": "speed", "kind": "capacity", "requests": 3, "max_tokens": 4}],
+        "gate": [{"metric": "speed.e2e_ms.p50", "relative_to": "incumbent", "at_most": 100}],
+    }
+    assert ("run_incomplete", "environment") in bench.run(campaign).reasons
+    incumbent.start()
+    assert codes(bench.run(campaign)) == ["gate_inconclusive"]
+    third = bench.run(campaign)
+    assert (codes(third), outcomes(third)) == (["gate_inconclusive"], ["undecided"] * 2)
+
+
+def test_a_smoke_run_is_shown_and_counts_for_nothing(bench):
+    campaign = flaky_campaign(bench)
+    assert "gate_failed" in codes(run_with(bench, campaign, WRONG, "--smoke"))
+    full = run_with(bench, campaign, "")
+    assert (full.code, earlier(full)[0]["smoke"]) == (0, True)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(("fault", "blocks"), [(WRONG, ["earlier_failure"]), ("", [])])
+def test_stopping_a_run_does_not_undo_what_had_failed(bench, ending, fault, blocks):
+    campaign = flaky_campaign(bench, 4)
+    bench.write("state/faults", f"{fault} hangs-from-the-third-request")
+    process, bundle = bench.begin(campaign)
+    requests = bench.folder / "state/requests"
+    wait_for(lambda: requests.exists() and requests.read_text().count("\n") >= 3)
+    process.send_signal(ending)
+    bench.finish(process)
+    wait_for((bundle / "seals/1.dsse.json").exists)
+    assert codes(run_with(bench, campaign, "")) == blocks
+
+
+def test_a_crash_is_a_failure(bench):
+    campaign = flaky_campaign(bench, 4)
+    run_with(bench, campaign, "crash-on-third-request")
+    assert codes(run_with(bench, campaign, "")) == ["earlier_failure"]
+
+
+def test_another_port_or_path_is_the_same_campaign_and_another_gate_is_not(bench):
+    campaign = flaky_campaign(bench)
+    run_with(bench, campaign, WRONG)
+    (bench.folder / "elsewhere").mkdir()
+    moved = campaign | {"candidate": child("--state", bench.folder / "elsewhere")}
+    assert codes(bench.run(moved)) == ["earlier_failure"]
+
+    eased = bench.run(moved | {"gate": [{"metric": "ours.pass_rate", "at_least": 0.5}]})
+    assert eased.code == 0
+    assert "this candidate failed" in eased.message("campaign_changed")
+    assert earlier(bench.run(moved | {"name": "another"})) == []
+
+
+def test_a_server_that_has_warmed_up_is_the_same_candidate(bench):
+    server = bench.service("--fault", "loads-a-library-and-errs-once").start()
+    campaign = flaky_campaign(bench, candidate=server.attached())
+    cold, warm = bench.run(campaign), bench.run(campaign)
+    assert cold.decision["identities"] != warm.decision["identities"]
+    assert (codes(cold), codes(warm)) == (["gate_failed"], ["earlier_failure"])
+
+
+def test_a_kernel_is_the_same_candidate_until_it_is_rebuilt(bench):
+    errs = "import os; os.path.exists('errs') and np.save(sys.argv[-1], logits * 0)\n"
+    campaign = {"step": [QUICK | {"patch": numpy_kernel(bench, errs)}]}
+    flag = bench.write("errs", "")
+    assert codes(bench.run(campaign)) == ["gate_failed"]
+    flag.unlink()
+    assert codes(bench.run(campaign)) == ["earlier_failure"]
+    numpy_kernel(bench)
+    assert bench.run(campaign).code == 0
+
+
+@pytest.mark.parametrize("how", ["deleted", "reused", "edited", "index edited", "index lost"])
+def test_a_failure_outlives_what_is_done_to_its_evidence(bench, how):
+    campaign = flaky_campaign(bench)
+    first = run_with(bench, campaign, WRONG)
+    if how in ("deleted", "reused"):
+        shutil.rmtree(first.bundle)
+        bench.runs -= how == "reused"
+    elif how == "edited":
+        (first.bundle / "decision.json").write_text('{"decision": "promote"}')
+    elif how == "index edited":
+        index_of(bench).write_text(index_of(bench).read_text().replace('"failed"', '"passed"'))
+    else:
+        first.bundle.rename(bench.folder / "runs/copied-in")
+        index_of(bench).unlink()
+    second = run_with(bench, campaign, "")
+    assert codes(second) == ["earlier_failure"]
+    state = {"deleted": "gone", "reused": "gone", "edited": "unverifiable"}.get(how, "verified")
+    assert [one["bundle"] for one in earlier(second)] == [state]
+
+
+@pytest.mark.parametrize("damaged", ["journal.jsonl", "plan.json"])
+def test_a_bundle_that_cannot_be_verified_may_hide_a_failure(bench, damaged):
+    campaign = flaky_campaign(bench)
+    file = bench.write("campaign.json", campaign)
+    assert bench.qualify("run", file).code == 0
+    [bundle] = (bench.folder / "runs").glob("nightly-*")
+    index_of(bench).unlink()
+    (bundle / damaged).write_text("x\n")
+    second = bench.run(campaign)
+    assert second.reasons == [("earlier_failure", "environment")]
+    assert f"{bundle.name} does not verify" in second.err
+    shutil.rmtree(bundle)
+    assert bench.run(campaign).code == 0
+
+
+def test_absent_history_is_stated(bench):
+    campaign = flaky_campaign(bench)
+    first, other = bench.run(campaign), bench.run(campaign | {"name": "another"})
+    assert first.decision["earlier_runs"] == {"store_found": False, "runs": [], "left_out": 0}
+    assert other.decision["earlier_runs"]["store_found"] is True
+    for form in ("text", "markdown", "junit"):
+        assert "there was no run store" in bench.qualify("gate", first.bundle, "--format", form).out
+
+
+def test_a_plan_stays_small_after_a_thousand_runs_and_forgets_no_failure(bench):
+    campaign = flaky_campaign(bench)
+    run_with(bench, campaign, WRONG)
+    run_with(bench, campaign, "")
+    failed, passed = map(json.loads, index_of(bench).read_text().splitlines())
+    lines = [failed] + [
+        passed | {"folder": f"gone{n}", "run": passed["run"] | {"nonce": f"{n:032x}"}}
+        for n in range(999)
+    ]
+    index_of(bench).write_text("".join(json.dumps(line) + "\n" for line in lines))
+    last = bench.run(campaign)
+    assert codes(last) == ["earlier_failure"]
+    assert (len(earlier(last)), last.decision["earlier_runs"]["left_out"]) == (51, 949)
+
+
+def test_runs_at_the_same_time_all_reach_the_index(bench):
+    file = bench.write("c.json", {"step": [QUICK]})
+    assert bench.qualify("keygen").code == 0
+    processes = [bench.spawn("run", file) for _ in range(4)]
+    assert [bench.finish(process).code for process in processes] == [0] * 4
+    assert outcomes(bench.run({"name": "c", "step": [QUICK]})) == ["passed"] * 4
+
+
+def test_a_damaged_index_stops_the_run_before_it_starts(bench):
+    bench.write("runs/.index.jsonl", "\n{half a line")
+    run = bench.run({"step": [QUICK]})
+    assert (run.code, run.bundle.exists()) == (2, False)
+    assert ".index.jsonl:2" in run.err
+
+
+def test_a_store_inside_the_bundle_does_not_break_its_seal(bench):
+    run = bench.qualify("run", bench.write("c.json", {"step": [QUICK]}), "--out", "runs")
+    assert "later runs may not know" in run.err
+    assert (run.code, bench.gate("runs").code) == (0, 0)
+
+
+def test_a_rule_that_cannot_be_met_is_refused(bench):
+    policy = {"reruns": {"passes": 4, "of_last": 3}}
+    checked = bench.qualify("check", bench.write("c.json", {"step": [QUICK], "policy": policy}))
+    assert (checked.code, "keep passes at or below of_last" in checked.err) == (2, True)
