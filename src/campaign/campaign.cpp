@@ -38,15 +38,46 @@ std::vector<const Step*> Campaign::all_steps() const {
   return all;
 }
 
+std::vector<std::string> Campaign::variants() const {
+  std::vector<std::string> names;
+  for (const Profile& one : profiles) {
+    if (one.variant) {
+      names.push_back(one.name);
+    }
+  }
+  return names;
+}
+
+Campaign as_sole_candidate(Campaign campaign, const std::string& variant) {
+  for (const std::string& name : campaign.variants()) {
+    if (name != variant) {
+      std::erase_if(campaign.profiles, [&](const Profile& one) { return one.name == name; });
+      for (Step& step : campaign.steps) {
+        std::erase(step.profiles, name);
+      }
+    }
+  }
+  Profile& candidate = *std::ranges::find(campaign.profiles, variant, &Profile::name);
+  candidate.name = candidate_name;
+  candidate.variant.reset();
+  for (Step& step : campaign.steps) {
+    std::ranges::replace(step.profiles, variant, candidate.name);
+  }
+  return campaign;
+}
+
 std::vector<std::vector<const Profile*>> sittings(const Campaign& campaign) {
   std::vector<std::vector<const Profile*>> groups(1);
   for (const Profile& profile : campaign.profiles) {
-    if (profile.exclusive) {
+    if (profile.exclusive || profile.variant) {
       groups.push_back({&profile});
     } else {
       groups.front().push_back(&profile);
     }
   }
+  // The incumbent stays up for as long as it can.
+  std::stable_partition(groups.begin() + 1, groups.end(),
+                        [](const auto& group) { return !group.front()->exclusive; });
   return groups;
 }
 

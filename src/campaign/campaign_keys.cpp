@@ -7,7 +7,7 @@
 namespace qualify::campaign {
 namespace {
 
-Shape incumbent_shape() {
+Shape profile_shape() {
   return shape::table({
       {"url", shape::text(), "The server's API, such as `http://127.0.0.1:8000/v1`."},
       {"command", shape::command(),
@@ -15,6 +15,25 @@ Shape incumbent_shape() {
       {"start", shape::command(), "Starts the service at `url`. It may return or keep running."},
       {"stop", shape::command(), "Stops the service at `url`."},
       {"env", shape::map(shape::text()), "Added to the environment of those commands."},
+      {"container", shape::text(),
+       "The Docker or Podman container that serves; or, with `identity_command`, which of a "
+       "pod's."},
+      {"identity_command", shape::command(),
+       "Prints the server's container as JSON, as `kubectl get pods -o json` or `docker inspect` "
+       "do."},
+      {"log_command", shape::command(),
+       "Prints a service's log since its start, which explains a start that fails. For a "
+       "`container`, the engine is asked by default."},
+      {"mounts", shape::map(shape::path()),
+       "For a path in the container, where this host sees the same files."},
+      {"gpu_memory_fraction", shape::number(0.01, 1),
+       "The share of a GPU's memory that the server reserves. By default, from "
+       "`--gpu-memory-utilization` in its `command`."},
+      {"reclaim_page_cache", shape::boolean(),
+       "Once qualify has started it and it is idle, drop its `files` from the page cache.",
+       "false"},
+      {"reclaim_delay", shape::duration(), "From that until memory and health are checked.",
+       R"("10s")"},
       {"model", shape::text(), "The model to ask for. Optional when the server lists one."},
       {"router_url", shape::text(),
        "The API of the router in front of it, for steps with `routed = true`."},
@@ -43,12 +62,60 @@ Shape incumbent_shape() {
   });
 }
 
+Shape incumbent_shape() {
+  Shape profile = profile_shape();
+  profile.keys.push_back(
+      {"close", shape::command(), "Takes it out of its router, before it is drained and stopped."});
+  profile.keys.push_back(
+      {"open", shape::command(), "Puts it back in, once it has been started and checked."});
+  return profile;
+}
+
 Shape challenger_shape() {
-  Shape profile = incumbent_shape();
+  Shape profile = profile_shape();
   profile.keys.push_back({"exclusive", shape::boolean(),
                           "It needs the incumbent stopped first. Not for the incumbent itself.",
                           "false"});
   return profile;
+}
+
+Shape variant_shape() {
+  Shape profile = challenger_shape();
+  profile.keys.push_back(required_key("name", shape::name(), "Names its column and its decision."));
+  profile.keys.push_back({"args", shape::command(), "Added to the end of `command`."});
+  return profile;
+}
+
+Shape snapshot_shape() {
+  const Shape check = shape::table({
+      required_key("name", shape::name(), "Names the check in the decision."),
+      {"command", shape::command(), "It is up if this exits with 0."},
+      {"url", shape::text(), "It is up if a GET of this gives 2xx, and absent if nothing listens."},
+      {"expect", shape::choice({"up", "absent"}), "What must hold before the trial and after it.",
+       R"("up")"},
+      {"timeout", shape::duration(), "For one try.", R"("10s")"},
+  });
+  return shape::table({
+      {"files", shape::list(shape::path(), 0), "Configuration files that must end as they began.",
+       "[]"},
+      {"check", shape::list(check, 0), "Routers and neighbours that must be up, or absent.", "[]"},
+      {"gpu_memory_tolerance", shape::number(0, 1),
+       "How far the memory in use on one of the incumbent's GPUs may move, as a share of that "
+       "GPU's.",
+       "0.1"},
+      {"allow_oom_kills", shape::boolean(),
+       "Whether the kernel may kill processes for want of memory during the trial.", "false"},
+      {"settle_timeout", shape::duration(),
+       "How long these may take to be as they were, once the incumbent is back.", R"("30s")"},
+  });
+}
+
+Shape topology_shape() {
+  return shape::map(shape::table({
+      required_key("host", shape::text(), "Its host name or address."),
+      {"roles", shape::list(shape::choice({"evaluation", "serving"}), 0),
+       "`evaluation`: qualify runs there. `serving`: profiles may be served there.", "[]"},
+  }));
 }
 
 Shape gate_shape() {
@@ -112,6 +179,9 @@ Shape campaign_shape(const StepKinds& kinds) {
        "The longest that the incumbent may be down. The trial is cut short to keep it."},
       {"incumbent", incumbent_shape(), "The profile that serves today."},
       {"candidate", challenger_shape(), "The profile that would replace it."},
+      {"variant", shape::list(variant_shape(), 1, 100),
+       "Several candidates, each with a decision. `[candidate]` then holds the keys that they "
+       "share."},
       {"control", shape::map(challenger_shape()), "More profiles to compare with, by name."},
       required_key("step", shape::list({Type::step}), "What to run, in order."),
       {"gate", shape::list(gate_shape(), 0), "Limits that the candidate's metrics must keep.",
@@ -120,6 +190,10 @@ Shape campaign_shape(const StepKinds& kinds) {
        "{}"},
       {"policy", policy_shape(), "What the decision accepts.", "{}"},
       {"restoration", restoration_shape(kinds), "How the incumbent is checked.", "{}"},
+      {"snapshot", snapshot_shape(), "What else must be left as it was found.", "{}"},
+      {"topology", topology_shape(), "Hosts by name, and their roles."},
+      {"resources", shape::one_or_list(shape::name()),
+       "Names, such as `gpu0`, that only one campaign on this machine may hold at a time."},
   });
 }
 

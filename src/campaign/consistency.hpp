@@ -6,8 +6,9 @@
 
 namespace qualify::campaign {
 
-// Needs the private values, so it is for a user's file only.
+// These two need the private values, so they are for a user's file only.
 void check_profiles(const Campaign& campaign, const Value& data, Complaints& complaints);
+void check_snapshot(const Campaign& campaign, const Value& data, Complaints& complaints);
 
 void check_steps_and_gates(const Campaign& campaign, const Inputs& inputs, Complaints& complaints);
 

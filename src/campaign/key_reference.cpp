@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "campaign_keys.hpp"
 #include "conform.hpp"
 #include "qualify/campaign/reference.hpp"
@@ -27,6 +29,20 @@ std::string key_section(std::string_view heading, std::string_view summary,
   return text;
 }
 
+const Shape& table_within(const Shape& shape) {
+  return shape.type == Type::list || shape.type == Type::map ? shape.item.front() : shape;
+}
+
+// For a key that holds tables, and for those within it.
+std::string table_sections(const Key& key, const std::string& prefix) {
+  const std::vector<Key>& keys = table_within(key.shape).keys;
+  std::string text = keys.empty() ? "" : key_section('`' + prefix + key.name + '`', key.help, keys);
+  for (const Key& inner : keys) {
+    text += table_sections(inner, fmt::format("{}{}.", prefix, key.name));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string key_reference(const StepKinds& kinds) {
@@ -36,14 +52,21 @@ std::string key_reference(const StepKinds& kinds) {
       describe(shape::duration()));
   text += key_section("Top level", "[Campaigns](campaigns.md) shows how they fit together.",
                       campaign.keys);
+  const auto keys_of = [&](const char* name) {
+    return table_within(std::ranges::find(campaign.keys, name, &Key::name)->shape).keys;
+  };
+  const std::vector<Key> profile_keys = keys_of("candidate");
+  text +=
+      key_section("Profiles", "`[incumbent]`, `[candidate]`, `[[variant]]` and `[control.NAME]`.",
+                  profile_keys);
   for (const Key& key : campaign.keys) {
-    const Shape& table = key.shape.type == Type::list ? key.shape.item.front() : key.shape;
-    if (key.name == "candidate") {
-      text +=
-          key_section("Profiles", "`[incumbent]`, `[candidate]` and `[control.NAME]`.", table.keys);
-    } else if (key.name != "incumbent" && table.type == Type::table) {
-      text += key_section('`' + key.name + '`', key.help, table.keys);
+    Key own = {key.name, table_within(key.shape), key.help};
+    if (std::ranges::count(own.shape.keys, "ready_timeout", &Key::name) > 0) {
+      std::erase_if(own.shape.keys, [&](const Key& inner) {
+        return std::ranges::count(profile_keys, inner.name, &Key::name) > 0;
+      });
     }
+    text += table_sections(own, "");
   }
   for (const StepKind* kind : kinds) {
     std::vector<Key> keys = step_keys(*kind);

@@ -8,6 +8,8 @@
 #include "document.hpp"
 #include "step_files.hpp"
 #include "typed.hpp"
+#include "variants.hpp"
+#include "without_defaults.hpp"
 
 namespace qualify::campaign {
 namespace {
@@ -18,13 +20,16 @@ void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds&
   Json data = Conformer(kinds, complaints, loaded.folder, paths, loaded.inputs)
                   .conform(campaign_shape(kinds), document, "");
   complaints.raise();
+  fill_in_variants(document, data, complaints);
   inspect_step_files(document, kinds, loaded.folder, data, loaded.inputs);
   data.erase("$schema");
   data.emplace("name", std::filesystem::path(loaded.source.file).stem().string());
 
+  loaded.stated = Value(without_defaults(campaign_shape(kinds), data, kinds));
   loaded.data = Value(std::move(data));
   loaded.campaign = typed_campaign(loaded.data, kinds);
   check_profiles(loaded.campaign, loaded.data, complaints);
+  check_snapshot(loaded.campaign, loaded.data, complaints);
   check_steps_and_gates(loaded.campaign, loaded.inputs, complaints);
   complaints.raise();
 }
@@ -54,6 +59,9 @@ LoadedCampaign reload(const std::string& data, std::filesystem::path folder,
 }
 
 Value profile_table(const Value& data, const Profile& profile) {
+  if (profile.variant) {
+    return data["variant"].items().at(*profile.variant);
+  }
   return (profile.role == Role::control ? data["control"] : data)[profile.name];
 }
 
@@ -68,7 +76,12 @@ Access LoadedCampaign::access(const Profile& profile) const {
       .command = table["command"].texts(),
       .start = table["start"].texts(),
       .stop = table["stop"].texts(),
+      .close = table["close"].texts(),
+      .open = table["open"].texts(),
       .environment = table["env"].text_members(),
+      .container = table["container"].text_or_empty(),
+      .identity_command = table["identity_command"].texts(),
+      .log_command = table["log_command"].texts(),
       .api_key_env = table["api_key_env"].text_or_empty(),
       .headers = table["headers"].text_members(),
       .extra_body = table["body"].present() ? table["body"].json().dump() : "{}",
@@ -77,11 +90,14 @@ Access LoadedCampaign::access(const Profile& profile) const {
   for (const std::string& file : table["files"].texts()) {
     access.files.push_back(folder / file);
   }
+  for (const auto& [inside, here] : table["mounts"].text_members()) {
+    access.mounts[inside] = folder / here;
+  }
   return access;
 }
 
 std::string LoadedCampaign::digest() const {
-  return evidence::json_digest(data.json());
+  return evidence::json_digest(stated.json());
 }
 
 }  // namespace qualify::campaign

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "consistency.hpp"
 #include "qualify/campaign/load.hpp"
@@ -60,7 +61,65 @@ void check_exclusive(const Profile& profile, const Value& data, Complaints& comp
   }
 }
 
+void check_container(const Profile& profile, const Value& table, const std::string& where,
+                     Complaints& complaints) {
+  const bool contained = table["container"].present() || table["identity_command"].present();
+  if (contained && profile.launch == Launch::child) {
+    complaints.at_key(where + "/command", "ending a command would leave its container running",
+                      "give url, start and stop instead");
+  }
+  if (table["container"].text_or_empty().starts_with('-')) {
+    complaints.at_value(where + "/container", "that is no container's name");
+  }
+  for (const auto& [inside, here] : table["mounts"].text_members()) {
+    if (!contained || !inside.starts_with('/')) {
+      complaints.at_key(member_of(where + "/mounts", inside), "that is no path in a container",
+                        contained ? "begin it with /" : "add container or identity_command");
+    }
+  }
+}
+
+void check_routing(const Value& table, const std::string& where, Complaints& complaints) {
+  if (table["close"].present() != table["open"].present()) {
+    complaints.at_key(where + (table["close"].present() ? "/close" : "/open"),
+                      "close and open go together", "add the other");
+  } else if (table["close"].present() && !table["stop"].present()) {
+    complaints.at_key(where + "/close", "only an incumbent that is stopped is closed",
+                      "add start and stop");
+  }
+}
+
+void check_reclaim(const Profile& profile, const Value& table, const std::string& where,
+                   Complaints& complaints) {
+  if (profile.reclaim_delay && table["files"].items().empty()) {
+    complaints.at_key(where + "/reclaim_page_cache", "only a profile's own files are reclaimed",
+                      "list its weights under files");
+  } else if (profile.reclaim_delay && profile.launch == Launch::attached) {
+    complaints.at_key(where + "/reclaim_page_cache", "that follows a start, and this has none",
+                      "give it command, or start and stop");
+  }
+}
+
 }  // namespace
+
+void check_snapshot(const Campaign& campaign, const Value& data, Complaints& complaints) {
+  const std::vector<Value> checks = data["snapshot"]["check"].items();
+  if (!campaign.restored && !(checks.empty() && data["snapshot"]["files"].items().empty())) {
+    complaints.at_key("/snapshot", "the snapshot is part of an incumbent's restoration",
+                      "add an [incumbent] that is already serving");
+  }
+  std::set<std::string> names;
+  for (std::size_t index = 0; index < checks.size(); ++index) {
+    const Value& check = checks[index];
+    const std::string where = fmt::format("/snapshot/check/{}", index);
+    if (check["url"].present() == check["command"].present()) {
+      complaints.at_value(where, "a check has either a url or a command", "give one of them");
+    }
+    if (!names.insert(check["name"].text()).second) {
+      complaints.at_value(where + "/name", "that name is taken", "give this check one of its own");
+    }
+  }
+}
 
 void check_profiles(const Campaign& campaign, const Value& data, Complaints& complaints) {
   for (const Profile& profile : campaign.profiles) {
@@ -78,6 +137,9 @@ void check_profiles(const Campaign& campaign, const Value& data, Complaints& com
     if (profile.exclusive) {
       check_exclusive(profile, data, complaints);
     }
+    check_container(profile, table, where, complaints);
+    check_routing(table, where, complaints);
+    check_reclaim(profile, table, where, complaints);
   }
 }
 

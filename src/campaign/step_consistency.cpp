@@ -6,6 +6,7 @@
 
 #include "consistency.hpp"
 #include "trust_policy.hpp"
+#include "typed.hpp"
 
 namespace qualify::campaign {
 namespace {
@@ -162,9 +163,40 @@ void check_gates(const Campaign& campaign, Complaints& complaints) {
   }
 }
 
+// Each is judged as if it were the only candidate, so each must make a sound campaign by itself.
+void check_variants(const Campaign& campaign, const Inputs& inputs, Complaints& complaints) {
+  const std::vector<std::string> names = profile_names(campaign);
+  for (const Profile& profile : campaign.profiles) {
+    if (profile.variant && (profile.name == candidate_name || profile.name == incumbent_name ||
+                            std::ranges::count(names, profile.name) > 1)) {
+      complaints.at_value(pointer_to(profile) + "/name", in_quotes(profile.name) + " is taken",
+                          "give this variant a name of its own");
+    }
+  }
+  if (campaign.profile(candidate_name) != nullptr) {
+    complaints.at_value("/candidate", "there is a candidate beside the variants");
+  }
+  for (std::size_t index = 0; index < campaign.steps.size(); ++index) {
+    for (const std::string& name : campaign.steps[index].settings["profiles"].texts()) {
+      if (const Profile* named = campaign.profile(name); named != nullptr && named->variant) {
+        complaints.at_value(fmt::format("/step/{}/profiles", index),
+                            "every variant is put to the same steps", R"(write "candidate")");
+      }
+    }
+  }
+  for (const std::string& variant : campaign.variants()) {
+    complaints.raise();
+    check_steps_and_gates(as_sole_candidate(campaign, variant), inputs, complaints);
+  }
+}
+
 }  // namespace
 
 void check_steps_and_gates(const Campaign& campaign, const Inputs& inputs, Complaints& complaints) {
+  if (!campaign.variants().empty()) {
+    check_variants(campaign, inputs, complaints);
+    return;
+  }
   check_steps(campaign, inputs, complaints);
   check_gates(campaign, complaints);
   if (campaign.longest_absence && *campaign.longest_absence <= 0) {

@@ -6,10 +6,12 @@
 namespace qualify::campaign {
 namespace {
 
-constexpr std::array keys_that_ask_nothing = {"stop", "stop_timeout", "ready_timeout",
-                                              "api_key_env", "ca_file"};
+constexpr std::array keys_that_ask_nothing = {"stop",        "stop_timeout", "ready_timeout",
+                                              "api_key_env", "ca_file",      "close",
+                                              "open",        "log_command",  "reclaim_delay"};
 // A candidate's observed identity says what these amount to.
-constexpr std::array keys_that_launch = {"command", "start", "env", "files"};
+constexpr std::array keys_that_launch = {"command",          "start", "env", "files", "container",
+                                         "identity_command", "mounts"};
 
 void forget_launch(Json& profile, bool is_candidate, bool identity_is_declared) {
   for (const char* key : keys_that_ask_nothing) {
@@ -30,8 +32,9 @@ void forget_launch(Json& profile, bool is_candidate, bool identity_is_declared) 
 
 std::string terms_digest(const LoadedCampaign& loaded) {
   const bool declared = loaded.campaign.declared_identity_suffices;
-  Json terms = loaded.data.json();
-  for (const char* key : {"name", "policy", "restoration", "max_downtime"}) {
+  Json terms = loaded.stated.json();
+  for (const char* key :
+       {"name", "policy", "restoration", "max_downtime", "snapshot", "topology", "resources"}) {
     terms.erase(key);
   }
   for (const auto& [key, value] : terms.items()) {

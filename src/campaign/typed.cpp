@@ -1,6 +1,8 @@
 #include "typed.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "conform.hpp"
 #include "trust_policy.hpp"
@@ -22,6 +24,9 @@ Profile typed_profile(const std::string& name, Role role, const Value& table) {
       .launch = launch_of(table),
       .exclusive = table["exclusive"].present() && table["exclusive"].flag(),
       .has_router = table["router_url"].present(),
+      .gpu_memory_fraction = table["gpu_memory_fraction"].optional_number(),
+      .reclaim_delay = table["reclaim_page_cache"].flag() ? table["reclaim_delay"].optional_number()
+                                                          : std::nullopt,
       .dialect = table["dialect"].text_or_empty(),
       .thinking =
           table["thinking"].present() ? std::optional(table["thinking"].flag()) : std::nullopt,
@@ -47,7 +52,31 @@ std::vector<Profile> typed_profiles(const Value& data) {
   if (data[candidate_name].present()) {
     profiles.push_back(typed_profile(candidate_name, Role::candidate, data[candidate_name]));
   }
+  std::size_t index = 0;
+  for (const Value& table : data["variant"].items()) {
+    profiles.push_back(typed_profile(table["name"].text(), Role::candidate, table));
+    profiles.back().variant = index++;
+  }
   return profiles;
+}
+
+// What a step asks of "candidate", it asks of each variant.
+void name_the_variants(const std::vector<std::string>& variants, Step& step) {
+  const auto candidate = std::ranges::find(step.profiles, candidate_name);
+  if (!variants.empty() && !step.is_pre_weight() && candidate != step.profiles.end()) {
+    step.profiles.insert(step.profiles.erase(candidate), variants.begin(), variants.end());
+  }
+}
+
+Topology typed_topology(const Value& hosts) {
+  Topology topology = {{evaluation_role, {}}, {serving_role, {}}};
+  for (const auto& [name, table] : hosts.members()) {
+    const std::vector<std::string> roles = table["roles"].texts();
+    for (const std::string& role : std::set(roles.begin(), roles.end())) {
+      topology[role].push_back(name);
+    }
+  }
+  return topology;
 }
 
 Step typed_step(const Value& table, const StepKinds& kinds, const std::vector<Profile>& profiles) {
@@ -102,6 +131,13 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
   }
   for (const Value& table : data["step"].items()) {
     campaign.steps.push_back(typed_step(table, kinds, campaign.profiles));
+    name_the_variants(campaign.variants(), campaign.steps.back());
+  }
+  const Value snapshot = data["snapshot"];
+  campaign.snapshot = {snapshot["gpu_memory_tolerance"].number(),
+                       snapshot["allow_oom_kills"].flag(), snapshot["settle_timeout"].number()};
+  if (data["topology"].present()) {
+    campaign.topology = typed_topology(data["topology"]);
   }
   for (const Value& table : data["gate"].items()) {
     campaign.gates.push_back({table["metric"].text(), table["relative_to"].text_or_empty(),
@@ -119,6 +155,9 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
 }
 
 std::string pointer_to(const Profile& profile) {
+  if (profile.variant) {
+    return "/variant/" + std::to_string(*profile.variant);
+  }
   return member_of(profile.role == Role::control ? "/control" : "", profile.name);
 }
 

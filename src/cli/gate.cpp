@@ -3,18 +3,38 @@
 #include "bundle_options.hpp"
 #include "output.hpp"
 #include "qualify/campaign/what_if.hpp"
+#include "qualify/evidence/errors.hpp"
 #include "qualify/steps/kinds.hpp"
 
 namespace qualify::cli {
 
+namespace {
+
+const gate::Decision& decision_on(const std::string& variant, const gate::Decision& decision) {
+  std::vector<std::string> names;
+  for (const gate::Decision& one : decision.variants) {
+    if (one.variant == variant) {
+      return one;
+    }
+    names.push_back(one.variant);
+  }
+  throw evidence::InputError(
+      "the run has no variant " + campaign::in_quotes(variant) + "; " +
+      (names.empty() ? "leave --variant out" : campaign::suggest(variant, names)));
+}
+
+}  // namespace
+
 std::function<int()> gate_command(const Arguments& arguments) {
   struct Given : BundleOptions {
     std::string policy;
+    std::string variant;
     std::string format;
   };
   const auto given = std::make_shared<Given>();
   given->declare(arguments);
   arguments.optional("--policy", given->policy, "Other gates or grading to try, as a what-if");
+  arguments.optional("--variant", given->variant, "Decide on this variant alone");
   arguments.format(given->format, decision_formats());
 
   return [given] {
@@ -25,7 +45,9 @@ std::function<int()> gate_command(const Arguments& arguments) {
       run.plan.campaign =
           campaign::what_if(run.bundle, run.plan, given->policy, steps::step_kinds());
     }
-    return print_decision(gate::decide(run, options), given->format);
+    const gate::Decision decision = gate::decide(run, options);
+    return print_decision(given->variant.empty() ? decision : decision_on(given->variant, decision),
+                          given->format);
   };
 }
 

@@ -4,11 +4,14 @@
 #include <cstdio>
 #include <memory>
 #include <tuple>
+#include <utility>
 
 #include "keys.hpp"
 #include "output.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/protocol/shell.hpp"
 #include "qualify/runner/check.hpp"
-#include "qualify/runner/run.hpp"
+#include "qualify/runner/resume.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "terminal_progress.hpp"
 
@@ -28,8 +31,8 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const std::filesystem::path key_file = signing_key(given.key);
   TerminalProgress progress;
-  const runner::RunResult result =
-      runner::run_campaign(loaded, {given.out, given.store, key_file, given.smoke}, progress);
+  const runner::RunResult result = (given.resume ? runner::resume_campaign : runner::run_campaign)(
+      loaded, {given.out, given.store, key_file, given.smoke}, progress);
   progress.finish();
 
   int code = result.decision ? print_decision(*result.decision, given.format) : do_not_promote;
@@ -41,6 +44,10 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
     std::clearerr(stdout);
   }
   print_message("Evidence: " + result.bundle.string());
+  if (result.can_be_resumed && std::filesystem::exists(loaded.source.file)) {
+    print_message("To go on: " +
+                  protocol::shell_line({"qualify", "run", "--resume", result.bundle}));
+  }
   if (!result.call_for_help.empty()) {
     print_message('\n' + result.call_for_help);
     code = incumbent_not_back;
@@ -53,12 +60,23 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
 std::function<int()> run_command(const Arguments& arguments) {
   struct Given : RunArguments {
     std::string campaign;
+    std::string bundle;
   };
   const auto given = std::make_shared<Given>();
   arguments.required("CAMPAIGN", given->campaign, "A TOML or JSON file");
+  arguments.optional("BUNDLE", given->bundle, "With --resume, the run. By default, the latest");
+  arguments.flag("--resume", given->resume, "Go on with a run that was cut short");
   given->declare(arguments);
 
   return [given] {
+    if (!given->resume && !given->bundle.empty()) {
+      throw evidence::InputError("run takes one campaign; to name the bundle, use --out");
+    }
+    // A bundle alone will do, since it knows where its campaign is.
+    if (given->resume && std::filesystem::is_directory(given->campaign)) {
+      given->bundle = std::exchange(given->campaign, runner::campaign_file_of(given->campaign));
+    }
+    given->out = given->bundle.empty() ? given->out : given->bundle;
     return run_and_report(campaign::load_campaign(given->campaign, steps::step_kinds()), *given);
   };
 }

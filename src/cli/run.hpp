@@ -14,6 +14,7 @@ struct RunArguments {
   std::string key;
   std::string format;
   bool smoke = false;
+  bool resume = false;
 
   void declare(const Arguments& arguments);
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
 #include "inventory.hpp"
@@ -18,6 +19,9 @@ namespace {
 std::string reserve_name() {
   return "reserve" + std::string(partial_suffix);
 }
+
+constexpr std::string_view seals_folder = "seals";
+constexpr std::string_view seals_set_aside = "seals.earlier";
 
 // Returns the plan's digest.
 std::string write_signed_plan(const std::filesystem::path& folder, const Json& plan,
@@ -92,20 +96,34 @@ std::filesystem::path BundleWriter::private_path(const std::string& name) const 
   return root / name;
 }
 
+void BundleWriter::set_seals_aside() const {
+  std::filesystem::rename(folder_ / seals_folder, folder_ / seals_set_aside);
+  std::filesystem::remove(folder_ / layout::decision);
+  sync_folder(folder_);
+}
+
 void BundleWriter::seal(bool final) const {
   journal_.sync();
+  // The new seal joins the earlier ones where they are, so that one rename brings them all back.
+  const bool aside = std::filesystem::exists(folder_ / seals_set_aside);
   Subjects subjects;
   for (const std::string& name : list_bundle(folder_)) {
-    subjects[name] = describe_file(folder_, name);
+    subjects[boost::replace_first_copy(name, seals_set_aside, seals_folder)] =
+        describe_file(folder_, name);
   }
   int number = 1;
   while (subjects.contains(layout::seal(number))) {
     ++number;
   }
   const Json previous = number == 1 ? Json() : Json(subjects[layout::seal(number - 1)].sha256);
-  write(layout::seal(number),
+  write(boost::replace_first_copy(layout::seal(number), seals_folder,
+                                  aside ? seals_set_aside : seals_folder),
         sign_statement(layout::seal_predicate, subjects,
                        {{"number", number}, {"previous", previous}, {"final", final}}, key_));
+  if (aside) {
+    std::filesystem::rename(folder_ / seals_set_aside, folder_ / seals_folder);
+    sync_folder(folder_);
+  }
 }
 
 }  // namespace qualify::evidence

@@ -121,6 +121,9 @@ std::vector<std::string> independent_differences(const Identity& from, const Ide
 }
 
 std::vector<std::string> identity_drift(const Identity& earlier, const Identity& later) {
+  if (earlier.unbound.empty() && !later.unbound.empty()) {
+    return {later.unbound};
+  }
   Identity comparable = later;
   forget_additions(earlier.executables, comparable.executables);
   forget_additions(earlier.libraries, comparable.libraries);

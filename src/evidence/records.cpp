@@ -15,6 +15,13 @@ QUALIFY_JSON_FIELDS(ActionsStarted, step, profile, count)
 QUALIFY_JSON_FIELDS(ReceiptWritten, file)
 QUALIFY_JSON_FIELDS(FailureObserved, profile, cause, message)
 QUALIFY_JSON_FIELDS(RunEnded, signal)
+QUALIFY_JSON_FIELDS(SnapshotTaken, moment, file)
+QUALIFY_JSON_FIELDS(OwnerVerified, role, owner)
+QUALIFY_JSON_FIELDS(StartupObserved, profile, free_mib, weights_mib, kv_mib, kv_tokens,
+                    offloaded_mib, gpu_layers, total_layers)
+QUALIFY_JSON_FIELDS(PageCacheReclaimed, profile, skipped_because, cached_before_mib,
+                    cached_later_mib, free_before_mib, free_later_mib, ready_later)
+QUALIFY_JSON_FIELDS(RunResumed, at)
 
 void to_json(Json& out, const RunReopened&) {
   out = Json::object();

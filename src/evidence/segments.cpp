@@ -47,8 +47,12 @@ std::string decompress(std::string_view bytes) {
 
 }  // namespace
 
-SegmentWriter::SegmentWriter(std::filesystem::path bundle, std::string folder)
-    : bundle_(std::move(bundle)), folder_(std::move(folder)) {}
+SegmentWriter::SegmentWriter(std::filesystem::path bundle, std::string folder,
+                             const Receipt& earlier)
+    : bundle_(std::move(bundle)),
+      folder_(std::move(folder)),
+      count_(earlier.observation_count),
+      closed_(earlier.segments) {}
 
 std::string SegmentWriter::open_segment_name() const {
   return segment_name(folder_, closed_.size() + 1);

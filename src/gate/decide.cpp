@@ -10,6 +10,7 @@
 #include "qualify/evidence/layout.hpp"
 #include "qualify/gate/lineage.hpp"
 #include "qualify/gate/sign_offs.hpp"
+#include "variants.hpp"
 
 namespace qualify::gate {
 namespace {
@@ -28,76 +29,77 @@ void require_options_met(const Run& run, const Options& options) {
   }
 }
 
-void judge_ending(Judgement& judgement, bool sealed) {
-  const std::optional<evidence::RunEnded>& end = judgement.history.end;
-  if (judgement.history.reopenings > 0) {
-    judgement.block(reason::run_incomplete, "", Attribution::environment,
-                    "the run was killed, and another process finished its restoration");
-  } else if (end && end->signal != 0) {
-    judgement.block(reason::run_incomplete, "", Attribution::environment,
-                    fmt::format("the run was interrupted by signal {}", end->signal));
-  } else if (!end || !sealed) {
-    judgement.block(reason::run_incomplete, "", Attribution::environment,
-                    "the run has no final seal: it was killed, or is still going");
-  }
+// A run that a circumstance cut short keeps its seal open, so that it can be resumed.
+bool is_sealed_at_its_end(const Run& run, const Options& options) {
+  return run.bundle.finally_sealed() || options.about_to_be_sealed ||
+         (run.bundle.seal_sha256() && can_be_resumed(run.plan.campaign, run.history));
 }
 
-void note_stored_decision(const Run& run, Judgement& judgement) {
+void judge_ending(Judgement& judgement, bool sealed) {
+  const std::optional<evidence::RunEnded>& end = judgement.history.end;
+  std::string fact;
+  if (judgement.history.reopenings > 0) {
+    fact = "the run was killed, and another process finished its restoration";
+  } else if (end && end->signal != 0) {
+    fact = fmt::format("the run was interrupted by signal {}", end->signal);
+  } else if (!end || !sealed) {
+    fact = "the run has no final seal: it was killed, or is still going";
+  } else {
+    return;
+  }
+  judgement.block(reason::run_incomplete, "", Attribution::environment, fact);
+  judgement.log_friction("interrupted", "", Attribution::environment, fact);
+}
+
+void note_stored_decision(const Run& run, Decision& decision) {
   const auto file = run.bundle.sealed_file(evidence::layout::decision);
   if (!file || !run.bundle.finally_sealed()) {
     return;
   }
   // It was stored before anyone could review the run.
-  const bool passed_then =
-      judgement.decision.promote() && judgement.campaign.sign_offs.reviewers == 0;
+  const bool passed_then = decision.promote() && run.plan.campaign.sign_offs.reviewers == 0;
   run.bundle.use_json(*file, [&](const evidence::Json& stored) {
     if (stored.value("decision", "") != (passed_then ? "promote" : "do_not_promote")) {
-      judgement.note("stored_decision_differs", "",
-                     "the decision stored in the bundle is not the one that its evidence gives");
+      decision.notes.push_back(
+          {"stored_decision_differs", "", Attribution::unattributed,
+           "the decision stored in the bundle is not the one that its evidence gives"});
     }
   });
 }
 
-}  // namespace
-
-bool step_blocks(const campaign::Plan& plan, const campaign::Step& step, steps::Outcome outcome) {
-  const History nothing_else;
-  Judgement judgement{plan.campaign, nothing_else, plan.run.smoke};
-  judgement.outcomes[{step.id, campaign::candidate_name}] = std::move(outcome);
-  measure_steps(judgement);
-  judge_steps(judgement);
-  judge_gates(judgement);
-  return std::ranges::count(judgement.decision.reasons, step.id, &Finding::step) > 0;
-}
-
-Decision decide(const Run& run, const Options& options) {
-  require_options_met(run, options);
-  const campaign::Campaign& campaign = run.plan.campaign;
-  Judgement judgement{campaign, run.history, run.plan.run.smoke};
-  for (const campaign::Step* step : campaign.all_steps()) {
+Outcomes regrade_all(const Run& run) {
+  Outcomes outcomes;
+  for (const campaign::Step* step : run.plan.campaign.all_steps()) {
     for (const std::string& profile : step->profiles) {
       if (auto outcome = regrade(run, *step, profile)) {
-        judgement.outcomes[{step->id, profile}] = std::move(*outcome);
+        outcomes[{step->id, profile}] = std::move(*outcome);
       }
     }
   }
+  return outcomes;
+}
+
+// `judgement` holds the campaign, history and outcomes of one candidate of the run.
+Decision decide_on_candidate(const Run& run, const Options& options, Judgement judgement) {
+  const campaign::Campaign& campaign = judgement.campaign;
   measure_steps(judgement);
   measure_memory(judgement);
 
   judge_restoration(judgement);
-  judge_ending(judgement, run.bundle.finally_sealed() || options.about_to_be_sealed);
+  judge_interruptions(judgement);
+  judge_ending(judgement, is_sealed_at_its_end(run, options));
   judge_failures(judgement);
+  judge_host(judgement);
   judge_identities(judgement);
   judge_steps(judgement);
   judge_gates(judgement);
   judge_claims(judgement);
   judge_coverage(judgement);
+  log_other_friction(judgement);
   judge_lineage(run, judgement.decision);
   if (options.what_if) {
     judgement.note("what_if", "",
                    "these are not the rules that the run declared, so this cannot be approved");
-  } else {
-    note_stored_decision(run, judgement);
   }
 
   Decision& decision = judgement.decision;
@@ -117,8 +119,58 @@ Decision decide(const Run& run, const Options& options) {
       decision.metrics[profile][name] = measure.value;
     }
   }
-  judge_sign_offs(run, options, decision);
   return std::move(decision);
+}
+
+Decision decide_on_variants(const Run& run, const Options& options, const Outcomes& outcomes) {
+  const campaign::Campaign& campaign = run.plan.campaign;
+  std::vector<Decision> decisions;
+  for (const std::string& variant : campaign.variants()) {
+    decisions.push_back(
+        decide_on_candidate(run, options,
+                            {.campaign = as_sole_candidate(campaign, variant),
+                             .history = history_of_variant(run.history, campaign, variant),
+                             .smoke = run.plan.run.smoke,
+                             .outcomes = outcomes_of_variant(outcomes, campaign, variant),
+                             .decision = {.variant = variant}}));
+  }
+  return decision_on_all(std::move(decisions), campaign);
+}
+
+}  // namespace
+
+bool step_blocks(const campaign::Plan& plan, const campaign::Step& step, steps::Outcome outcome) {
+  const std::vector<std::string> variants = plan.campaign.variants();
+  const campaign::Campaign campaign =
+      variants.empty() ? plan.campaign : as_sole_candidate(plan.campaign, variants.front());
+  const History nothing_else;
+  Judgement judgement{campaign, nothing_else, plan.run.smoke};
+  judgement.outcomes[{step.id, campaign::candidate_name}] = std::move(outcome);
+  measure_steps(judgement);
+  judge_steps(judgement);
+  judge_gates(judgement);
+  return std::ranges::count(judgement.decision.reasons, step.id, &Finding::step) > 0;
+}
+
+Decision decide(const Run& run, const Options& options) {
+  require_options_met(run, options);
+  const campaign::Campaign& campaign = run.plan.campaign;
+  Decision decision =
+      campaign.variants().empty()
+          ? decide_on_candidate(run, options,
+                                {campaign, run.history, run.plan.run.smoke, regrade_all(run)})
+          : decide_on_variants(run, options, regrade_all(run));
+  if (!options.what_if) {
+    note_stored_decision(run, decision);
+  }
+  // People sign off on the run as a whole, so a review that is missing is missing for each variant.
+  const auto from_the_evidence = std::ssize(decision.reasons);
+  judge_sign_offs(run, options, decision);
+  for (Decision& variant : decision.variants) {
+    variant.reasons.insert(variant.reasons.end(), decision.reasons.begin() + from_the_evidence,
+                           decision.reasons.end());
+  }
+  return decision;
 }
 
 }  // namespace qualify::gate

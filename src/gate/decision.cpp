@@ -84,25 +84,33 @@ void to_json(Json& out, const Restoration& restoration) {
          {"functional", name_of(restoration.functional)}};
 }
 
+void to_json(Json& out, const Decision& decision) {
+  out = {{"decision", decision.verdict()},
+         {"promoted", decision.promoted},
+         {"what_if", decision.what_if},
+         {"reasons", decision.reasons},
+         {"metrics", decision.metrics},
+         {"notes", decision.notes},
+         {"untested", decision.untested},
+         {"campaign", {{"name", decision.campaign}, {"digest", decision.campaign_digest}}},
+         {"identities", decision.identities},
+         {"steps", decision.steps},
+         {"gates", decision.gates},
+         {"comparisons", decision.comparisons},
+         {"restoration", decision.restoration},
+         {"judged", decision.judged},
+         {"earlier_runs", decision.earlier},
+         {"sign_offs", decision.sign_offs},
+         {"friction", decision.friction},
+         {"startups", decision.startups},
+         {"owners", decision.owners},
+         {"variant", text_or_null(decision.variant)},
+         {"variants", decision.variants},
+         {"signer", {{"key", decision.signer}, {"trusted", decision.signer_trusted}}}};
+}
+
 std::string to_json_text(const Decision& decision) {
-  return evidence::pretty_json(
-      {{"decision", decision.verdict()},
-       {"promoted", decision.promoted},
-       {"what_if", decision.what_if},
-       {"reasons", decision.reasons},
-       {"metrics", decision.metrics},
-       {"notes", decision.notes},
-       {"untested", decision.untested},
-       {"campaign", {{"name", decision.campaign}, {"digest", decision.campaign_digest}}},
-       {"identities", decision.identities},
-       {"steps", decision.steps},
-       {"gates", decision.gates},
-       {"comparisons", decision.comparisons},
-       {"restoration", decision.restoration},
-       {"judged", decision.judged},
-       {"earlier_runs", decision.earlier},
-       {"sign_offs", decision.sign_offs},
-       {"signer", {{"key", decision.signer}, {"trusted", decision.signer_trusted}}}});
+  return evidence::pretty_json(decision);
 }
 
 }  // namespace qualify::gate

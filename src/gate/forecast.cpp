@@ -143,6 +143,10 @@ Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& in
   add_starts_and_downtime(campaign, file_bytes, std::move(probing_seconds), result);
   warn_of_gates(campaign, result);
   warn_of_claims(campaign, result);
+  if (campaign.topology && campaign.topology->at(campaign::evaluation_role).size() != 1) {
+    result.warnings.emplace_back(
+        "the run will fail at once: the topology needs exactly one host with the role evaluation");
+  }
   return result;
 }
 

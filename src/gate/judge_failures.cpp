@@ -12,14 +12,13 @@ namespace {
 namespace cause = evidence::cause;
 
 Attribution attribution_of(const Judgement& judgement, const evidence::FailureObserved& failure) {
-  // These come about before the server could show anything of its own.
-  static const std::set<std::string_view> of_the_environment = {
-      cause::not_serving, cause::port_taken,   cause::still_busy,        cause::stop_failed,
-      cause::file_error,  cause::max_downtime, cause::device_reservation};
-  if (failure.cause == cause::harness_error) {
+  if (failure.cause == cause::harness_error || failure.cause == cause::unwell_after_reclaim) {
     return Attribution::harness;
   }
-  if (of_the_environment.contains(failure.cause) || failure.profile != campaign::candidate_name) {
+  static const std::set<std::string_view> of_the_host = {cause::stop_failed, cause::file_error,
+                                                         cause::identity_changed};
+  if (is_circumstantial(failure) || of_the_host.contains(failure.cause) ||
+      failure.profile != campaign::candidate_name) {
     return Attribution::environment;
   }
   const evidence::StateObserved* control =
@@ -27,15 +26,30 @@ Attribution attribution_of(const Judgement& judgement, const evidence::FailureOb
   return control != nullptr && control->ready ? Attribution::candidate : Attribution::unattributed;
 }
 
+const char* reason_for(const evidence::FailureObserved& failure) {
+  if (failure.cause == cause::port_taken) {
+    return reason::identity_unbound;
+  }
+  return failure.cause == cause::identity_changed ? reason::identity_drift : reason::run_incomplete;
+}
+
 }  // namespace
+
+std::string describe(const evidence::FailureObserved& failure) {
+  return failure.profile.empty() ? failure.message : the(failure.profile) + " " + failure.message;
+}
 
 void judge_failures(Judgement& judgement) {
   for (const evidence::FailureObserved& failure : judgement.history.failures) {
-    const std::string subject = failure.profile.empty() ? "" : the(failure.profile) + " ";
-    judgement.block(
-        failure.cause == cause::port_taken ? reason::identity_unbound : reason::run_incomplete, "",
-        attribution_of(judgement, failure),
-        fmt::format("{}{} ({})", subject, failure.message, failure.cause));
+    const Attribution attribution = attribution_of(judgement, failure);
+    judgement.block(reason_for(failure), "", attribution,
+                    fmt::format("{} ({})", describe(failure), failure.cause));
+    if (attribution == Attribution::environment || attribution == Attribution::harness) {
+      judgement.log_friction(failure.cause, "", attribution, describe(failure));
+    }
+    if (failure.cause == cause::device_reservation && failure.profile == campaign::candidate_name) {
+      judgement.decision.untested.insert({"model_fit", "kv_fit"});
+    }
   }
 }
 

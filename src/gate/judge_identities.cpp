@@ -1,6 +1,8 @@
 // Evidence counts only for the server that really gave it, and only if that stayed the same.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "judgement.hpp"
 #include "qualify/evidence/identity_differences.hpp"
 
@@ -39,11 +41,16 @@ std::vector<std::string> changes_during_the_run(const History& history, const st
   if (after == nullptr) {
     return {"it was not observed again after its last probe"};
   }
-  if (before.unbound.empty() && !after->unbound.empty()) {
-    return {after->unbound};
-  }
   std::vector<std::string> changes = evidence::identity_drift(before, *after);
-  if (before.process != after->process) {
+  if (const auto looks = history.other_looks.find(profile); looks != history.other_looks.end()) {
+    for (const Identity& look : looks->second) {
+      std::ranges::copy(evidence::identity_drift(before, look), std::back_inserter(changes));
+    }
+  }
+  if (before.unbound.empty() && !after->unbound.empty()) {
+    return changes;
+  }
+  if (history.restarted.contains(profile)) {
     changes.emplace_back("another process holds its port");
   }
   const Identity* frozen = history.identity(profile, moment::frozen);

@@ -17,8 +17,9 @@ using campaign::Judged;
 using campaign::RerunRule;
 using KernelDigests = std::map<std::string, std::vector<std::string>>;
 
-Judged whole_candidate(const Run& run, const KernelDigests& kernels) {
-  Judged judged{.server = judged_server(run)};
+Judged whole_candidate(const Run& run, const Decision& decision, const KernelDigests& kernels) {
+  Judged judged{.server = judged_server(
+                    run, decision.variant.empty() ? campaign::candidate_name : decision.variant)};
   for (const auto& [step, digests] : kernels) {
     judged.kernels.insert(judged.kernels.end(), digests.begin(), digests.end());
   }
@@ -26,7 +27,7 @@ Judged whole_candidate(const Run& run, const KernelDigests& kernels) {
 }
 
 Judged judge_this_run(const Run& run, const Decision& decision, const KernelDigests& kernels) {
-  Judged judged = whole_candidate(run, kernels);
+  Judged judged = whole_candidate(run, decision, kernels);
   Judged failed{.outcome = judged_as::failed};
   for (const Finding& finding : decision.reasons) {
     const std::string label =
@@ -179,11 +180,13 @@ void judge_lineage(const Run& run, Decision& decision) {
   decision.judged = judge_this_run(run, decision, kernels);
   decision.earlier = run.plan.run.earlier;
   if (decision.earlier) {
-    LineageJudge(run, whole_candidate(run, kernels), decision).judge();
+    LineageJudge(run, whole_candidate(run, decision, kernels), decision).judge();
   }
 }
 
 EarlierRun as_earlier_run(const Run& run, const Decision& decision) {
+  std::vector<Judged> judged(decision.variants.size());
+  std::ranges::transform(decision.variants, judged.begin(), &Decision::judged);
   return {.nonce = run.plan.run.nonce,
           .created = run.plan.run.created,
           .seal = run.bundle.seal_sha256().value_or(""),
@@ -191,7 +194,7 @@ EarlierRun as_earlier_run(const Run& run, const Decision& decision) {
           .smoke = run.plan.run.smoke,
           .terms = run.plan.run.terms,
           .reruns = run.plan.campaign.reruns,
-          .judged = {decision.judged}};
+          .judged = judged.empty() ? std::vector{decision.judged} : judged};
 }
 
 }  // namespace qualify::gate

@@ -29,9 +29,10 @@ std::vector<std::string> operational_faults(Judgement& judgement) {
   if (before == nullptr || after == nullptr) {
     return {"its identity could not be observed"};
   }
-  std::vector<std::string> faults = before->unbound.empty() && !after->unbound.empty()
-                                        ? std::vector{after->unbound}
-                                        : evidence::identity_drift(*before, *after);
+  std::vector<std::string> faults = evidence::identity_drift(*before, *after);
+  if (after->contradicted && !before->unbound.empty()) {
+    faults.push_back(after->unbound);
+  }
   if (!after->unbound.empty() && std::ranges::any_of(history.failures, [&](const auto& failure) {
         return failure.cause == evidence::cause::stop_failed && failure.profile != incumbent;
       })) {
@@ -41,7 +42,9 @@ std::vector<std::string> operational_faults(Judgement& judgement) {
   const auto* snapshot = history.state(incumbent, evidence::moment::before);
   const bool has_users =
       (snapshot != nullptr && snapshot->requests_in_progress > 0) ||
-      std::ranges::count(history.changes, incumbent, &evidence::ChangeIntended::profile) == 0;
+      std::ranges::none_of(history.changes, [&](const evidence::ChangeIntended& change) {
+        return change.profile == incumbent && change.change == "stop";
+      });
   if (!state->requests_in_progress) {
     judgement.decision.untested.insert("idleness");
   } else if (*state->requests_in_progress > 0 && has_users) {
@@ -55,8 +58,39 @@ std::vector<std::string> operational_faults(Judgement& judgement) {
   return faults;
 }
 
+// What changes under a run that changed nothing is not that run's to put right.
+void compare_snapshots(Judgement& judgement, std::vector<std::string>& faults) {
+  const History& history = judgement.history;
+  const evidence::Snapshot* before = history.snapshot(evidence::moment::before);
+  const evidence::Snapshot* after = history.snapshot(evidence::moment::restored);
+  if (before == nullptr || (after == nullptr && !faults.empty())) {
+    return;
+  }
+  if (after == nullptr) {
+    faults.emplace_back("the snapshot was not taken again");
+    return;
+  }
+  const evidence::SnapshotChanges changes =
+      snapshot_changes(*before, *after, judgement.campaign.snapshot.gpu_memory_tolerance);
+  for (const std::string& remark : changes.remarks) {
+    judgement.note("host_changed", "", remark, Attribution::environment);
+  }
+  for (const std::string& fault : changes.faults) {
+    if (!history.changed_in_last_spell) {
+      judgement.block(reason::run_incomplete, "", Attribution::environment,
+                      "the host changed during the run: " + fault);
+    } else {
+      faults.push_back(fault);
+    }
+  }
+}
+
 Status judge_operational(Judgement& judgement) {
-  const std::vector<std::string> faults = operational_faults(judgement);
+  std::vector<std::string> faults = operational_faults(judgement);
+  compare_snapshots(judgement, faults);
+  if (judgement.history.incumbent_closed) {
+    faults.emplace_back("it has not been put back into its router");
+  }
   if (faults.empty()) {
     return Status::passed;
   }
@@ -116,7 +150,7 @@ void judge_restoration(Judgement& judgement) {
   const History& history = judgement.history;
   Restoration& restoration = judgement.decision.restoration.emplace();
   // A run that ended before it changed anything has nothing to restore.
-  if (history.changes.empty() &&
+  if (!history.changed_in_last_spell &&
       history.state(campaign::incumbent_name, evidence::moment::restored) == nullptr) {
     return;
   }

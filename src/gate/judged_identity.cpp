@@ -41,9 +41,9 @@ std::vector<std::string> patch_digests(const Run& run, const evidence::Receipt& 
 
 }  // namespace
 
-std::vector<std::string> judged_server(const Run& run) {
-  const auto* before = run.history.identity(campaign::candidate_name, evidence::moment::before);
-  const auto* after = run.history.identity(campaign::candidate_name, evidence::moment::after);
+std::vector<std::string> judged_server(const Run& run, const std::string& profile) {
+  const auto* before = run.history.identity(profile, evidence::moment::before);
+  const auto* after = run.history.identity(profile, evidence::moment::after);
   if (before == nullptr || before->contradicted ||
       (!before->unbound.empty() && !run.plan.campaign.declared_identity_suffices)) {
     return {};
@@ -52,7 +52,8 @@ std::vector<std::string> judged_server(const Run& run) {
   if (after == nullptr || !after->unbound.empty()) {
     return {before->digest};
   }
-  if (before->process != after->process || !evidence::identity_drift(*before, *after).empty()) {
+  if (run.history.restarted.contains(profile) ||
+      !evidence::identity_drift(*before, *after).empty()) {
     return {};
   }
   return before->digest == after->digest ? std::vector{before->digest}

@@ -10,7 +10,7 @@
 namespace qualify::gate {
 
 // Empty unless one server gave all the candidate's answers, and they can be tied to it.
-std::vector<std::string> judged_server(const Run& run);
+std::vector<std::string> judged_server(const Run& run, const std::string& profile);
 
 // By kernel step, the digests of its patch, the most telling last. A patch that never ran to its
 // end is known by its files alone.

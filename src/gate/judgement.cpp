@@ -24,6 +24,11 @@ void Judgement::note(std::string code, std::string step, std::string message,
   decision.notes.push_back({std::move(code), std::move(step), attribution, std::move(message)});
 }
 
+void Judgement::log_friction(std::string code, std::string step, Attribution attribution,
+                             std::string message) {
+  decision.friction.push_back({std::move(code), std::move(step), attribution, std::move(message)});
+}
+
 std::string the(const std::string& profile) {
   const bool control = profile != campaign::candidate_name && profile != campaign::incumbent_name;
   return (control ? "control " : "the ") + profile;

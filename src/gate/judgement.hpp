@@ -24,13 +24,18 @@ struct Judgement {
   void block(std::string code, std::string step, Attribution attribution, std::string message);
   void note(std::string code, std::string step, std::string message,
             Attribution attribution = Attribution::unattributed);
+  void log_friction(std::string code, std::string step, Attribution attribution,
+                    std::string message);
 };
 
 // These two fill in `measures`, and come first.
 void measure_steps(Judgement& judgement);
 void measure_memory(Judgement& judgement);
 
+// Before the gates, since it casts doubt on the figures that an interruption may have flattered.
+void judge_interruptions(Judgement& judgement);
 void judge_failures(Judgement& judgement);
+void judge_host(Judgement& judgement);
 void judge_identities(Judgement& judgement);
 void judge_steps(Judgement& judgement);
 void judge_gates(Judgement& judgement);
@@ -39,7 +44,11 @@ void judge_restoration(Judgement& judgement);
 // Last, since a step that did not run takes its attribution from what stopped it.
 void judge_coverage(Judgement& judgement);
 
+// The friction that the steps met, and the changes to the host that failed.
+void log_other_friction(Judgement& judgement);
+
 // "the candidate", "the incumbent" or "control NAME".
 std::string the(const std::string& profile);
+std::string describe(const evidence::FailureObserved& failure);
 
 }  // namespace qualify::gate

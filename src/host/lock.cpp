@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -14,10 +15,15 @@ namespace qualify::host {
 namespace {
 
 evidence::File open_lock_file(const std::filesystem::path& path) {
-  std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
-  // flock needs no write access, so another user's lock file serves too.
-  const bool foreign = ::access(path.c_str(), W_OK) != 0 && errno == EACCES;
-  return {path, O_NOFOLLOW | (foreign ? O_RDONLY : O_RDWR | O_CREAT), 0666};
+  // Every user of the machine must be able to take the lock, whatever the first one's umask was.
+  namespace fs = std::filesystem;
+  if (const fs::path folder = fs::absolute(path).parent_path(); fs::create_directories(folder)) {
+    fs::permissions(folder, fs::perms::all | fs::perms::sticky_bit);
+  }
+  // In such a folder, Linux refuses O_CREAT on another user's file.
+  evidence::File file(path, O_NOFOLLOW | O_RDWR | (fs::exists(path) ? 0 : O_CREAT), 0666);
+  ::fchmod(file.descriptor(), 0666);
+  return file;
 }
 
 }  // namespace

@@ -24,7 +24,23 @@ std::optional<std::uint64_t> resident_bytes_of(pid_t pid) {
   return pages ? std::optional(*pages * ::sysconf(_SC_PAGESIZE)) : std::nullopt;
 }
 
+// From a file with a name and a number on each line.
+std::optional<std::int64_t> kernel_figure(const char* file, std::string_view name) {
+  const std::vector<std::string> words = words_of(read_or_empty(file));
+  const auto found = std::ranges::find(words, name);
+  return words.end() - found > 1 ? parse_integer<std::int64_t>(found[1]) : std::nullopt;
+}
+
 }  // namespace
+
+HostMemory host_memory() {
+  return {kernel_figure("/proc/meminfo", "MemFree:").value_or(0) / 1024,
+          kernel_figure("/proc/meminfo", "MemAvailable:").value_or(0) / 1024};
+}
+
+std::optional<std::int64_t> oom_kills() {
+  return kernel_figure("/proc/vmstat", "oom_kill");
+}
 
 std::optional<std::uint64_t> resident_bytes(const std::vector<ProcessId>& roots) {
   std::optional<std::uint64_t> total;

@@ -56,7 +56,7 @@ bool changed_since_start(const ProcessView& process, const std::filesystem::path
   std::filesystem::path prefix;
   for (const std::filesystem::path& part : path.relative_path()) {
     prefix /= part;
-    const auto link = stamp_of_link(process.root / prefix);
+    const auto link = stamp_of_link(process.reach("/" / prefix));
     if (link && S_ISLNK(link->mode) && process.started_before(link->changed)) {
       return true;
     }
@@ -123,6 +123,9 @@ std::optional<std::filesystem::path> locate_module(const ProcessView& process,
 
 std::vector<std::filesystem::path> survey_named_file(const ProcessView& process,
                                                      const UsedFile& named, Survey& survey) {
+  if (process.is_in_image(named.path)) {
+    return {};
+  }
   std::vector<std::filesystem::path> sources{process.reach(named.path)};
   try {
     if (stamp_of(sources.front())) {
@@ -134,7 +137,7 @@ std::vector<std::filesystem::path> survey_named_file(const ProcessView& process,
   }
   for (std::filesystem::path& source : sources) {
     UsedFile file = named;
-    file.path = "/" / source.lexically_relative(process.root);
+    file.path = process.known_as(source);
     file.source = source;
     if (const UsedFile* loaded = find_loaded(file, survey)) {
       source = loaded->source;

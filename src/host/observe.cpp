@@ -7,6 +7,7 @@
 #include "public_identity.hpp"
 #include "sidecar.hpp"
 #include "survey.hpp"
+#include "survey_container.hpp"
 #include "text.hpp"
 
 namespace qualify::host {
@@ -147,8 +148,6 @@ Observation conclude(const Survey& survey, const ObserveRequest& request, PortOw
           .owner = std::move(owner)};
 }
 
-}  // namespace
-
 Observation declared_identity(const ObserveRequest& request, const std::string& unbound) {
   Survey survey{.problems = {{unbound}}};
   survey.add_declared_files(request.files);
@@ -156,8 +155,27 @@ Observation declared_identity(const ObserveRequest& request, const std::string& 
   return conclude(survey, request, {});
 }
 
+Observation container_identity(ObserveRequest request) {
+  auto [survey, processes, elsewhere] = survey_container(request);
+  survey.add_declared_files(request.files);
+  survey.hash(request.hashing);
+  check_declared_weights(survey);
+  if (elsewhere) {
+    request.machine = {};
+  }
+  const auto state = processes.empty() ? PortOwner::State::hidden : PortOwner::State::found;
+  return conclude(survey, request, {state, processes});
+}
+
+}  // namespace
+
 Observation observe_identity(const ObserveRequest& request) {
   const PortOwner owner = find_port_owner(request.endpoint);
+  // This host's engine can say nothing of a server on another host. A command of the user's may.
+  if (request.container &&
+      (owner.state != PortOwner::State::remote || !request.container->command.arguments.empty())) {
+    return container_identity(request);
+  }
   if (owner.state != PortOwner::State::found) {
     ObserveRequest unseen = request;
     if (owner.state == PortOwner::State::remote) {

@@ -7,11 +7,13 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cstring>
 #include <set>
 #include <system_error>
 
 #include "procfs.hpp"
+#include "qualify/host/machine.hpp"
 #include "text.hpp"
 
 namespace qualify::host {
@@ -67,7 +69,7 @@ std::set<Address> destinations_of(std::string host) {
   return addresses;
 }
 
-bool is_this_host(const Address& address) {
+bool is_own_address(const Address& address) {
   if (address == loopback_v6 || (is_v4(address) && address[v4_offset] == 127)) {
     return true;
   }
@@ -81,6 +83,10 @@ bool is_this_host(const Address& address) {
   }
   ::freeifaddrs(interfaces);
   return found;
+}
+
+bool are_own_addresses(const std::set<Address>& addresses) {
+  return !addresses.empty() && std::ranges::all_of(addresses, is_own_address);
 }
 
 // The kernel prints an address as 32-bit words in the host's byte order.
@@ -169,13 +175,26 @@ bool PortOwner::started_since(BootTicks moment) const {
 
 PortOwner find_port_owner(const Endpoint& endpoint) {
   const std::set<Address> destinations = destinations_of(endpoint.host);
-  if (destinations.empty() || !std::ranges::all_of(destinations, is_this_host)) {
+  if (!are_own_addresses(destinations)) {
     return {PortOwner::State::remote};
   }
   const auto look = [&] { return holders_of(answering_sockets(destinations, endpoint.port)); };
   // A socket that closes or changes hands during the search looks hidden, but only once.
   const PortOwner owner = look();
   return owner.state == PortOwner::State::hidden ? look() : owner;
+}
+
+bool is_this_host(const std::string& name) {
+  return boost::iequals(name, host_name()) || are_own_addresses(destinations_of(name));
+}
+
+bool is_same_host(const std::string& one, const std::string& other) {
+  if (boost::iequals(one, other) || (is_this_host(one) && is_this_host(other))) {
+    return true;
+  }
+  const std::set<Address> addresses = destinations_of(one);
+  return std::ranges::any_of(destinations_of(other),
+                             [&](const Address& address) { return addresses.contains(address); });
 }
 
 std::uint16_t free_loopback_port() {

@@ -2,12 +2,57 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "spawn.hpp"
 #include "text.hpp"
 
 namespace qualify::host {
+
+namespace {
+
+// `path` with its beginning `from` replaced by `to`, if it begins so.
+std::optional<std::filesystem::path> moved(const std::filesystem::path& path,
+                                           const std::filesystem::path& from,
+                                           const std::filesystem::path& to) {
+  const std::filesystem::path rest = path.lexically_normal().lexically_relative(from);
+  if (rest.empty() || *rest.begin() == "..") {
+    return std::nullopt;
+  }
+  return rest == "." ? to : to / rest;
+}
+
+}  // namespace
+
+std::filesystem::path ProcessView::reach(const std::filesystem::path& path) const {
+  if (!mounts) {
+    return root / path.relative_path();
+  }
+  // A mount within another sorts after it, and hides it.
+  std::filesystem::path source;
+  for (const auto& [inside, here] : *mounts) {
+    if (const auto found = moved(path, inside, here)) {
+      source = here.empty() ? here : *found;
+    }
+  }
+  return source.empty() ? "/nonexistent" / path.relative_path() : source;
+}
+
+std::filesystem::path ProcessView::known_as(const std::filesystem::path& source) const {
+  for (const auto& [inside, here] : mounts.value_or(Mounts())) {
+    if (const auto found = moved(source, here.lexically_normal(), inside)) {
+      return *found;
+    }
+  }
+  return "/" / source.lexically_relative(root);
+}
+
+bool ProcessView::is_in_image(const std::filesystem::path& path) const {
+  return mounts && std::ranges::none_of(*mounts, [&](const auto& mount) {
+           return moved(path, mount.first, "").has_value();
+         });
+}
 
 std::string ProcessView::variable(const std::string& name) const {
   const auto found = environment.find(name);

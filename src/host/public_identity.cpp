@@ -59,6 +59,10 @@ evidence::Identity public_identity(const Survey& survey, const ObserveRequest& r
       .weight_format = weight_format(survey),
       .server = request.server,
       .machine = request.machine};
+  if (!survey.image_sha256.empty()) {
+    identity.executables.push_back({survey.image_sha256});
+    std::ranges::sort(identity.executables);
+  }
   // Hashed, because arguments are bytes and JSON takes only UTF-8.
   std::map<std::string, std::string> unsalted;
   for (const UsedSetting& setting : merge_repeats(survey.settings)) {
@@ -80,8 +84,8 @@ evidence::Identity public_identity(const Survey& survey, const ObserveRequest& r
                                            {"machine", identity.machine}});
   if (!survey.processes.empty()) {
     const ProcessId owner = survey.processes.front().id;
-    identity.process =
-        evidence::commitment(request.salt, fmt::format("{}:{}", owner.pid, owner.started));
+    identity.process = evidence::commitment(
+        request.salt, fmt::format("{}:{}{}", owner.pid, owner.started, survey.instance));
   }
   identity.reused_digests = std::ranges::count_if(survey.files, &UsedFile::reused);
   return identity;

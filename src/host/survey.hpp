@@ -49,6 +49,9 @@ struct Survey {
   std::vector<UsedFile> files;
   std::vector<UsedSetting> settings;
   std::vector<Problem> problems;
+  // These two for a container.
+  std::string image_sha256;
+  std::string instance;  // changes when it is restarted
 
   // Ignores a file that is already there in that role.
   void add_file(UsedFile file);

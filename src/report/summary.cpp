@@ -74,6 +74,82 @@ std::string passes_of(const Decision& decision, const std::string& step,
   return "-";
 }
 
+// Under each variant's figures, its gates and its decision.
+void add_variant_rows(const Decision& decision, Table& table) {
+  if (decision.variants.empty()) {
+    return;
+  }
+  const auto add_row = [&](std::string label, std::string name, const auto& cell_of) {
+    std::vector<std::string> row = {std::move(label), std::move(name)};
+    row.resize(table.rows.front().size() - decision.variants.size());
+    std::ranges::transform(decision.variants, std::back_inserter(row), cell_of);
+    table.rows.push_back(std::move(row));
+  };
+  const std::vector<gate::GateResult>& gates = decision.variants.front().gates;
+  for (std::size_t index = 0; index < gates.size(); ++index) {
+    const campaign::Gate& gate = gates[index].gate;
+    add_row(index == 0 ? "Gate" : "", fmt::format("{} {}", gate.metric, gate_limits(gate)),
+            [&](const Decision& one) { return std::string(name_of(one.gates[index].status)); });
+  }
+  add_row("Decision", "", [](const Decision& one) { return std::string(one.verdict()); });
+}
+
+std::string startup_text(const evidence::StartupObserved& startup) {
+  std::vector<std::string> parts;
+  for (const auto& [what, mib] : {std::pair("weights", startup.weights_mib),
+                                  {"KV cache", startup.kv_mib},
+                                  {"offloaded", startup.offloaded_mib}}) {
+    if (mib) {
+      parts.push_back(fmt::format("{} {} MiB", what, gate::figure(*mib)));
+    }
+  }
+  if (startup.kv_tokens) {
+    parts.push_back(fmt::format("room for {} tokens", *startup.kv_tokens));
+  }
+  if (startup.gpu_layers && startup.total_layers) {
+    parts.push_back(
+        fmt::format("{} of {} layers on a GPU", *startup.gpu_layers, *startup.total_layers));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+using Lines = std::vector<std::pair<std::string, std::string>>;
+
+void add_comparisons(const Decision& decision, Lines& lines) {
+  for (const gate::Comparison& comparison : decision.comparisons) {
+    lines.emplace_back("Comparison",
+                       fmt::format("{}{}with {}, {}{}{}", decision.variant,
+                                   decision.variant.empty() ? "" : " ", comparison.profile,
+                                   comparison.kind(), comparison.differences.empty() ? "" : ": ",
+                                   fmt::join(comparison.differences, "; ")));
+  }
+  for (const Decision& variant : decision.variants) {
+    add_comparisons(variant, lines);
+  }
+}
+
+void add_host_lines(const Decision& decision, Lines& lines) {
+  for (const auto& [role, owner] : decision.owners) {
+    lines.emplace_back("Owner", fmt::format("of the {}: {}, verified", role, owner));
+  }
+  for (const auto& [profile, startup] : decision.startups) {
+    if (const std::string sizes = startup_text(startup); !sizes.empty()) {
+      lines.emplace_back("Start-up", fmt::format("{} reports {}", profile, sizes));
+    }
+  }
+  // What blocks, or has a note, is shown as that.
+  for (const gate::Finding& entry : decision.friction) {
+    const auto says_it = [&](const gate::Finding& other) {
+      return other.message.starts_with(entry.message);
+    };
+    if (std::ranges::none_of(decision.reasons, says_it) &&
+        std::ranges::none_of(decision.notes, says_it)) {
+      lines.emplace_back("Friction",
+                         fmt::format("[{}] {}", name_of(entry.attribution), finding_text(entry)));
+    }
+  }
+}
+
 std::string proofs(const Decision& decision) {
   std::vector<std::string> parts;
   for (const gate::StepResult& result : decision.steps) {
@@ -106,7 +182,7 @@ std::string restoration_text(const Decision& decision) {
 Table results_table(const Decision& decision) {
   Table table{{{"Step", ""}}, 2};
   std::ranges::copy(decision.profiles, std::back_inserter(table.rows.front()));
-  if (decision.metrics.contains(campaign::incumbent_name)) {
+  if (decision.metrics.contains(campaign::incumbent_name) && decision.variants.empty()) {
     table.rows.front().emplace_back("change");
   }
   std::set<std::string> seen;
@@ -122,6 +198,7 @@ Table results_table(const Decision& decision) {
     add_metric_rows(decision, result.step, "", table);
   }
   add_metric_rows(decision, campaign::memory_metrics, campaign::memory_metrics, table);
+  add_variant_rows(decision, table);
   for (auto& row : table.rows) {
     row.resize(table.rows.front().size());
   }
@@ -154,12 +231,8 @@ Table gates_table(const Decision& decision) {
 
 std::vector<std::pair<std::string, std::string>> circumstances(const Decision& decision) {
   std::vector<std::pair<std::string, std::string>> lines;
-  for (const gate::Comparison& comparison : decision.comparisons) {
-    lines.emplace_back("Comparison",
-                       fmt::format("with {}, {}{}{}", comparison.profile, comparison.kind(),
-                                   comparison.differences.empty() ? "" : ": ",
-                                   fmt::join(comparison.differences, "; ")));
-  }
+  add_comparisons(decision, lines);
+  add_host_lines(decision, lines);
   for (const gate::StepResult& result : decision.steps) {
     if (!result.executor.empty()) {
       lines.emplace_back("Kernels",
@@ -192,6 +265,11 @@ std::string finding_tag(const gate::Finding& finding) {
 std::string verdict_line(const Decision& decision) {
   if (decision.what_if) {
     return "as a WHAT-IF under another policy: it is not the run's decision";
+  }
+  if (!decision.promote() && !decision.variants.empty()) {
+    return fmt::format("as a whole: {} of its {} variants passed",
+                       std::ranges::count_if(decision.variants, &Decision::promote),
+                       decision.variants.size());
   }
   if (!decision.promote()) {
     return fmt::format("for {} reason{}", decision.reasons.size(),

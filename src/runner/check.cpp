@@ -7,6 +7,7 @@
 
 #include "kernel_source.hpp"
 #include "qualify/client/url.hpp"
+#include "qualify/host/container.hpp"
 #include "qualify/host/hashing.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/kernels/top_p.hpp"
@@ -18,18 +19,49 @@ using campaign::Access;
 using campaign::Complaints;
 using campaign::in_quotes;
 
+void check_program(const host::Command& command, const std::string& where, Complaints& complaints) {
+  if (command.arguments.empty() || host::find_executable(command)) {
+    return;
+  }
+  const std::string& program = command.arguments.front();
+  complaints.at_value(where + "/0", "cannot find a program " + in_quotes(program),
+                      program.find(' ') == std::string::npos
+                          ? "install it, or give its path, relative to the campaign file"
+                          : "give each argument as an item of its own: no shell is involved");
+}
+
 void check_programs(const Access& access, const std::filesystem::path& folder,
                     Complaints& complaints) {
-  for (const auto& [key, arguments] :
-       {std::pair("command", access.command), {"start", access.start}, {"stop", access.stop}}) {
-    if (arguments.empty() || host::find_executable({arguments, folder, access.environment})) {
-      continue;
+  for (const auto& [key, arguments] : {std::pair("command", access.command),
+                                       {"start", access.start},
+                                       {"stop", access.stop},
+                                       {"close", access.close},
+                                       {"open", access.open},
+                                       {"identity_command", access.identity_command},
+                                       {"log_command", access.log_command}}) {
+    check_program({arguments, folder, access.environment}, campaign::member_of(access.where, key),
+                  complaints);
+  }
+  host::Command engine{{}, folder, access.environment};
+  engine.arguments = {host::container_engine(engine)};
+  if (!access.container.empty() && access.identity_command.empty() &&
+      !host::find_executable(engine)) {
+    complaints.at_key(access.where + "/container", "cannot find docker or podman",
+                      "put one on PATH, or give an identity_command");
+  }
+}
+
+void check_snapshot_checks(const campaign::LoadedCampaign& loaded, Complaints& complaints) {
+  const std::vector<campaign::Value> checks = loaded.data["snapshot"]["check"].items();
+  for (std::size_t index = 0; index < checks.size(); ++index) {
+    const std::string where = fmt::format("/snapshot/check/{}", index);
+    check_program({checks[index]["command"].texts(), loaded.folder}, where + "/command",
+                  complaints);
+    const std::string url = checks[index]["url"].text_or_empty();
+    if (checks[index]["url"].present() && !url.starts_with("http://") &&
+        !url.starts_with("https://")) {
+      complaints.at_value(where + "/url", "that is no HTTP address", "begin it with http://");
     }
-    complaints.at_value(fmt::format("{}/{}/0", access.where, key),
-                        "cannot find a program " + in_quotes(arguments.front()),
-                        arguments.front().find(' ') == std::string::npos
-                            ? "install it, or give its path, relative to the campaign file"
-                            : "give each argument as an item of its own: no shell is involved");
   }
 }
 
@@ -101,8 +133,9 @@ void check_addresses(const campaign::LoadedCampaign& loaded, Complaints& complai
       if (profile.exclusive) {
         continue;
       }
+      // Variants take turns, so they may share an address with each other.
       const auto [other, added] = serving_first.emplace(url.root, &profile);
-      if (!added && profile.launch != campaign::Launch::attached) {
+      if (!added && !other->second->variant && profile.launch != campaign::Launch::attached) {
         complaints.at_value(access.where + "/url",
                             fmt::format("{} serves there at the same time", other->second->name),
                             "use another port, or set exclusive = true");
@@ -139,6 +172,7 @@ std::map<std::string, std::uint64_t> check_on_this_host(const campaign::LoadedCa
     sizes[profile.name] = check_files(access, complaints);
   }
   check_addresses(loaded, complaints);
+  check_snapshot_checks(loaded, complaints);
   check_executors(loaded.campaign, complaints);
   check_kernels(loaded, complaints);
   complaints.raise();

@@ -11,12 +11,17 @@ namespace qualify::runner {
 
 Guardian::Guardian(const Stage& stage)
     : undo_(stage.undo), log_(state_folder() / "logs" / (stage.undo.nonce + "-_guardian.log")) {
-  if (std::ranges::all_of(stage.plan.campaign.profiles, [](const campaign::Profile& profile) {
-        return profile.launch == campaign::Launch::attached;
-      })) {
-    return;
+  try {
+    undo_.save();
+  } catch (const std::system_error&) {
+    // A run that starts and stops nothing may do without, as where there is no home folder.
+    if (std::ranges::all_of(stage.plan.campaign.profiles, [](const campaign::Profile& profile) {
+          return profile.launch == campaign::Launch::attached;
+        })) {
+      return;
+    }
+    throw;
   }
-  undo_.save();
   // Through /proc it is this very build, and its name is not "qualify", so `pkill qualify` spares
   // it.
   const std::string program = fmt::format("/proc/{}/exe", undo_.owner.pid);

@@ -1,5 +1,5 @@
-// A second qualify process, in a session of its own, that restores the incumbent if this one is
-// killed.
+// A second qualify process, in a session of its own, that restores the incumbent and seals the
+// bundle if this one is killed.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@ namespace qualify::runner {
 
 class Guardian {
  public:
-  // Saves the undo log and starts the process, unless the run can change nothing on this host.
+  // Saves the undo log and starts the process.
   explicit Guardian(const Stage& stage);
   Guardian(const Guardian&) = delete;
   Guardian& operator=(const Guardian&) = delete;

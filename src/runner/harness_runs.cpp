@@ -119,7 +119,8 @@ class Harness {
                         {"QUALIFY_MODEL", placeholders_.at("model")},
                         {"QUALIFY_PROFILE", placeholders_.at("profile")},
                         {"QUALIFY_OUT", folder_.out()}},
-        .log = folder_.log()};
+        .log = folder_.log(),
+        .tree_tag = stage_.undo.helper_tag};
     for (const std::string& argument : settings_["command"].texts()) {
       command.arguments.push_back(filled_in(argument));
     }

@@ -123,6 +123,7 @@ class OutsideCall {
     command.environment[kernel_exchange::stride_variable] = std::to_string(problem_.row_stride());
     command.environment[kernel_exchange::report_variable] = folder_.report();
     command.log = folder_.log();
+    command.tree_tag = stage_.undo.helper_tag;
     return command;
   }
 

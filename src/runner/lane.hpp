@@ -23,6 +23,7 @@ class Lane {
   void close();
 
  private:
+  void catch_up();
   void start_actions();
   void await_result();
   void finish_request(const client::Completion& completion);
@@ -36,7 +37,11 @@ class Lane {
   evidence::SegmentWriter segments_;
   std::map<std::uint64_t, steps::Action> requests_;   // in progress, by id
   std::multimap<std::int64_t, steps::Action> waits_;  // by the time at which they end
-  bool began_ = false;
+  std::vector<steps::Action> unanswered_;             // asked for before an interruption
+  // The step's clock is the client's plus this, so that it stands still over an interruption.
+  std::int64_t clock_shift_us_ = 0;
+  std::optional<std::int64_t> stopped_at_us_;
+  bool owes_receipt_ = false;
 };
 
 }  // namespace qualify::runner

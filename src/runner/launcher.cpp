@@ -7,9 +7,9 @@
 #include <system_error>
 
 #include "qualify/evidence/causes.hpp"
-#include "qualify/protocol/startup_log.hpp"
 #include "qualify/runner/places.hpp"
 #include "server_log.hpp"
+#include "startup.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -43,8 +43,23 @@ host::Command Launcher::command_of(std::vector<std::string> arguments) const {
   }
   // A log that cannot be written must not keep a server from starting.
   command.log = create_log(log_) ? log_ : "";
-  command.tree_tag = tree_tag_;
   return command;
+}
+
+std::optional<host::ContainerQuery> Launcher::container() const {
+  if (!access_.is_contained()) {
+    return std::nullopt;
+  }
+  return host::ContainerQuery{access_.container, command_of(access_.identity_command),
+                              access_.mounts};
+}
+
+void Launcher::expect_weights(const host::FrozenFiles& frozen) {
+  weight_bytes_ = 0;
+  for (const evidence::FileIdentity& file :
+       frozen.weights.empty() ? frozen.files : frozen.weights) {
+    weight_bytes_ += file.bytes;
+  }
 }
 
 host::Command Launcher::command() const {
@@ -77,23 +92,31 @@ std::string Launcher::read_log() const {
   return read_server_log(log_, connection_.private_text().secrets);
 }
 
-void Launcher::fail_with_log(std::string cause, std::string message) const {
-  const std::string log = read_log();
-  if (const auto failure = protocol::read_startup_log(log).failure;
-      failure && cause != cause::crashed) {
-    cause = name_of(*failure);
-    message += fmt::format(": {}", describe(*failure));
+// A service manager or a container engine keeps the server's output to itself.
+void Launcher::fetch_service_log() const {
+  host::Command fetch = command_of(access_.log_command);
+  if (fetch.arguments.empty() && !access_.container.empty() && access_.identity_command.empty()) {
+    fetch.arguments = {host::container_engine(fetch), "logs", "--since",
+                       std::to_string(std::chrono::system_clock::to_time_t(launched_)),
+                       access_.container};
   }
-  throw TrialFailure({profile_.name, std::move(cause), std::move(message)}, last_lines(log));
+  if (!fetch.arguments.empty() && host::find_executable(fetch)) {
+    host::run_command(fetch, {inquiry_limit});
+  }
 }
 
 void Launcher::spawn_and_wait() {
   const bool child = profile_.launch == Launch::child;
+  const auto fail = [&](std::string message) {
+    throw TrialFailure({profile_.name, cause::start_failed, std::move(message)});
+  };
   started_ = true;
   started_tag_ = tree_tag_;
+  launched_ = std::chrono::system_clock::now();
+  host::Command command = command_of(child ? access_.command : access_.start);
+  command.tree_tag = tree_tag_;
   try {
-    process_ = std::make_unique<host::DetachedProcess>(
-        command_of(child ? access_.command : access_.start));
+    process_ = std::make_unique<host::DetachedProcess>(command);
   } catch (const std::system_error& error) {
     throw TrialFailure(
         {profile_.name, cause::start_failed, "could not be executed: " + error.code().message()},
@@ -107,20 +130,22 @@ void Launcher::spawn_and_wait() {
       return true;
     }
     if (gave_up) {
-      fail_with_log(cause::start_failed,
-                    fmt::format("did not start: its command {}", status->describe()));
+      fail(fmt::format("did not start: its command {}", status->describe()));
     }
     if (connection_.key_refused()) {
-      fail_with_log(cause::start_failed, "refuses the requests as unauthorised; check api_key_env");
+      fail("refuses the requests as unauthorised; check api_key_env");
+    }
+    if (status && access_.is_contained() && host::container_gave_up(*container(), launched_)) {
+      fail("did not start: its container has exited");
     }
     return false;
   });
   if (!ready) {
     stage_.progress.warn(
         fmt::format("{}: {}", connection_.url().api, connection_.unready_because()));
-    fail_with_log(
-        cause::ready_timeout,
-        fmt::format("was not ready within its ready_timeout of {} s", profile_.limits.ready));
+    throw TrialFailure(
+        {profile_.name, cause::ready_timeout,
+         fmt::format("was not ready within its ready_timeout of {} s", profile_.limits.ready)});
   }
 }
 
@@ -138,12 +163,33 @@ void Launcher::start() {
                         "was not started, because another server already holds its port"},
                        fmt::format("stop whatever serves {}", connection_.url().root));
   }
+  Startup startup(stage_, profile_, command(), weight_bytes_);
+  startup.require_room();
   started_at_ = host::boot_ticks_now();
-  restart();
+  const auto conclude = [&] {
+    fetch_service_log();
+    return startup.conclude(read_log());
+  };
+  try {
+    journalled({"start", host::new_tree_tag()}, [&] { spawn_and_wait(); });
+  } catch (const TrialFailure& failure) {
+    evidence::FailureObserved record = failure.record;
+    if (const auto found = conclude()) {
+      record.cause = name_of(*found);
+      record.message += fmt::format(": {}", describe(*found));
+    }
+    throw TrialFailure(record, failure.detail + last_lines(read_log()));
+  }
+  conclude();
 }
 
 void Launcher::restart() {
-  journalled({"start", host::new_tree_tag()}, [&] { spawn_and_wait(); });
+  try {
+    journalled({"start", host::new_tree_tag()}, [&] { spawn_and_wait(); });
+  } catch (const TrialFailure& failure) {
+    fetch_service_log();
+    throw TrialFailure(failure.record, failure.detail + last_lines(read_log()));
+  }
 }
 
 bool Launcher::is_gone(const std::vector<host::ProcessId>& processes) {
@@ -158,8 +204,9 @@ bool Launcher::lingers() {
 
 void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
   const std::vector<host::ProcessId> processes = host::with_descendants(serving);
-  const host::RunResult result =
-      host::run_command(command_of(access_.stop), {to_duration(profile_.limits.stop)});
+  host::Command command = command_of(access_.stop);
+  command.tree_tag = tree_tag_;
+  const host::RunResult result = host::run_command(command, {to_duration(profile_.limits.stop)});
   // The port closes before the memory is free, so the processes themselves must be gone. This wait
   // ignores signals: a server that is still on its way down cannot be started again.
   const auto gone = [&] { return is_gone(processes); };
@@ -240,7 +287,9 @@ void Launcher::throw_if_crashed() const {
     return;
   }
   if (const std::optional<host::ExitStatus> status = process_->poll()) {
-    fail_with_log(cause::crashed, fmt::format("{} while it was probed", status->describe()));
+    throw TrialFailure(
+        {profile_.name, cause::crashed, fmt::format("{} while it was probed", status->describe())},
+        last_lines(read_log()));
   }
 }
 
@@ -260,7 +309,8 @@ void Launcher::keep_log() {
   if (!std::filesystem::exists(log_, ignored)) {
     return;
   }
-  stage_.recorder.write_private("logs/" + profile_.name + ".log", read_log());
+  stage_.recorder.write_private(stage_.recorder.own_name("logs/" + profile_.name + ".log"),
+                                read_log());
   if (!profile_.needs_restoration() && !stage_.recorder.lost_evidence()) {
     std::filesystem::remove(log_, ignored);
   }

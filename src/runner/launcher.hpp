@@ -6,8 +6,7 @@
 #include <optional>
 
 #include "connection.hpp"
-#include "qualify/host/port.hpp"
-#include "qualify/host/process.hpp"
+#include "qualify/host/observe.hpp"
 #include "stage.hpp"
 
 namespace qualify::runner {
@@ -20,6 +19,12 @@ class Launcher {
   // The profile's `command`, for the hashing that comes before its start.
   host::Command command() const;
   host::Endpoint endpoint() const;
+  std::optional<host::ContainerQuery> container() const;
+  // Their size tells a start that ran out of memory apart from one whose weights cannot fit.
+  void expect_weights(const host::FrozenFiles& frozen);
+
+  // Another of the profile's commands, with its environment and its log.
+  host::Command command_of(std::vector<std::string> arguments) const;
 
   // Each returns once it has taken effect, or throws TrialFailure.
   // start() refuses a port on which something answers already, and restart() does not.
@@ -48,12 +53,11 @@ class Launcher {
   const std::filesystem::path& log() const { return log_; }
 
  private:
-  host::Command command_of(std::vector<std::string> arguments) const;
   void journalled(const Change& change, const std::function<void()>& make);
   void spawn_and_wait();
+  void fetch_service_log() const;
   bool is_gone(const std::vector<host::ProcessId>& processes);
   void stop_service(const std::vector<host::ProcessId>& serving);
-  [[noreturn]] void fail_with_log(std::string cause, std::string message) const;
   std::string read_log() const;
 
   Stage& stage_;
@@ -65,6 +69,8 @@ class Launcher {
   std::string tree_tag_;     // of the command that was run last
   std::string started_tag_;  // of the last start
   std::optional<host::BootTicks> started_at_;
+  std::chrono::system_clock::time_point launched_;
+  std::uint64_t weight_bytes_ = 0;
   bool started_ = false;
   bool ever_stopped_ = false;
   std::optional<std::vector<host::ProcessId>> lingering_;

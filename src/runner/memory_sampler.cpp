@@ -24,7 +24,28 @@ void add_reading(evidence::MemorySeries& series, std::int64_t at_ms, double mib)
   }
 }
 
+evidence::Json list_of(const std::map<std::string, evidence::MemorySeries>& by_scope) {
+  evidence::Json all = evidence::Json::array();
+  for (const auto& [scope, series] : by_scope) {
+    all.push_back(series);
+  }
+  return all;
+}
+
 }  // namespace
+
+std::string peaks_file(const std::string& profile) {
+  return evidence::layout::memory(profile + ".peaks");
+}
+
+void record_memory(Recorder& recorder, const std::string& profile, const evidence::Json& series) {
+  recorder.record_file(evidence::layout::memory(profile), series,
+                       [&](evidence::FileReference file) {
+                         return evidence::MemoryObserved{profile, std::move(file)};
+                       });
+  recorder.write(
+      [&] { std::filesystem::remove(recorder.bundle().folder() / peaks_file(profile)); });
+}
 
 MemorySampler::MemorySampler(Stage& stage, const std::vector<Server*>& servers) : stage_(stage) {
   for (const Server* server : servers) {
@@ -46,12 +67,18 @@ MemorySampler::MemorySampler(Stage& stage, const std::vector<Server*>& servers) 
 void MemorySampler::sample(bool gpus_too) {
   namespace scope = evidence::memory_scope;
   for (Subject& subject : subjects_) {
+    bool new_peak = false;
     const auto add = [&](const char* measure, std::optional<std::uint64_t> amount, int per_mib) {
       if (amount) {
         evidence::MemorySeries& series = subject.series[measure];
         series.scope = measure;
         const std::uint64_t tenths = *amount * 10 / per_mib;
         add_reading(series, stage_.recorder.now_ms(), static_cast<double>(tenths) / 10);
+        if (evidence::MemorySeries& peak = subject.peaks[measure];
+            peak.mib.empty() || series.mib.back() > peak.mib.back()) {
+          peak = {measure, {series.at_ms.back()}, {series.mib.back()}};
+          new_peak = true;
+        }
       }
     };
     add(scope::host, host::resident_bytes(subject.processes), 1 << 20);
@@ -60,6 +87,17 @@ void MemorySampler::sample(bool gpus_too) {
       add(scope::gpu, gpu.processes_mib, 1);
       add(scope::whole_gpu, gpu.whole_mib, 1);
     }
+    if (new_peak) {
+      save_peaks(subject);
+    }
+  }
+}
+
+void MemorySampler::save_peaks(const Subject& subject) const {
+  try {
+    stage_.recorder.bundle().write(peaks_file(subject.profile), list_of(subject.peaks).dump());
+  } catch (const std::system_error&) {
+    return;  // the trial's own next write will meet the same fault, and end it
   }
 }
 
@@ -68,14 +106,7 @@ void MemorySampler::finish() {
   thread_.join();
   sample(true);
   for (const Subject& subject : subjects_) {
-    evidence::Json all = evidence::Json::array();
-    for (const auto& [scope, series] : subject.series) {
-      all.push_back(series);
-    }
-    stage_.recorder.record_file(evidence::layout::memory(subject.profile), all,
-                                [&](evidence::FileReference file) {
-                                  return evidence::MemoryObserved{subject.profile, std::move(file)};
-                                });
+    record_memory(stage_.recorder, subject.profile, list_of(subject.series));
   }
 }
 

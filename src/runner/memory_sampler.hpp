@@ -10,6 +10,12 @@
 
 namespace qualify::runner {
 
+// Where a profile's highest readings are kept up to date, so that a kill does not lose them.
+std::string peaks_file(const std::string& profile);
+
+// Journals a list of series, which takes the place of that file.
+void record_memory(Recorder& recorder, const std::string& profile, const evidence::Json& series);
+
 // Reads the servers' memory from a thread of its own, from its construction until finish().
 class MemorySampler {
  public:
@@ -23,9 +29,11 @@ class MemorySampler {
     std::string profile;
     std::vector<host::ProcessId> processes;
     std::map<std::string, evidence::MemorySeries> series;  // by scope
+    std::map<std::string, evidence::MemorySeries> peaks;   // the same, with one reading each
   };
 
   void sample(bool gpus_too);
+  void save_peaks(const Subject& subject) const;
 
   Stage& stage_;
   std::vector<Subject> subjects_;

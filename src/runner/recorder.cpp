@@ -15,7 +15,7 @@ std::int64_t Recorder::now_ms() const {
 }
 
 std::string Recorder::own_name(const std::string& name) const {
-  return reopening_ == 0 ? name : "reopened/" + std::to_string(reopening_) + "/" + name;
+  return handover_ == 0 ? name : "reopened/" + std::to_string(handover_) + "/" + name;
 }
 
 void Recorder::wind_down() {

@@ -14,9 +14,9 @@ namespace qualify::runner {
 
 class Recorder {
  public:
-  // With no writer, nothing is recorded. `reopening` counts the processes that have taken over.
-  Recorder(std::optional<evidence::BundleWriter> writer, Progress& progress, int reopening = 0)
-      : writer_(std::move(writer)), progress_(progress), reopening_(reopening) {}
+  // With no writer, nothing is recorded. `handover` counts the processes that have taken over.
+  Recorder(std::optional<evidence::BundleWriter> writer, Progress& progress, int handover = 0)
+      : writer_(std::move(writer)), progress_(progress), handover_(handover) {}
 
   bool has_bundle() const { return writer_.has_value(); }
   // A name in the bundle that no earlier process of this run can have used.
@@ -48,7 +48,7 @@ class Recorder {
  private:
   std::optional<evidence::BundleWriter> writer_;
   Progress& progress_;
-  int reopening_;
+  int handover_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   bool winding_down_ = false;
   bool lost_evidence_ = false;

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <thread>
 
+#include "claims.hpp"
 #include "qualify/evidence/errors.hpp"
 #include "qualify/evidence/layout.hpp"
 #include "qualify/gate/regrade.hpp"
@@ -29,10 +30,10 @@ std::optional<Undo> undo_of(const std::filesystem::path& bundle) {
 }
 
 // The evidence matters less than the incumbent, so whatever is wrong with it is only reported.
-std::optional<gate::Run> unsealed_run(const Undo& undo, Progress& progress) {
+std::optional<gate::Run> stored_run(const Undo& undo, Progress& progress) {
   try {
     gate::Run run(undo.bundle);
-    if (run.plan.run.nonce == undo.nonce && !run.bundle.seal_sha256()) {
+    if (run.plan.run.nonce == undo.nonce) {
       return run;
     }
   } catch (const std::exception& error) {
@@ -44,7 +45,7 @@ std::optional<gate::Run> unsealed_run(const Undo& undo, Progress& progress) {
 std::optional<evidence::BundleWriter> reopen(const std::optional<gate::Run>& run, const Undo& undo,
                                              Progress& progress) {
   try {
-    if (run) {
+    if (run && !run->bundle.seal_sha256()) {
       return evidence::BundleWriter(run->bundle, evidence::PrivateKey::load(undo.key_file));
     }
   } catch (const std::exception& error) {
@@ -56,8 +57,8 @@ std::optional<evidence::BundleWriter> reopen(const std::optional<gate::Run>& run
 Recovery finish(Undo undo, Progress& progress) {
   const campaign::LoadedCampaign loaded =
       campaign::reload(undo.campaign, undo.folder, steps::step_kinds());
-  const std::optional<gate::Run> run = unsealed_run(undo, progress);
-  Recorder recorder(reopen(run, undo, progress), progress, run ? run->history.reopenings + 1 : 0);
+  const std::optional<gate::Run> run = stored_run(undo, progress);
+  Recorder recorder(reopen(run, undo, progress), progress, run ? run->history.handovers + 1 : 0);
   recorder.wind_down();
   if (recorder.has_bundle()) {
     salvage(*run, recorder);
@@ -65,13 +66,12 @@ Recovery finish(Undo undo, Progress& progress) {
 
   campaign::Plan plan =
       run ? run->plan : campaign::Plan{.campaign = loaded.campaign, .run = {undo.nonce}};
-  Stage stage{loaded,   std::move(plan), std::move(undo),
-              recorder, progress,        host::machine_identity()};
+  Stage stage{loaded,   std::move(plan),       std::move(undo),         recorder,
+              progress, run ? &*run : nullptr, host::machine_identity()};
   Trial trial(stage);
-  trial.take_over(
-      run && run->history.identity(campaign::incumbent_name, evidence::moment::before) != nullptr);
+  trial.take_over();
   const auto decision =
-      recorder.has_bundle() ? decide_and_seal(recorder, SIGKILL, progress) : std::nullopt;
+      recorder.has_bundle() ? decide_and_seal(recorder, SIGKILL, progress).decision : std::nullopt;
   return {true, trial.conclude(decision)};
 }
 
@@ -100,6 +100,7 @@ Recovery recover(const std::filesystem::path& bundle, Progress& progress) {
     return {};
   }
   catch_signals();
+  const std::optional<host::ResourceLock> lock = claim_for_restoration(*undo);
   return finish(std::move(*undo), progress);
 }
 

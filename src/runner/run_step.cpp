@@ -74,7 +74,10 @@ steps::Outcome run_step(Stage& stage, const campaign::Step& step,
     close_all();
     throw;
   }
-  const auto candidate = std::ranges::find(lanes, campaign::candidate_name, &Lane::profile);
+  const auto candidate = std::ranges::find_if(lanes, [&](const Lane& lane) {
+    return step.is_pre_weight() ||
+           stage.plan.campaign.profile(lane.profile())->role == campaign::Role::candidate;
+  });
   return candidate == lanes.end() ? steps::Outcome{} : candidate->outcome();
 }
 

@@ -1,5 +1,8 @@
 #include "salvage.hpp"
 
+#include <nlohmann/json.hpp>
+
+#include "memory_sampler.hpp"
 #include "qualify/evidence/layout.hpp"
 
 namespace qualify::runner {
@@ -9,7 +12,10 @@ void write_owed_receipt(const gate::Run& run, const campaign::Step& step,
                         const std::string& profile, Recorder& recorder) {
   evidence::Receipt receipt{step.id, profile, run.bundle.plan_sha256(),
                             run.plan.run.harness.sha256};
-  if (!step.is_pre_weight()) {
+  if (const auto earlier = run.history.receipts.find({step.id, profile});
+      earlier != run.history.receipts.end()) {
+    receipt = earlier->second;
+  } else if (!step.is_pre_weight()) {
     const evidence::Identity* identity = run.history.identity(profile, evidence::moment::before);
     receipt.identity_digest = identity->digest;
     receipt.reused_digests = identity->reused_digests;
@@ -19,17 +25,27 @@ void write_owed_receipt(const gate::Run& run, const campaign::Step& step,
   recorder.record_receipt(receipt);
 }
 
+void keep_memory_peaks(const std::string& profile, Recorder& recorder) {
+  const std::filesystem::path peaks = recorder.bundle().folder() / peaks_file(profile);
+  if (std::filesystem::exists(peaks)) {
+    record_memory(recorder, profile, evidence::parse_json(evidence::read_file(peaks)));
+  }
+}
+
 }  // namespace
 
 void salvage(const gate::Run& run, Recorder& recorder) {
   const campaign::Campaign& campaign = run.plan.campaign;
   recorder.record(evidence::RunReopened{});
-  for (const auto& begun : run.history.actions_started) {
-    const campaign::Step& step = *campaign.step(begun.first.first);
+  for (const gate::StepAndProfile& owed : run.history.owed_receipts) {
     // The check of the restored incumbent is made anew instead.
-    if (!run.history.receipts.contains(begun.first) && step.id != campaign::restored_step) {
-      recorder.write([&] { write_owed_receipt(run, step, begun.first.second, recorder); });
+    if (owed.first != campaign::restored_step) {
+      recorder.write(
+          [&] { write_owed_receipt(run, *campaign.step(owed.first), owed.second, recorder); });
     }
+  }
+  for (const campaign::Profile& profile : campaign.profiles) {
+    recorder.write([&] { keep_memory_peaks(profile.name, recorder); });
   }
 }
 

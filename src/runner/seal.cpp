@@ -8,7 +8,7 @@
 
 namespace qualify::runner {
 
-std::optional<gate::Decision> decide_and_seal(Recorder& recorder, int signal, Progress& progress) {
+Sealed decide_and_seal(Recorder& recorder, int signal, Progress& progress) {
   const evidence::BundleWriter& bundle = recorder.bundle();
   progress.begin("Deciding");
   try {
@@ -17,14 +17,15 @@ std::optional<gate::Decision> decide_and_seal(Recorder& recorder, int signal, Pr
                                                 "some of the evidence could not be written"});
     }
     recorder.record(evidence::RunEnded{signal});
-    gate::Decision decision =
-        gate::decide(gate::Run(bundle.folder()), {.about_to_be_sealed = true});
+    const gate::Run run(bundle.folder());
+    gate::Decision decision = gate::decide(run, {.about_to_be_sealed = true});
     bundle.write(evidence::layout::decision, gate::to_json_text(decision));
-    bundle.seal(signal == 0);
-    return decision;
+    const bool can_be_resumed = gate::can_be_resumed(run.plan.campaign, run.history);
+    bundle.seal(signal == 0 && !can_be_resumed);
+    return {std::move(decision), can_be_resumed};
   } catch (const std::exception& error) {
     progress.warn(fmt::format("the run has no decision: {}", error.what()));
-    return std::nullopt;
+    return {};
   }
 }
 

@@ -7,8 +7,13 @@
 
 namespace qualify::runner {
 
+struct Sealed {
+  std::optional<gate::Decision> decision;
+  bool can_be_resumed = false;
+};
+
 // Ends the journal, decides as `gate` does, from the files, and seals the decision with them. Gives
-// nothing, and says why, if the evidence cannot be written or read back.
-std::optional<gate::Decision> decide_and_seal(Recorder& recorder, int signal, Progress& progress);
+// no decision, and says why, if the evidence cannot be written or read back.
+Sealed decide_and_seal(Recorder& recorder, int signal, Progress& progress);
 
 }  // namespace qualify::runner

@@ -1,11 +1,14 @@
 #include "server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "qualify/evidence/causes.hpp"
 #include "qualify/evidence/digest.hpp"
+#include "qualify/evidence/identity_differences.hpp"
 #include "qualify/evidence/layout.hpp"
 
 namespace qualify::runner {
@@ -15,7 +18,11 @@ Server::Server(Stage& stage, const campaign::Profile& profile)
       profile_(profile),
       access_(stage.loaded.access(profile)),
       connection_(stage, profile, access_),
-      launcher_(stage, profile, access_, connection_) {}
+      launcher_(stage, profile, access_, connection_) {
+  if (stage.earlier != nullptr) {
+    recall();
+  }
+}
 
 void Server::record_identity(const char* moment, const evidence::Identity& identity) {
   stage_.recorder.record_file(
@@ -25,15 +32,18 @@ void Server::record_identity(const char* moment, const evidence::Identity& ident
       });
 }
 
-void Server::freeze() {
+evidence::Identity Server::freeze() {
   stage_.progress.begin("Hashing the files of " + profile_.name);
   const host::FrozenFiles frozen =
       host::prepare_identity(launcher_.command(), access_.files, stage_.hashing());
-  record_identity(evidence::moment::frozen, {.unbound = "it has not been observed yet",
-                                             .executables = frozen.executables,
-                                             .libraries = frozen.libraries,
-                                             .weights = frozen.weights,
-                                             .files = frozen.files});
+  evidence::Identity identity{.unbound = "it has not been observed yet",
+                              .executables = frozen.executables,
+                              .libraries = frozen.libraries,
+                              .weights = frozen.weights,
+                              .files = frozen.files};
+  record_identity(evidence::moment::frozen, identity);
+  launcher_.expect_weights(frozen);
+  return identity;
 }
 
 void Server::bring_up() {
@@ -49,6 +59,29 @@ void Server::bring_up() {
   observe_identity(evidence::moment::before);
   stage_.recorder.write_private(evidence::layout::address(profile_.name),
                                 connection_.address_json());
+  if (!stage_.first_looks.emplace(profile_.name, identity()).second) {
+    require_same_as_at_first();
+  }
+}
+
+void Server::require_same_as_at_first() const {
+  const std::vector<std::string> changes =
+      evidence::identity_drift(stage_.first_looks.at(profile_.name), identity());
+  if (!changes.empty()) {
+    throw TrialFailure(
+        {profile_.name, evidence::cause::identity_changed,
+         fmt::format("is not what it was before the interruption: {}", fmt::join(changes, "; "))});
+  }
+}
+
+bool Server::is_impostor() const {
+  const auto looks_like = [&](const auto& first_look) {
+    return evidence::identity_drift(first_look.second, identity()).empty();
+  };
+  const auto own = stage_.first_looks.find(profile_.name);
+  return is_up() && own != stage_.first_looks.end() &&
+         (identity().contradicted ||
+          (!looks_like(*own) && std::ranges::any_of(stage_.first_looks, looks_like)));
 }
 
 // What each request asks for changes the answers just as a flag of the server does.
@@ -75,11 +108,16 @@ void Server::add_request_settings(evidence::Identity& identity) const {
   }
 }
 
+// Takes up what an earlier process of the run observed, to compare with.
 void Server::recall() {
+  if (const auto* first =
+          stage_.earlier->history.identity(profile_.name, evidence::moment::before)) {
+    stage_.first_looks.emplace(profile_.name, *first);
+  }
   for (const char* moment : {evidence::moment::before, evidence::moment::after}) {
-    const auto file = stage_.recorder.bundle().folder() / evidence::layout::private_folder /
+    const auto file = stage_.earlier->bundle.folder() / evidence::layout::private_folder /
                       evidence::layout::identity(profile_.name, moment);
-    sidecar_ = std::filesystem::exists(file) ? evidence::read_file(file) : sidecar_;
+    sidecar_ = ::access(file.c_str(), R_OK) == 0 ? evidence::read_file(file) : sidecar_;
   }
 }
 
@@ -88,7 +126,8 @@ void Server::observe_identity(const char* moment) {
   const bool serving = connection_.ready();
   host::Observation seen = host::observe_identity(
       {launcher_.endpoint(), serving ? connection_.introduce() : evidence::ServerIdentity{},
-       stage_.machine, access_.files, stage_.undo.salt, sidecar_, stage_.hashing()});
+       stage_.machine, access_.files, stage_.undo.salt, sidecar_, stage_.hashing(),
+       launcher_.container()});
   if (seen.identity.unbound.empty()) {
     seen.identity.unbound = serving ? launcher_.doubt_about(seen.owner) : "it no longer answers";
   }

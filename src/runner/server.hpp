@@ -23,14 +23,14 @@ class Server {
   Launcher& launcher() { return launcher_; }
 
   // Hashes what the server will use, ahead of its start.
-  void freeze();
+  evidence::Identity freeze();
 
   // Starts it if that is qualify's to do, or else makes sure that it is serving; then observes it.
   void bring_up();
   bool is_up() const { return identity_.has_value(); }
 
-  // For a process that takes over: reads what the killed one observed, to compare with.
-  void recall();
+  // Whether what answers is another of the run's profiles, and not this one.
+  bool is_impostor() const;
 
   void observe_identity(const char* moment);
   // The latest observation.
@@ -43,6 +43,8 @@ class Server {
   std::optional<std::int64_t> drain(double seconds);
 
  private:
+  void recall();
+  void require_same_as_at_first() const;
   void add_request_settings(evidence::Identity& identity) const;
   void record_identity(const char* moment, const evidence::Identity& identity);
 

@@ -14,9 +14,11 @@
 namespace qualify::runner {
 
 TrialFailure::TrialFailure(evidence::FailureObserved failure, const std::string& private_detail)
-    : std::runtime_error(fmt::format("{} {}{}{}", failure.profile, failure.message,
+    : std::runtime_error(fmt::format("{}{}{}{}{}", failure.profile,
+                                     failure.profile.empty() ? "" : " ", failure.message,
                                      private_detail.empty() ? "" : "\n", private_detail)),
-      record(std::move(failure)) {}
+      record(std::move(failure)),
+      detail(private_detail) {}
 
 bool Stage::interrupted() const {
   return (caught_signal() != 0 || past_deadline()) && !recorder.winding_down();
@@ -86,10 +88,14 @@ bool Stage::attempt(const std::function<void()>& work) const {
     detail = error.what();
   }
   recorder.wind_down();
+  report(failure, detail);
+  return false;
+}
+
+void Stage::report(const evidence::FailureObserved& failure, const std::string& detail) const {
   progress.warn(detail);
   recorder.record(failure);
   recorder.append_private("errors.log", detail);
-  return false;
 }
 
 std::chrono::milliseconds to_duration(double seconds) {

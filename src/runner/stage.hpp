@@ -7,6 +7,7 @@
 
 #include "qualify/campaign/plan.hpp"
 #include "qualify/client/client.hpp"
+#include "qualify/gate/regrade.hpp"
 #include "qualify/host/hashing.hpp"
 #include "recorder.hpp"
 #include "undo_log.hpp"
@@ -18,6 +19,7 @@ class TrialFailure : public std::runtime_error {
  public:
   TrialFailure(evidence::FailureObserved failure, const std::string& private_detail = "");
   evidence::FailureObserved record;
+  std::string detail;
 };
 
 struct Stage {
@@ -26,10 +28,16 @@ struct Stage {
   Undo undo;
   Recorder& recorder;
   Progress& progress;
+  // The bundle as it stood when this process took it over. Null in a new run.
+  const gate::Run* earlier = nullptr;
   evidence::MachineIdentity machine;
   client::Client client;
   // When the trial must end, so that the incumbent is back within max_downtime.
   std::optional<std::chrono::steady_clock::time_point> deadline;
+
+  // What later observations are held to. An earlier process of the run may have made them.
+  std::map<std::string, evidence::Identity> first_looks;  // by profile
+  std::optional<evidence::Snapshot> snapshot;             // before the trial
 
   // Puts `undo` on disk. If that fails, a trial ends here, and a restoration goes ahead.
   void save_undo() const;
@@ -48,6 +56,8 @@ struct Stage {
 
   // Runs `work`, and journals whatever it throws. Returns whether it ended well.
   bool attempt(const std::function<void()>& work) const;
+  // `detail` is for the operator alone.
+  void report(const evidence::FailureObserved& failure, const std::string& detail) const;
 };
 
 std::chrono::milliseconds to_duration(double seconds);

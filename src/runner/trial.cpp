@@ -8,9 +8,12 @@
 #include "qualify/evidence/causes.hpp"
 #include "qualify/gate/decide.hpp"
 #include "qualify/host/machine.hpp"
-#include "restore.hpp"
+#include "reclaim.hpp"
+#include "router.hpp"
 #include "run_step.hpp"
 #include "signals.hpp"
+#include "snapshots.hpp"
+#include "topology.hpp"
 
 namespace qualify::runner {
 
@@ -53,6 +56,16 @@ void Trial::stop(Server& server) {
 }
 
 void Trial::stop_incumbent() {
+  const auto begin_downtime = [&] {
+    changed_host_ = true;
+    if (campaign_.longest_absence && !stage_.deadline) {
+      stage_.deadline = std::chrono::steady_clock::now() + to_duration(*campaign_.longest_absence);
+    }
+  };
+  if (!incumbent_->access().close.empty()) {
+    begin_downtime();
+    close_router(stage_, *incumbent_);
+  }
   stage_.progress.begin("Waiting for incumbent to finish its requests");
   if (const auto busy = incumbent_->drain(campaign_.drain_timeout); busy > 0) {
     throw TrialFailure(
@@ -63,22 +76,12 @@ void Trial::stop_incumbent() {
   }
   stage_.throw_if_interrupted();
   stage_.progress.begin("Stopping incumbent");
-  changed_host_ = true;
-  if (campaign_.longest_absence) {
-    stage_.deadline = std::chrono::steady_clock::now() + to_duration(*campaign_.longest_absence);
-  }
+  begin_downtime();
   incumbent_->launcher().stop(incumbent_->processes());
 }
 
-bool Trial::run_sitting(const std::vector<Server*>& servers) {
-  for (Server* server : servers) {
-    if (!server->is_up()) {
-      changed_host_ = changed_host_ || server->profile().launch != campaign::Launch::attached;
-      server->bring_up();
-    }
-  }
-  MemorySampler memory(stage_, servers);
-  const bool goes_on = std::ranges::all_of(campaign_.steps, [&](const campaign::Step& step) {
+bool Trial::probe(const std::vector<Server*>& servers) {
+  return std::ranges::all_of(campaign_.steps, [&](const campaign::Step& step) {
     if (step.is_pre_weight()) {
       return true;
     }
@@ -88,6 +91,24 @@ bool Trial::run_sitting(const std::vector<Server*>& servers) {
     }
     return candidate.cut_short.empty() || stage_.plan.run.smoke;
   });
+}
+
+bool Trial::run_sitting(const std::vector<Server*>& servers) {
+  for (Server* server : servers) {
+    if (!server->is_up()) {
+      changed_host_ = changed_host_ || server->profile().launch != campaign::Launch::attached;
+      server->bring_up();
+      reclaim_page_cache(stage_, *server);
+    }
+  }
+  MemorySampler memory(stage_, servers);
+  bool goes_on = false;
+  try {
+    goes_on = probe(servers);
+  } catch (...) {
+    memory.finish();
+    throw;
+  }
   memory.finish();
   for (Server* server : servers) {
     server->observe_identity(evidence::moment::after);
@@ -98,8 +119,33 @@ bool Trial::run_sitting(const std::vector<Server*>& servers) {
   return goes_on;
 }
 
+// A variant's own failure ends its turn, and no other's.
+void Trial::try_variant(Server& variant) {
+  try {
+    run_sitting({&variant});
+  } catch (const TrialFailure& failure) {
+    if (failure.record.cause == evidence::cause::stop_failed || stage_.recorder.winding_down()) {
+      throw;
+    }
+    stage_.report(failure.record, failure.what());
+    stop(variant);
+  }
+}
+
+bool Trial::was_done_earlier(const campaign::Profile& profile) const {
+  if (stage_.earlier == nullptr) {
+    return false;
+  }
+  const gate::History& history = stage_.earlier->history;
+  return history.identity(profile.name, evidence::moment::after) != nullptr ||
+         std::ranges::any_of(history.failures, [&](const evidence::FailureObserved& failure) {
+           return failure.profile == profile.name && !gate::is_circumstantial(failure);
+         });
+}
+
 void Trial::try_candidate() {
   enter("freeze");
+  verify_owners(stage_);
   if (!servers_.empty()) {
     stage_.machine = host::machine_identity();
   }
@@ -112,6 +158,7 @@ void Trial::try_candidate() {
     if (campaign_.baseline) {
       run_step(stage_, *campaign_.baseline, {incumbent_});
     }
+    take_first_snapshot(stage_, *incumbent_);
   }
   enter("pre_weight");
   if (downtime_is_pointless() || !run_pre_weight_steps()) {
@@ -125,7 +172,7 @@ void Trial::try_candidate() {
     std::ranges::transform(sitting, servers.begin(), [&](const campaign::Profile* profile) {
       return server_of(profile->name);
     });
-    if (servers.empty()) {
+    if (std::ranges::all_of(sitting, [&](const auto* one) { return was_done_earlier(*one); })) {
       continue;
     }
     enter("probe");
@@ -133,13 +180,15 @@ void Trial::try_candidate() {
         !incumbent_->launcher().ever_stopped()) {
       stop_incumbent();
     }
-    if (!run_sitting(servers)) {
+    if (sitting.front()->variant) {
+      try_variant(*servers.front());
+    } else if (!run_sitting(servers)) {
       return;
     }
   }
 }
 
-void Trial::put_back(bool restore_incumbent, bool check) {
+void Trial::put_back(bool restore_incumbent) {
   enter("restore");
   for (Server& server : servers_) {
     if (&server != incumbent_) {
@@ -147,7 +196,7 @@ void Trial::put_back(bool restore_incumbent, bool check) {
     }
   }
   if (incumbent_ != nullptr && restore_incumbent) {
-    incumbent_down_ = !restore(stage_, *incumbent_, check);
+    left_ = restore(stage_, *incumbent_);
   }
   for (Server& server : servers_) {
     server.launcher().keep_log();
@@ -169,26 +218,31 @@ void Trial::run() {
   }
   // A run that broke off having changed nothing need only see that the incumbent still answers.
   put_back(incumbent_ != nullptr && incumbent_->is_up() &&
-               (undisturbed || changed_host_ || !incumbent_->connection().ready()),
-           true);
+           (undisturbed || changed_host_ || !incumbent_->connection().ready()));
 }
 
-void Trial::take_over(bool observed) {
-  const bool check = observed && stage_.recorder.has_bundle();
-  const bool changed = stage_.undo.changes.contains(campaign::incumbent_name);
+void Trial::take_over() {
+  const Undo& undo = stage_.undo;
+  const bool changed = undo.changes.contains(campaign::incumbent_name) || !undo.close_tag.empty();
+  if (undo.of_this_boot() && !undo.helper_tag.empty()) {
+    stage_.attempt([&] { host::end_tree(undo.helper_tag, std::chrono::seconds(1)); });
+  }
   for (Server& server : servers_) {
     stage_.attempt([&] { server.launcher().take_over(); });
   }
-  if (check && incumbent_ != nullptr) {
-    stage_.attempt([&] { incumbent_->recall(); });
+  if (stage_.earlier != nullptr) {
+    if (const auto* snapshot = stage_.earlier->history.snapshot(evidence::moment::before)) {
+      stage_.snapshot = *snapshot;
+    }
   }
-  put_back(changed || check, check);
+  put_back(changed ||
+           (stage_.recorder.has_bundle() && stage_.first_looks.contains(campaign::incumbent_name)));
 }
 
 std::string Trial::conclude(const std::optional<gate::Decision>& decision) {
   Undo& undo = stage_.undo;
   undo.ended = true;
-  if (undo.changes.empty()) {
+  if (undo.settled()) {
     undo.remove();
   } else {
     stage_.save_undo();
@@ -196,7 +250,8 @@ std::string Trial::conclude(const std::optional<gate::Decision>& decision) {
   // With evidence lost, the gate cannot see a restoration that did take place.
   const bool judged_not_back = decision && !stage_.recorder.lost_evidence() &&
                                decision->blocked_by(gate::reason::restoration_incomplete);
-  return incumbent_down_ || judged_not_back ? advice_on(stage_, *incumbent_, incumbent_down_) : "";
+  return left_ != Incumbent::serving || judged_not_back ? advice_on(stage_, *incumbent_, left_)
+                                                        : "";
 }
 
 }  // namespace qualify::runner

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "qualify/gate/decision.hpp"
+#include "restore.hpp"
 #include "server.hpp"
 
 namespace qualify::runner {
@@ -17,9 +18,8 @@ class Trial {
   // Throws nothing: every failure is journalled, and is followed by restoration.
   void run();
 
-  // Undoes what a killed run left. `observed` says whether that run got as far as seeing the
-  // incumbent.
-  void take_over(bool observed);
+  // Undoes what a killed run left.
+  void take_over();
 
   // Settles the undo log. Returns what a person must do if the incumbent is not back, or nothing.
   std::string conclude(const std::optional<gate::Decision>& decision);
@@ -29,11 +29,14 @@ class Trial {
   void try_candidate();
   bool downtime_is_pointless() const;
   bool run_pre_weight_steps();
-  // Returns whether the trial goes on.
+  // These two return whether the trial goes on.
   bool run_sitting(const std::vector<Server*>& servers);
+  bool probe(const std::vector<Server*>& servers);
+  void try_variant(Server& variant);
+  bool was_done_earlier(const campaign::Profile& profile) const;
   void stop_incumbent();
   void stop(Server& server);
-  void put_back(bool restore_incumbent, bool check);
+  void put_back(bool restore_incumbent);
   Server* server_of(std::string_view profile);
 
   Stage& stage_;
@@ -41,7 +44,7 @@ class Trial {
   std::list<Server> servers_;
   Server* incumbent_ = nullptr;  // null unless it needs restoration
   bool changed_host_ = false;
-  bool incumbent_down_ = false;
+  Incumbent left_ = Incumbent::serving;
 };
 
 }  // namespace qualify::runner

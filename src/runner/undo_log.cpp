@@ -4,6 +4,7 @@
 
 #include "qualify/evidence/file.hpp"
 #include "qualify/evidence/json_fields.hpp"
+#include "qualify/host/machine.hpp"
 #include "qualify/runner/places.hpp"
 
 namespace qualify::host {
@@ -24,8 +25,8 @@ std::string boot_id() {
 }  // namespace
 
 QUALIFY_JSON_FIELDS(Change, verb, tree_tag, serving)
-QUALIFY_JSON_FIELDS(Undo, nonce, bundle, key_file, folder, campaign, incumbent_address, salt,
-                    boot_id, owner, ended, changes)
+QUALIFY_JSON_FIELDS(Undo, nonce, bundle, key_file, folder, campaign, incumbent_address, salt, host,
+                    boot_id, owner, ended, changes, close_tag, helper_tag)
 
 bool Undo::of_this_boot() const {
   return boot_id == runner::boot_id();
@@ -49,7 +50,9 @@ std::string bundle_key(const std::filesystem::path& bundle) {
 }
 
 Undo begin_undo(Undo facts) {
+  facts.host = host::host_name();
   facts.boot_id = boot_id();
+  facts.helper_tag = host::new_tree_tag();
   facts.owner = host::own_process();
   return facts;
 }

@@ -28,11 +28,15 @@ struct Undo {
   std::string campaign;  // JSON, with its private values
   std::string incumbent_address;
   std::string salt;
+  std::string host;
   std::string boot_id;
   host::ProcessId owner;
   bool ended = false;  // the run is over, and has told a person what is left to do
   std::map<std::string, Change> changes;  // by profile
+  std::string close_tag;   // of the incumbent's `close`, from then until an `open` succeeds
+  std::string helper_tag;  // of every outside kernel and harness
 
+  bool settled() const { return changes.empty() && close_tag.empty(); }
   // Pids and tags mean nothing after a reboot.
   bool of_this_boot() const;
   bool owner_runs() const { return of_this_boot() && host::is_running(owner); }

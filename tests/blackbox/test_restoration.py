@@ -4,8 +4,7 @@ import signal
 
 import pytest
 from harness import PREFLIGHT, child, journal, wait_for, wait_for_record
-
-SLOW = {"id": "slow", "kind": "capacity", "requests": 10_000, "profiles": "candidate"}
+from host_harness import SLOW, changes
 
 
 def exclusive(incumbent, candidate=None, **keys):
@@ -14,11 +13,6 @@ def exclusive(incumbent, candidate=None, **keys):
         "candidate": (candidate or child()) | {"exclusive": True},
         "step": [PREFLIGHT],
     } | keys
-
-
-def changes(bundle):
-    intended = [record for record in journal(bundle) if record["type"] == "change_intended"]
-    return [f"{record['change']} {record['profile']}" for record in intended]
 
 
 def test_an_exclusive_candidate_runs_while_the_incumbent_is_stopped(bench):

@@ -49,7 +49,8 @@ TEST_F(Machine, ListsItsGpus) {
   EXPECT_EQ(gpus.at(0).free_mib, 80000);
   EXPECT_EQ(gpus.at(1).compute_mode, "Exclusive_Process");
   EXPECT_EQ(gpus.at(1).used_mib, std::nullopt);
-  const Observation seen = declared_identity({.machine = machine_identity()}, "not looked for");
+  const Observation seen = observe_identity(
+      {.endpoint = {"127.0.0.1", free_loopback_port()}, .machine = machine_identity()});
   EXPECT_THAT(seen.sidecar, HasSubstr("GPU-bb"));
 }
 

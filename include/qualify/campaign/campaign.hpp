@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -45,6 +46,10 @@ struct Profile {
   Launch launch = Launch::attached;
   bool exclusive = false;
   bool has_router = false;
+  std::optional<std::size_t> variant;  // its place among the [[variant]] tables, if it is one
+  std::optional<double> gpu_memory_fraction;
+  // Seconds from reclaiming its page cache until memory and health are checked. Empty: not asked.
+  std::optional<double> reclaim_delay;
   std::string dialect;           // empty: recognise it
   std::optional<bool> thinking;  // empty: as the server has it
   std::int64_t token_budget = 0;
@@ -93,10 +98,23 @@ struct Requirements {
   std::vector<std::string> runtime_sha256;
 };
 
+// What must be as it was, besides the incumbent itself.
+struct SnapshotRules {
+  double gpu_memory_tolerance = 0;  // as a share of each GPU's memory
+  bool allow_oom_kills = false;
+  double settle_timeout = 0;
+};
+
+inline constexpr const char* evaluation_role = "evaluation";
+inline constexpr const char* serving_role = "serving";
+
+// The names of the hosts that have each role.
+using Topology = std::map<std::string, std::vector<std::string>>;
+
 struct Campaign {
   std::string name;
   std::uint64_t seed = 0;
-  std::vector<Profile> profiles;  // the incumbent, the controls, then the candidate
+  std::vector<Profile> profiles;  // the incumbent, the controls, then the candidate or the variants
   std::vector<Step> steps;
   std::vector<Gate> gates;
   Requirements required;
@@ -112,15 +130,22 @@ struct Campaign {
   // Seconds from stopping the incumbent until the trial is ended, to leave time for its restart.
   std::optional<double> longest_absence;
   std::optional<double> max_downtime;
+  SnapshotRules snapshot;
+  std::optional<Topology> topology;
 
   const Profile* profile(std::string_view profile_name) const;
   const Step* step(std::string_view id) const;
   // Those of the campaign, after the baseline and before the restored check.
   std::vector<const Step*> all_steps() const;
+  // Empty in a campaign with a single candidate.
+  std::vector<std::string> variants() const;
 };
 
+// The campaign as it would be with that variant alone, called "candidate".
+Campaign as_sole_candidate(Campaign campaign, const std::string& variant);
+
 // The profiles that serve at the same time, in the order of the trial. The first holds the
-// incumbent, and may be empty; each exclusive profile follows by itself.
+// incumbent, and may be empty; each variant and each exclusive profile follows by itself.
 std::vector<std::vector<const Profile*>> sittings(const Campaign& campaign);
 
 }  // namespace qualify::campaign

@@ -23,12 +23,21 @@ struct Access {
   std::vector<std::string> command;
   std::vector<std::string> start;
   std::vector<std::string> stop;
+  std::vector<std::string> close;
+  std::vector<std::string> open;
   std::map<std::string, std::string> environment;
+  std::string container;
+  std::vector<std::string> identity_command;
+  std::vector<std::string> log_command;
+  std::map<std::string, std::string>
+      mounts;                                // from a path in the container to an absolute one here
   std::vector<std::filesystem::path> files;  // absolute
   std::string api_key_env;
   std::map<std::string, std::string> headers;
   std::string extra_body;  // a JSON object
   std::string ca_file;
+
+  bool is_contained() const { return !container.empty() || !identity_command.empty(); }
 };
 
 struct LoadedCampaign {
@@ -37,6 +46,7 @@ struct LoadedCampaign {
   Value data;                    // with the defaults filled in
   Inputs inputs;
   Campaign campaign;
+  Value stated;  // `data` without the keys that have their defaults. Absent after reload()
 
   Access access(const Profile& profile) const;
   // The same for every run of the campaign, however its file is laid out.

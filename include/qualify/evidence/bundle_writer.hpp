@@ -17,7 +17,8 @@ class BundleWriter {
  public:
   // Begins a bundle with its signed plan. Throws InputError unless the folder is absent or empty.
   BundleWriter(std::filesystem::path folder, const Json& plan, PrivateKey key);
-  // Goes on with one that has no seal. Throws InputError unless the key is the one that began it.
+  // Goes on with one that has no final seal. Throws InputError unless the key is the one that began
+  // it.
   BundleWriter(const Bundle& bundle, PrivateKey key);
 
   const std::filesystem::path& folder() const { return folder_; }
@@ -32,6 +33,10 @@ class BundleWriter {
   // Holds disk space, so that a run which fills the disk can still be sealed; and gives it back.
   void reserve_room() const;
   void release_room() const;
+
+  // Sets the seals aside, for a run that goes on. Until the next seal takes them in again, the
+  // bundle reads as that of a killed run, and not as one that was changed after it was sealed.
+  void set_seals_aside() const;
 
   // Signs every file now in the bundle. A seal that is not final leaves room for the run to go on.
   void seal(bool final) const;

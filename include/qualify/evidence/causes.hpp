@@ -14,6 +14,12 @@ inline constexpr const char* crashed = "crashed";
 inline constexpr const char* still_busy = "still_busy";
 inline constexpr const char* stop_failed = "stop_failed";
 inline constexpr const char* max_downtime = "max_downtime";
+inline constexpr const char* close_failed = "close_failed";
+inline constexpr const char* check_failed = "check_failed";  // of the snapshot, before the trial
+inline constexpr const char* no_owner = "no_owner";
+inline constexpr const char* wrong_owner = "wrong_owner";
+inline constexpr const char* identity_changed = "identity_changed";  // when the run was resumed
+inline constexpr const char* unwell_after_reclaim = "unwell_after_reclaim";
 inline constexpr const char* file_error = "file_error";
 inline constexpr const char* harness_error = "harness_error";
 

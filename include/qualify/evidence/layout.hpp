@@ -59,6 +59,10 @@ inline std::string memory(const std::string& profile) {
   return "memory/" + profile + ".json";
 }
 
+inline std::string snapshot(const std::string& moment) {
+  return "snapshots/" + moment + ".json";
+}
+
 inline std::string observations(const std::string& step, const std::string& profile) {
   return observations_folder + step + "/" + profile;
 }

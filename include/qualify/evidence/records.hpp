@@ -15,6 +15,8 @@ namespace qualify::evidence {
 struct FileReference {
   std::string name;
   std::string sha256;
+
+  bool operator==(const FileReference&) const = default;
 };
 
 // When, in a profile's part of the run, something was observed.
@@ -34,7 +36,7 @@ struct PhaseEntered {
 struct ChangeIntended {
   static constexpr const char* type = "change_intended";
   std::string profile;
-  std::string change;  // "start" or "stop"; each is the other's undo
+  std::string change;  // "start" and "stop" undo each other, as do "close" and "open"
 };
 
 struct ChangeEnded {
@@ -66,6 +68,44 @@ struct MemoryObserved {
   FileReference file;
 };
 
+struct SnapshotTaken {
+  static constexpr const char* type = "snapshot";
+  std::string moment;
+  FileReference file;
+};
+
+// The host of the topology that has the role is the one that it should be.
+struct OwnerVerified {
+  static constexpr const char* type = "owner";
+  std::string role;
+  std::string owner;  // its name in the campaign
+};
+
+// What a server's log said of its start, and what was free just before. Absent where not known.
+struct StartupObserved {
+  static constexpr const char* type = "startup";
+  std::string profile;
+  std::optional<double> free_mib;  // on the GPUs that it may use, or else in main memory
+  std::optional<double> weights_mib;
+  std::optional<double> kv_mib;
+  std::optional<std::int64_t> kv_tokens;
+  std::optional<double> offloaded_mib;
+  std::optional<std::int64_t> gpu_layers;
+  std::optional<std::int64_t> total_layers;
+};
+
+// Cached copies of a profile's files were given back to the kernel, or were to be.
+struct PageCacheReclaimed {
+  static constexpr const char* type = "page_cache";
+  std::string profile;
+  std::string skipped_because;  // empty if it was done
+  std::int64_t cached_before_mib = 0;
+  std::int64_t cached_later_mib = 0;  // once the profile's reclaim_delay had passed
+  std::int64_t free_before_mib = 0;
+  std::int64_t free_later_mib = 0;
+  bool ready_later = false;
+};
+
 // Written before the actions start, so that none can be tried and then forgotten.
 struct ActionsStarted {
   static constexpr const char* type = "actions";
@@ -92,6 +132,12 @@ struct RunReopened {
   static constexpr const char* type = "run_reopened";
 };
 
+// A run that was cut short goes on from where it was.
+struct RunResumed {
+  static constexpr const char* type = "run_resumed";
+  std::string at;  // RFC 3339, in UTC
+};
+
 struct RunEnded {
   static constexpr const char* type = "run_ended";
   int signal = 0;  // that interrupted the run, if one did
@@ -99,10 +145,12 @@ struct RunEnded {
 
 using Record = std::variant<PhaseEntered, ChangeIntended, ChangeEnded, IdentityObserved,
                             StateObserved, MemoryObserved, ActionsStarted, ReceiptWritten,
-                            FailureObserved, RunReopened, RunEnded>;
+                            FailureObserved, RunReopened, RunEnded, SnapshotTaken, OwnerVerified,
+                            StartupObserved, PageCacheReclaimed, RunResumed>;
 
 void to_json(Json& out, const FileReference& value);
 void from_json(const Json& in, FileReference& value);
+void to_json(Json& out, const StartupObserved& value);
 
 Json record_to_json(const Record& record);
 Record record_from_json(const Json& fields);

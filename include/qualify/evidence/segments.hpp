@@ -17,8 +17,8 @@ namespace qualify::evidence {
 
 class SegmentWriter {
  public:
-  // `folder` is relative to `bundle`.
-  SegmentWriter(std::filesystem::path bundle, std::string folder);
+  // `folder` is relative to `bundle`. It goes on after the segments that `earlier` lists.
+  SegmentWriter(std::filesystem::path bundle, std::string folder, const Receipt& earlier = {});
 
   void append(std::string_view line);
   std::uint64_t count() const { return count_; }
@@ -38,7 +38,7 @@ class SegmentWriter {
   std::vector<FileReference> closed_;
 };
 
-// Lists and counts in the receipt what a writer that was killed left in `folder`.
+// Adds to the receipt what a writer that was killed left in `folder`, after the receipt's segments.
 void gather_segments(const std::filesystem::path& bundle, const std::string& folder,
                      Receipt& receipt);
 

@@ -28,4 +28,10 @@ Decision decide(const Run& run, const Options& options = {});
 // Whether the candidate's outcome in a kernel step rules out a `promote`, whatever follows.
 bool step_blocks(const campaign::Plan& plan, const campaign::Step& step, steps::Outcome outcome);
 
+// Whether the run was only cut short: by a signal or a circumstance, and by no failure of its own.
+bool can_be_resumed(const campaign::Campaign& campaign, const History& history);
+
+// Whether the step is about what builds up in one server, so that it cannot be resumed part-way.
+bool must_be_unbroken(const campaign::Step& step);
+
 }  // namespace qualify::gate

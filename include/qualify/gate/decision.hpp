@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "qualify/campaign/campaign.hpp"
+#include "qualify/evidence/records.hpp"
 #include "qualify/gate/sign_off_result.hpp"
 #include "qualify/stats/ratio.hpp"
 
@@ -38,6 +39,8 @@ struct Finding {
   std::string step;  // empty if it concerns none
   Attribution attribution = Attribution::unattributed;
   std::string message;
+
+  bool operator==(const Finding&) const = default;
 };
 
 enum class Status { passed, failed, inconclusive, not_run };
@@ -91,6 +94,13 @@ struct Decision {
   std::vector<GateResult> gates;
   std::vector<Comparison> comparisons;
   std::optional<Restoration> restoration;
+  // Each failure of the harness or the environment, whether or not it blocks.
+  std::vector<Finding> friction;
+  std::map<std::string, evidence::StartupObserved> startups;  // by profile
+  std::map<std::string, std::string> owners;                  // hosts of the topology, by role
+  // A campaign of variants has a decision for each, in which that variant is the "candidate".
+  std::vector<Decision> variants;
+  std::string variant;  // in one of those, its name
   std::set<std::string> untested;
   campaign::Judged judged;  // what this run alone showed, as later plans will name it
   std::optional<campaign::EarlierRuns> earlier;

@@ -1,4 +1,4 @@
-// Memory of a server: the given processes and their descendants.
+// Memory of the host, and of a server: the given processes and their descendants.
 #pragma once
 
 #include <cstdint>
@@ -25,5 +25,14 @@ struct GpuMemory {
 
 // Runs nvidia-smi twice where there is one: sample it about once a second, off the timed thread.
 GpuMemory gpu_memory(const std::vector<ProcessId>& roots);
+
+struct HostMemory {
+  std::int64_t free_mib = 0;       // used by nothing, not even the page cache
+  std::int64_t available_mib = 0;  // to a new program
+};
+HostMemory host_memory();
+
+// How many processes the kernel has killed for want of memory since the boot, in any cgroup.
+std::optional<std::int64_t> oom_kills();
 
 }  // namespace qualify::host

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "qualify/evidence/identity.hpp"
+#include "qualify/host/container.hpp"
 #include "qualify/host/hashing.hpp"
 #include "qualify/host/port.hpp"
 #include "qualify/host/process.hpp"
@@ -22,6 +23,7 @@ struct ObserveRequest {
   // demand then, and has not now, is hashed again and carried over.
   std::string earlier_sidecar;
   HashOptions hashing;
+  std::optional<ContainerQuery> container;  // asked in place of the port's owner
 };
 
 struct Observation {
@@ -33,9 +35,6 @@ struct Observation {
 // Whatever keeps the server from being seen goes into Identity::unbound. Throws only as
 // expand_files and hash_files do for a declared file, or HashingCancelled.
 Observation observe_identity(const ObserveRequest& request);
-
-// Declared files only, without looking for a process. `unbound` says why.
-Observation declared_identity(const ObserveRequest& request, const std::string& unbound);
 
 // Lists as in evidence::Identity.
 struct FrozenFiles {

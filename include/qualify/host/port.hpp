@@ -33,6 +33,11 @@ struct PortOwner {
 
 PortOwner find_port_owner(const Endpoint& endpoint);
 
+// Whether the name or address is this host's.
+bool is_this_host(const std::string& name);
+// Whether two names or addresses are of one host, as far as the resolver shows.
+bool is_same_host(const std::string& one, const std::string& other);
+
 // A port on 127.0.0.1 that was free a moment ago.
 std::uint16_t free_loopback_port();
 

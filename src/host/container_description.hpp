@@ -1,0 +1,40 @@
+// What `docker inspect`, `podman inspect` and `kubectl get pods -o json` say, in one form.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "process_view.hpp"
+#include "qualify/host/container.hpp"
+
+namespace qualify::host {
+
+struct ContainerDescription {
+  std::string id;
+  std::string image_sha256;
+  bool running = false;
+  WallTime started;
+  std::vector<std::string> words;  // the program and its arguments
+  std::string folder;
+  Environment environment;
+  Mounts mounts;
+  std::optional<std::set<std::string>> published_ports;  // absent where any port may be its own
+  std::string node;                                      // of a pod
+};
+
+// what() is public, and `detail` is not.
+class ContainerUnknown : public std::runtime_error {
+ public:
+  explicit ContainerUnknown(const std::string& reason, std::string private_detail = "")
+      : std::runtime_error(reason), detail(std::move(private_detail)) {}
+  std::string detail;
+};
+
+// One for each container or pod that is listed. Both throw ContainerUnknown.
+std::vector<ContainerDescription> read_containers(const std::string& text, const std::string& name);
+std::vector<ContainerDescription> describe_containers(const ContainerQuery& query);
+
+}  // namespace qualify::host

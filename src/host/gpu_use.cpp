@@ -1,0 +1,73 @@
+#include "qualify/host/gpu_use.hpp"
+
+#include <algorithm>
+
+#include "process_view.hpp"
+#include "text.hpp"
+
+namespace qualify::host {
+
+std::vector<Gpu> gpus_open_to(const Command& command) {
+  std::vector<Gpu> all = query_gpus();
+  const ProcessView process = view_command(command);
+  if (!process.environment.contains("CUDA_VISIBLE_DEVICES")) {
+    return all;
+  }
+  const bool same_order =
+      process.variable("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" ||
+      std::ranges::all_of(all, [&](const Gpu& gpu) { return gpu.name == all.front().name; });
+  std::vector<Gpu> open;
+  for (const std::string& entry : words_of(process.variable("CUDA_VISIBLE_DEVICES"), ", ")) {
+    const auto index = parse_integer<std::size_t>(entry);
+    if (index && !same_order) {
+      return all;
+    }
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      if (index ? *index == at : all[at].uuid.starts_with(entry)) {
+        open.push_back(all[at]);
+      }
+    }
+  }
+  return open;
+}
+
+std::optional<double> stated_gpu_memory_fraction(const Command& command) {
+  std::optional<double> stated;
+  const ProcessView process = view_command(command);
+  for (const auto& [name, value] : process.command_line.arguments) {
+    double fraction = 0;
+    if (name == "--gpu-memory-utilization" &&
+        std::from_chars(value.data(), value.data() + value.size(), fraction).ec == std::errc()) {
+      stated = fraction;
+    }
+  }
+  return stated;
+}
+
+std::vector<evidence::GpuState> gpu_states(const std::vector<ProcessId>& server) {
+  const std::vector<Gpu> gpus = query_gpus();
+  if (gpus.empty()) {
+    return {};
+  }
+  const std::vector<GpuProcess> users = query_gpu_processes();
+  const std::vector<ProcessId> tree = with_descendants(server);
+  std::vector<evidence::GpuState> states;
+  for (const Gpu& gpu : gpus) {
+    evidence::GpuState& state =
+        states.emplace_back(evidence::GpuState{gpu.compute_mode, gpu.total_mib, gpu.used_mib});
+    for (const GpuProcess& user : users) {
+      // The kernel steps leave this very process with a context on the GPU.
+      if (user.gpu_uuid != gpu.uuid || user.pid == own_process().pid) {
+        continue;
+      }
+      if (std::ranges::count(tree, user.pid, &ProcessId::pid) > 0) {
+        state.held_by_incumbent = true;
+      } else {
+        ++state.other_processes;
+      }
+    }
+  }
+  return states;
+}
+
+}  // namespace qualify::host

@@ -1,0 +1,89 @@
+#include "claims.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "qualify/client/url.hpp"
+#include "qualify/evidence/digest.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/host/machine.hpp"
+#include "qualify/protocol/shell.hpp"
+#include "qualify/runner/store.hpp"
+
+namespace qualify::runner {
+namespace {
+
+// The one place that every user may write to on any distribution. TMPDIR differs between users.
+std::filesystem::path lock_file(const std::string& resource) {
+  return std::filesystem::path("/tmp/qualify-locks") / resource;
+}
+
+// Nothing for a profile that qualify neither starts nor stops, or that gets a free port.
+std::string claimed_address(const campaign::LoadedCampaign& loaded,
+                            const campaign::Profile& profile) {
+  const std::string given = loaded.access(profile).url;
+  if (profile.launch == campaign::Launch::attached || given.empty()) {
+    return "";
+  }
+  const client::ServerUrl url = client::parse_server_url(given);
+  return fit_for_a_file_name(fmt::format("{}-{}", url.loopback ? "localhost" : url.host, url.port));
+}
+
+void require_nothing_to_restore(const std::string& address) {
+  for (const Undo& undo : pending_undos()) {
+    // The nodes of a cluster share a home folder, and each has a localhost of its own.
+    const bool of_another_node =
+        address.starts_with("localhost-") && undo.host != host::host_name();
+    if (undo.incumbent_address == address && !undo.ended && !of_another_node) {
+      throw evidence::InputError(
+          "an earlier run on this incumbent was killed; first finish its restoration:\n  " +
+          protocol::shell_line({"qualify", "restore", undo.bundle}));
+    }
+  }
+}
+
+}  // namespace
+
+std::string incumbent_address(const campaign::LoadedCampaign& loaded) {
+  const campaign::Profile* incumbent = loaded.campaign.profile(campaign::incumbent_name);
+  return incumbent != nullptr && incumbent->needs_restoration()
+             ? claimed_address(loaded, *incumbent)
+             : "";
+}
+
+std::list<host::ResourceLock> claim_resources(const campaign::LoadedCampaign& loaded) {
+  const std::vector<std::string> named = loaded.data["resources"].texts();
+  std::set<std::string> resources(named.begin(), named.end());
+  for (const campaign::Profile& profile : loaded.campaign.profiles) {
+    resources.insert(claimed_address(loaded, profile));
+  }
+  resources.erase("");
+  std::list<host::ResourceLock> locks;
+  for (const std::string& resource : resources) {
+    locks.emplace_back(lock_file(resource),
+                       "campaign " + campaign::in_quotes(loaded.campaign.name));
+  }
+  if (const std::string address = incumbent_address(loaded); !address.empty()) {
+    require_nothing_to_restore(address);
+  }
+  return locks;
+}
+
+host::ResourceLock claim_bundle(const std::filesystem::path& bundle) {
+  return {lock_file("run-" + evidence::sha256(bundle_key(bundle)).substr(0, 16)), "a resumed run"};
+}
+
+std::optional<host::ResourceLock> claim_for_restoration(const Undo& undo) {
+  try {
+    if (!undo.incumbent_address.empty()) {
+      return host::ResourceLock(lock_file(undo.incumbent_address),
+                                "the restoration of a killed run");
+    }
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace qualify::runner
