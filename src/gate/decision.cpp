@@ -34,7 +34,7 @@ std::string_view Comparison::kind() const {
   if (differences.empty()) {
     return "identical";
   }
-  return differences.size() == 1 ? "isolated" : "complete-profile";
+  return observed && differences.size() == 1 ? "isolated" : "complete-profile";
 }
 
 bool Decision::blocked_by(std::string_view code) const {

@@ -111,6 +111,7 @@ void judge_claims(Judgement& judgement) {
   const campaign::Requirements required =
       judgement.smoke ? campaign::Requirements{} : judgement.campaign.required;
   judge_abilities(judgement, required);
+  judge_reach(judgement);
   judge_routing(judgement, required.routed);
 
   // What was seen of a process that did not give the answers says nothing of the candidate.

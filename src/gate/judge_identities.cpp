@@ -78,8 +78,12 @@ void judge_drift(Judgement& judgement, const std::string& profile, const Identit
 void compare_with_candidate(Judgement& judgement, const campaign::Profile& other,
                             const Identity& identity) {
   const Identity* candidate = judgement.history.identity(campaign::candidate_name, moment::before);
-  if (other.role == campaign::Role::candidate || candidate == nullptr ||
-      !candidate->unbound.empty() || !identity.unbound.empty()) {
+  if (other.role == campaign::Role::candidate || candidate == nullptr) {
+    return;
+  }
+  if (!candidate->unbound.empty() || !identity.unbound.empty()) {
+    judgement.decision.comparisons.push_back(
+        {other.name, {"an identity is unbound, so anything may differ"}, false});
     return;
   }
   judgement.decision.comparisons.push_back(

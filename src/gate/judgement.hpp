@@ -40,6 +40,7 @@ void judge_identities(Judgement& judgement);
 void judge_steps(Judgement& judgement);
 void judge_gates(Judgement& judgement);
 void judge_claims(Judgement& judgement);
+void judge_reach(Judgement& judgement);
 void judge_restoration(Judgement& judgement);
 // Last, since a step that did not run takes its attribution from what stopped it.
 void judge_coverage(Judgement& judgement);

@@ -49,7 +49,11 @@ void record_memory(Recorder& recorder, const std::string& profile, const evidenc
 
 MemorySampler::MemorySampler(Stage& stage, const std::vector<Server*>& servers) : stage_(stage) {
   for (const Server* server : servers) {
-    if (!server->processes().empty()) {
+    // An unbound server that has the machine to itself still shows in the whole GPU's memory. That
+    // is too loose to pass a gate on, so it is read only where the run is blocked anyway.
+    if (!server->processes().empty() ||
+        (server->profile().exclusive && !stage.machine.gpus.empty() &&
+         !stage.plan.campaign.declared_identity_suffices)) {
       subjects_.push_back({server->profile().name, server->processes()});
     }
   }

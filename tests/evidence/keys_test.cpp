@@ -53,6 +53,30 @@ TEST(Statement, SignsTheDsseEncoding) {
   EXPECT_EQ(signed_bytes("text/plain", "h\xC3\xA9"), "DSSEv1 10 text/plain 3 h\xC3\xA9");
 }
 
+TEST(Statement, EncodesAsTheDsseProtocolVectorDoes) {
+  SKIP_WITHOUT_SHARED("fixtures/dsse");
+  const Json vector =
+      parse_json(read_file(test::shared_path("fixtures/dsse/protocol-vector.json")));
+  const std::string payload = vector.at("payload");
+  EXPECT_EQ(signed_bytes(vector.at("payload_type").get<std::string>(), payload), vector.at("pae"));
+  EXPECT_EQ(to_base64(payload), vector.at("envelope").at("payload"));
+}
+
+TEST(Statement, HasNoRoomForWhatIsNotSigned) {
+  const PrivateKey key = PrivateKey::generate();
+  const Json envelope = parse_json(sign_statement("urn:one", {}, {{"n", 7}}, key));
+  std::vector<Json> changed(4, envelope);
+  changed[0]["remark"] = "approved";
+  changed[1]["signatures"].push_back(envelope["signatures"][0]);
+  changed[2]["signatures"][0].erase("keyid");
+  changed[3]["payloadType"] = "text/plain";
+  for (const Json& one : changed) {
+    Subjects opened;
+    EXPECT_THROW(open_statement(pretty_json(one), "urn:one", key.public_key(), opened),
+                 VerifyError);
+  }
+}
+
 TEST(Statement, OpensOnlyWithItsKeyAndType) {
   const PrivateKey key = PrivateKey::generate();
   const Subjects subjects = {{"a", {"00", 1, true}}};

@@ -225,6 +225,7 @@ def main() -> None:
         "--state", type=Path, help="a folder: `faults` is read at the start, `requests` is written"
     )
     parser.add_argument("--token-ms", type=float, default=0)
+    parser.add_argument("--num-speculative-tokens", type=int, default=0)
     parser.add_argument("--prefill-token-ms", type=float, default=0)
     parser.add_argument("--thinking", action="store_true", help="unless a request turns it off")
     parser.add_argument("--no-limit-stated", action="store_true")
@@ -234,6 +235,7 @@ def main() -> None:
     parser.add_argument("--no-gauges", action="store_true")
     parser.add_argument("--die-saying", help="prints this and exits, as a failed start does")
     options = parser.parse_args()
+    options.token_ms /= 1 + options.num_speculative_tokens
     if options.die_saying:
         sys.exit(options.die_saying)
     Server(options).serve_forever()

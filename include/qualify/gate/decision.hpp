@@ -70,6 +70,7 @@ struct StepResult {
 struct Comparison {
   std::string profile;  // that the candidate is compared with
   std::vector<std::string> differences;
+  bool observed = true;  // both identities were, so that the list is whole
 
   // "identical", "isolated" or "complete-profile".
   std::string_view kind() const;
