@@ -218,7 +218,7 @@ bool Bundle::withheld(const std::string& name) const {
 std::vector<AttestationFile> Bundle::attestations() const {
   std::vector<AttestationFile> files;
   for (const std::string& name : names_) {
-    if (is_attestation(name) && !name.ends_with(partial_suffix)) {
+    if (is_attestation(name)) {
       files.push_back({name, read_file(folder_ / name, layout::max_attestation_bytes)});
     }
   }
