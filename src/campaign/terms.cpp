@@ -1,51 +1,57 @@
 #include "terms.hpp"
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace qualify::campaign {
 namespace {
 
-constexpr std::array keys_that_ask_nothing = {"stop",        "stop_timeout", "ready_timeout",
-                                              "api_key_env", "ca_file",      "close",
-                                              "open",        "log_command",  "reclaim_delay"};
-// A candidate's observed identity says what these amount to.
-constexpr std::array keys_that_launch = {"command",          "start", "env", "files", "container",
-                                         "identity_command", "mounts"};
+// The keys of a profile that bear on a result, and are no part of its identity.
+constexpr std::array keys_that_ask = {
+    "token_budget", "first_token_timeout", "between_tokens_timeout", "request_timeout", "dialect",
+    "headers",      "router_url",          "router_model",           "exclusive"};
+// These say which server is meant. An observed identity says it better.
+constexpr std::array keys_that_name = {"command", "start",    "env",   "files",       "container",
+                                       "model",   "thinking", "top_p", "temperature", "body"};
 
-void forget_launch(Json& profile, bool is_candidate, bool identity_is_declared) {
-  for (const char* key : keys_that_ask_nothing) {
-    profile.erase(key);
-  }
-  if (identity_is_declared) {
-    return;
-  }
-  profile.erase("url");
-  if (is_candidate) {
-    for (const char* key : keys_that_launch) {
-      profile.erase(key);
+Json terms_of(const LoadedCampaign& loaded, const Profile& profile) {
+  const Value table = profile_table(loaded.data, profile);
+  const bool declared = loaded.campaign.declared_identity_suffices;
+  Json terms = Json::object();
+  const auto keep = [&](const char* key) {
+    if (table[key].present()) {
+      terms[key] = table[key].json();
     }
+  };
+  std::ranges::for_each(keys_that_ask, keep);
+  if (declared || profile.role != Role::candidate) {
+    std::ranges::for_each(keys_that_name, keep);
   }
+  if (declared) {
+    keep("url");
+  }
+  return terms;
 }
 
 }  // namespace
 
 std::string terms_digest(const LoadedCampaign& loaded) {
-  const bool declared = loaded.campaign.declared_identity_suffices;
-  Json terms = loaded.stated.json();
-  for (const char* key :
-       {"name", "policy", "restoration", "max_downtime", "snapshot", "topology", "resources"}) {
-    terms.erase(key);
+  Json terms = Json::object();
+  for (const char* key : {"seed", "step", "gate", "require"}) {
+    terms[key] = loaded.stated.json().value(key, Json());
   }
-  for (const auto& [key, value] : terms.items()) {
-    if (key == incumbent_name || key == candidate_name) {
-      forget_launch(value, key == candidate_name, declared);
-    } else if (key == "control" || key == "variant") {
-      for (Json& profile : value) {
-        forget_launch(profile, key == "variant", declared);
-      }
+  // As a set, so that a variant which is run again by itself meets the terms that it met before.
+  std::set<Json> candidates;
+  for (const Profile& profile : loaded.campaign.profiles) {
+    if (profile.role == Role::candidate) {
+      candidates.insert(terms_of(loaded, profile));
+    } else {
+      terms["others"][profile.name] = terms_of(loaded, profile);
     }
   }
+  terms["candidates"] = candidates;
   return evidence::json_digest(terms);
 }
 

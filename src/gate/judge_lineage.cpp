@@ -105,7 +105,7 @@ class LineageJudge {
     if (!on_other_terms_.empty()) {
       decision_.notes.push_back(
           {"campaign_changed", "", Attribution::unattributed,
-           fmt::format("this candidate failed {}, and the steps, gates or request settings have "
+           fmt::format("this candidate failed {}, and the steps, gates or request limits have "
                        "been changed since",
                        on_other_terms_.front().text())});
     }

@@ -26,7 +26,8 @@ Status status_of_step(const Decision& decision, const StepResult& result) {
   return status;
 }
 
-void add_candidate(const Decision& decision, const std::string& variant, RunRecord& record) {
+void add_candidate(const Decision& decision, RunRecord& record) {
+  const std::string& variant = decision.variant;
   std::map<std::string, double>& values = record.metrics[variant];
   if (const auto ours = decision.metrics.find(campaign::candidate_name);
       ours != decision.metrics.end()) {
@@ -63,7 +64,12 @@ RunRecord record_of(const Run& run, const Decision& decision) {
       record.incumbent.push_back(seen->digest);
     }
   }
-  add_candidate(decision, "", record);
+  if (decision.variants.empty()) {
+    add_candidate(decision, record);
+  }
+  for (const Decision& variant : decision.variants) {
+    add_candidate(variant, record);
+  }
   return record;
 }
 

@@ -116,7 +116,13 @@ void add_suite(const gate::Decision& decision, const std::string& title, pugi::x
 
 std::string decision_junit(const gate::Decision& decision) {
   pugi::xml_document document;
-  add_suite(decision, printable(decision.campaign), document.append_child("testsuites"));
+  const pugi::xml_node suites = document.append_child("testsuites");
+  if (decision.variants.empty()) {
+    add_suite(decision, printable(decision.campaign), suites);
+  }
+  for (const gate::Decision& variant : decision.variants) {
+    add_suite(variant, printable(fmt::format("{}.{}", decision.campaign, variant.variant)), suites);
+  }
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();

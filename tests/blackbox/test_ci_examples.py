@@ -13,8 +13,8 @@ import jsonschema
 import pytest
 import yaml
 from harness import BINARY, ROOT, wait_for
+from host_harness import processes_naming
 from reruns import flaky_campaign
-from test_kill import processes_naming
 
 EXAMPLES = ROOT / "examples/ci"
 

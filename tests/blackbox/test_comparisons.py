@@ -4,17 +4,12 @@ import shutil
 from pathlib import Path
 
 from harness import SERVE, child
+from host_harness import install_gpus
 
 SPEED = {"id": "speed", "kind": "capacity", "requests": 6, "max_tokens": 12, "warm_up": 1}
 NO_LARGER = {"metric": "memory.peak_mib", "relative_to": "incumbent", "at_most": 1}
 PLAIN = ["--token-ms", 14, "--max-model-len", 32768]
 SPECULATIVE = [*PLAIN, "--num-speculative-tokens", 2]
-
-# One GPU, which holds 19,022 MiB while the incumbent runs and 21,852 while it does not.
-NVIDIA_SMI = """#!/bin/sh
-[ -s {pids} ] && used=19022 || used=21852
-case $1 in --query-gpu=uuid,name,driver*) echo "GPU-1, Test GPU, 580.0, Default, 32607, $used, 9000";; esac
-"""
 
 
 def kinds(run):
@@ -23,11 +18,11 @@ def kinds(run):
 
 def test_scenario_3_a_faster_candidate_that_is_larger_and_unbound_gets_both_reasons(bench):
     incumbent = bench.service("--token-ms", 9.3).start()
-    bench.write("bin/nvidia-smi", NVIDIA_SMI.format(pids=incumbent.folder / "pids")).chmod(0o755)
-    bench.env["PATH"] = f"{bench.folder / 'bin'}:{bench.env['PATH']}"
     shutil.copytree(Path(SERVE[-1]).parent, bench.folder / "proxy")
     proxy = shutil.copy(SERVE[-1], bench.folder / "proxy/litellm")
     behind_a_proxy = bench.service(*SPECULATIVE, program=[*SERVE[:-1], proxy])
+    apps = [{"naming": str(incumbent.folder), "mib": 19022}, {"naming": str(proxy), "mib": 21852}]
+    install_gpus(bench, [{"total": 32607}], apps)
     run = bench.run(
         {
             "incumbent": incumbent.managed(),

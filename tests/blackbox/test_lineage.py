@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 import shutil
 import signal
+import xml.etree.ElementTree as ET
 
 import pytest
 from harness import child, wait_for
@@ -126,6 +128,23 @@ def test_another_port_or_path_is_the_same_campaign_and_another_gate_is_not(bench
     assert eased.code == 0
     assert "this candidate failed" in eased.message("campaign_changed")
     assert earlier(bench.run(moved | {"name": "another"})) == []
+
+
+def test_a_variant_keeps_its_past_when_it_is_run_again_by_itself(bench):
+    short = ["--max-model-len", "4096"]
+    (bench.folder / "sound").mkdir()
+    variants = [{"name": "short", "args": short}, {"name": "sound"} | child("--state", "sound")]
+    campaign = flaky_campaign(bench, variant=variants)
+    assert run_with(bench, campaign, WRONG).code == 1
+    both = run_with(bench, campaign, "")
+    assert [one["decision"] for one in both.decision["variants"]] == ["do_not_promote", "promote"]
+    assert codes(bench.run(flaky_campaign(bench, flags=short))) == ["earlier_failure"]
+    assert bench.run(flaky_campaign(bench)).code == 0
+
+    suites = ET.fromstring(bench.qualify("gate", both.bundle, "--format", "junit").out)
+    failures = {suite.get("name"): suite.get("failures") for suite in suites}
+    assert failures == {"nightly.short": "1", "nightly.sound": "0"}
+    assert re.search(r"short: ours +F\.--", bench.qualify("history").out)
 
 
 def test_a_server_that_has_warmed_up_is_the_same_candidate(bench):

@@ -1,4 +1,4 @@
-"""No altered bundle is accepted under --trust, by qualify or by a verifier that follows the manual."""
+"""No altered bundle is accepted under --trust, by qualify or by the second verifier."""
 
 import json
 import os
