@@ -2,6 +2,8 @@
 // must stay malformed.
 #include "qualify/protocol/scrub.hpp"
 
+#include <map>
+
 #include "json_text.hpp"
 #include "json_view.hpp"
 #include "masking.hpp"
@@ -61,6 +63,7 @@ class Scrubber {
       text.remove_prefix(std::min(quote + literal.size() + 2, text.size()));
       if (skip_space(text).starts_with(':')) {
         key = literal;
+        mask_key(literal);
       } else {
         mask_value(key, literal);
       }
@@ -124,6 +127,20 @@ class Scrubber {
     }
   }
 
+  // A server may key a table by path or address. A name like the protocol's own is left alone, even
+  // if a model or a host has it too, since a reader goes by those.
+  void mask_key(std::string_view literal) {
+    if (literal.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string_view::npos) {
+      return;
+    }
+    const std::size_t before = edits_.size();
+    mask_value("", literal);
+    if (edits_.size() > before) {  // Keys that differed must still differ.
+      const std::size_t number = masked_keys_.emplace(literal, masked_keys_.size()).first->second;
+      edits_.back().replacement += number == 0 ? "" : " " + std::to_string(number + 1);
+    }
+  }
+
   void mask_value(std::string_view key, std::string_view literal) {
     if (literal.empty() || is_structural_key(key) || (generated_ && is_generated_key(key))) {
       return;
@@ -177,6 +194,7 @@ class Scrubber {
   Edits edits_;
   std::size_t model_edits_ = 0;
   std::string_view model_;  // the last name seen, which is known to be a valid literal
+  std::map<std::string_view, std::size_t> masked_keys_;
   JsonParser parser_;
 };
 

@@ -59,6 +59,14 @@ TEST(Scrub, MasksOtherRepliesButNotTheirKeys) {
             "prod:running{m=\"<private>\"} 1\n");
 }
 
+TEST(Scrub, MasksKeysThatNoProtocolHas) {
+  const std::string body = R"({"error":{"/srv/a":1,"gpu-7:80":{"/srv/a":2},"Retry-After":3}})";
+  const Scrubbed result = scrubbed(answered(body, 500));
+  EXPECT_TRUE(result.withheld);
+  EXPECT_EQ(result.exchange.body,
+            R"({"error":{"<private>":1,"<private>:80 2":{"<private>":2},"Retry-After":3}})");
+}
+
 TEST(Scrub, MasksASecretEverywhere) {
   const Exchange exchange = arriving({says("key sk-12345678 on gpu-7"), ends()});
   EXPECT_TRUE(scrubbed(exchange).withheld);
