@@ -1,7 +1,6 @@
 #include <memory>
 
-#include "command.hpp"
-#include "keys.hpp"
+#include "bundle_options.hpp"
 #include "output.hpp"
 #include "qualify/evidence/errors.hpp"
 #include "qualify/evidence/file.hpp"
@@ -24,23 +23,16 @@ void save_page(const std::string& file, const std::string& page) {
 }  // namespace
 
 std::function<int()> report_command(const Arguments& arguments) {
-  struct Given {
-    std::string bundle;
+  struct Given : BundleOptions {
     std::string out;
-    std::vector<std::string> trusted;
   };
   const auto given = std::make_shared<Given>();
-  arguments.required("BUNDLE", given->bundle, "A run's folder");
+  given->declare(arguments);
   arguments.optional("-o,--out", given->out, "The page to write. By default, standard output");
-  arguments.repeated("--trust", given->trusted, "A public key. Any other signer is refused");
 
   return [given] {
-    gate::Options options;
-    for (const std::string& file : given->trusted) {
-      options.trusted.push_back(read_public_key(file));
-    }
     const gate::Run run(given->bundle);
-    const std::string page = report::run_page(run, gate::decide(run, options));
+    const std::string page = report::run_page(run, gate::decide(run, given->read()));
     if (given->out.empty()) {
       print_result(page);
     } else {

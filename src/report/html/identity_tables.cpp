@@ -32,7 +32,7 @@ std::string files_text(const std::vector<evidence::FileIdentity>& files) {
 std::string shortened(const std::string& text) {
   for (const std::string_view mark : {"sha256:", "withheld:"}) {
     if (const std::size_t at = text.find(mark); at != std::string::npos) {
-      return text.substr(0, at + mark.size() + 12);
+      return text.substr(0, at + mark.size() + 8);
     }
   }
   return std::string(protocol::first_characters(text, 200));

@@ -33,9 +33,9 @@ Series thinned(const evidence::MemorySeries& memory, Series series) {
 
 Html memory_charts(const gate::Run& run) {
   namespace scope = evidence::memory_scope;
-  constexpr std::array scopes = {std::pair{scope::gpu, "GPU memory of the server's processes"},
+  constexpr std::array scopes = {std::pair{scope::gpu, "GPU memory of its processes"},
                                  std::pair{scope::whole_gpu, "Memory in use on the whole GPUs"},
-                                 std::pair{scope::host, "Main memory of the server's processes"}};
+                                 std::pair{scope::host, "Main memory of its processes"}};
   Html charts;
   for (const auto& [measured, title] : scopes) {
     Chart drawn{.title = title, .x_label = "seconds into the run", .y_label = "MiB"};

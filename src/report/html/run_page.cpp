@@ -65,28 +65,17 @@ Html verdict_banner(const Decision& decision) {
                 verdict_line(decision), finding_list(decision.reasons, Tone::bad));
 }
 
-Html every_metric(const Decision& decision) {
-  Table all{{{"Metric"}}};
-  std::set<std::string> names;
-  for (const auto& [profile, metrics] : decision.metrics) {
-    all.rows.front().push_back(profile);
-    for (const auto& [name, value] : metrics) {
-      names.insert(name);
-    }
+Html gates_part(const Decision& decision) {
+  Html part = gate_figures(decision.gates);
+  for (const Decision& variant : decision.variants) {
+    part += subsection(variant.variant, gate_figures(variant.gates));
   }
-  for (const std::string& name : names) {
-    std::vector<std::string>& row = all.rows.emplace_back(1, name);
-    for (const auto& [profile, metrics] : decision.metrics) {
-      const auto found = metrics.find(name);
-      row.push_back(found != metrics.end() && found->second ? gate::figure(*found->second) : "-");
-    }
-  }
-  return compose("<div class=\"screen-only\">{}</div>\n", folded("Every metric", table(all)));
+  return part;
 }
 
-// Moves the lines with that label out, for a section of their own.
-Lines take_lines(Lines& lines, const std::string& label) {
-  const auto has_label = [&](const auto& line) { return line.first == label; };
+// Moves the lines with those labels out, for a section of their own.
+Lines take_lines(Lines& lines, const std::set<std::string>& labels) {
+  const auto has_label = [&](const auto& line) { return labels.contains(line.first); };
   Lines taken;
   std::ranges::copy_if(lines, std::back_inserter(taken), has_label);
   std::erase_if(lines, has_label);
@@ -141,18 +130,24 @@ std::string run_page(const gate::Run& run, const gate::Decision& decision) {
   using namespace html;
   const StepViews views = view_steps(run);
   Lines lines = circumstances(decision);
-  const Lines comparisons = take_lines(lines, "Comparison");
-  const Lines restoration = take_lines(lines, "Restoration");
+  const Html comparisons = labelled_lines(take_lines(lines, {"Comparison", "Owner"}));
+  const Html startups = labelled_lines(take_lines(lines, {"Start-up"}));
+  const Html sign_offs = labelled_lines(take_lines(lines, {"Review", "Approval"}));
+  const Lines restoration = take_lines(lines, {"Restoration"});
+  take_lines(lines, {"Friction"});  // the page has room for the whole log
   return page(decision.campaign, verdict_banner(decision) + labelled_lines(lines),
-              {{"Gates", gate_figures(decision.gates)},
-               {"Results", table(results_table(decision)) + every_metric(decision)},
+              {{"Variants", variants_table(decision)},
+               {"Gates", gates_part(decision)},
+               {"Sign-offs", sign_offs},
+               {"Results", results_tables(decision)},
                {"Latency", views.distributions},
                {"Load", views.sweeps},
                {"Context", views.grids},
-               {"Memory", memory_charts(run)},
-               {"Identity", labelled_lines(comparisons) + identity_tables(run)},
+               {"Memory", memory_charts(run) + startups},
+               {"Identity", comparisons + identity_tables(run)},
                {"Restoration", restoration_part(run, decision, restoration)},
                {"Failed attempts", views.failures.markup()},
+               {"Friction", finding_list(decision.friction, Tone::doubtful)},
                {"Notes", finding_list(decision.notes, Tone::neutral)},
                {"Evidence", provenance(run, decision)}});
 }

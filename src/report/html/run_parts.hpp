@@ -15,6 +15,8 @@ Tone tone_of(gate::Status status);
 std::size_t look_of(const campaign::Campaign& campaign, const std::string& profile);
 
 Html gate_figures(const std::vector<gate::GateResult>& gates);
+Html results_tables(const gate::Decision& decision);
+Html variants_table(const gate::Decision& decision);
 
 using OutcomesByProfile = std::map<std::string, steps::Outcome>;
 Html distribution_charts(const campaign::Campaign& campaign, const OutcomesByProfile& outcomes);

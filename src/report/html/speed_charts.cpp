@@ -39,7 +39,7 @@ struct Level {
 };
 
 const char* load_unit(char loop) {
-  return loop == 'c' ? "requests at a time" : "requests a second";
+  return loop == 'c' ? "Requests at a time" : "Requests a second";
 }
 
 std::set<Level> levels_in(const OutcomesByProfile& outcomes) {
@@ -51,9 +51,9 @@ std::set<Level> levels_in(const OutcomesByProfile& outcomes) {
         continue;
       }
       Level level{.prefix = name.substr(0, name.size() - ending.size())};
-      if (std::from_chars(name.data() + 1, name.data() + name.size(), level.load).ec ==
-          std::errc()) {
-        level.loop = level.prefix.empty() ? '\0' : name.front();
+      if (level.prefix.size() > 2) {
+        level.loop = level.prefix.front();
+        std::from_chars(&level.prefix[1], &level.prefix.back(), level.load);
       }
       levels.insert(level);
     }
@@ -136,7 +136,7 @@ Html distribution_charts(const campaign::Campaign& campaign, const OutcomesByPro
   for (const Level& level : levels_in(outcomes)) {
     Html charts = distributions_at(campaign, outcomes, level);
     if (level.loop != 0 && !charts.empty()) {
-      charts = aside(fmt::format("Load: {:g} ({})", level.load, load_unit(level.loop))) + charts;
+      charts = aside(fmt::format("{}: {:g}", load_unit(level.loop), level.load)) + charts;
     }
     (shown.empty() ? shown : others) += charts;
   }

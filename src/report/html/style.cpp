@@ -44,6 +44,7 @@ summary { cursor: pointer; margin: .7rem 0; }
   color: var(--tone); background: var(--wash); font-size: .8rem; white-space: nowrap; }
 .findings { list-style: none; margin: 0; padding: 0; }
 .findings li { padding: .5rem 0; border-top: 1px solid var(--rule); }
+section .findings li:first-child { border-top: 0; }
 .findings p { margin: .15rem 0 0; white-space: pre-line; }
 dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .35rem 1.2rem; }
 dt { color: var(--quiet); }
@@ -56,6 +57,9 @@ th, td { padding: .3rem .7rem; border-bottom: 1px solid var(--rule); text-align:
 th { color: var(--quiet); font-weight: 600; }
 .figure { text-align: right; white-space: nowrap; }
 td.good, td.bad, td.doubtful { background: var(--wash); color: var(--tone); }
+tr.lead td, tr.under td { border-bottom: 0; padding-block: .15rem; }
+tr.lead td { border-top: 1px solid var(--rule); padding-top: .35rem; }
+tr.under td:first-child { padding-left: 1.6rem; }
 .grid table { min-width: 0; }
 .grid td { border: 2px solid var(--paper); }
 )";
@@ -93,7 +97,11 @@ constexpr const char* media_rules = R"(
   dl { grid-template-columns: minmax(0, 1fr); gap: 0; }
   dd { margin-bottom: .5rem; }
   table { font-size: .8rem; }
-  th, td { padding: .3rem .35rem; }
+  th, td { padding: .3rem .25rem; }
+  th { font-size: .7rem; }
+  td { overflow-wrap: anywhere; min-width: 5rem; }
+  td.figure { min-width: 0; }
+  tr.under td:first-child { padding-left: .25rem; }
   .banner strong { display: block; } }
 @media print {
   * { print-color-adjust: exact; -webkit-print-color-adjust: exact; }
@@ -101,6 +109,7 @@ constexpr const char* media_rules = R"(
   body { padding: 0; max-width: none; font-size: 1rem; }
   nav, .screen-only { display: none; }
   .scroll { overflow: visible; }
+  .figures { grid-template-columns: repeat(3, 1fr); }
   td { overflow-wrap: anywhere; }
   figure, tr, li { break-inside: avoid; }
   h2, h3, summary { break-after: avoid; }
