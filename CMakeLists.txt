@@ -21,7 +21,8 @@ if(QUALIFY_TESTS)
 endif()
 
 # In dependency order. Each folder's CMakeLists.txt says which others it may use.
-set(modules evidence stats sampling protocol campaign steps gate report client host runner cli)
+set(modules evidence stats sampling protocol campaign formats steps gate report exchange
+  client host runner cli)
 
 add_subdirectory(kernels)
 foreach(module IN LISTS modules)

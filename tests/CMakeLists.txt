@@ -33,6 +33,7 @@ function(add_symbol_test name)
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARIES=${libraries}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/offline_symbols.cmake)
 endfunction()
-add_symbol_test(symbols.gate_is_offline evidence stats sampling protocol campaign steps gate report)
+add_symbol_test(symbols.gate_is_offline
+  evidence stats sampling protocol campaign formats steps gate report exchange)
 add_symbol_test(symbols.check_can_fail client)
 set_tests_properties(symbols.check_can_fail PROPERTIES PASS_REGULAR_EXPRESSION "reaches outside")

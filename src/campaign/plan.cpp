@@ -78,7 +78,9 @@ Plan read_plan(const evidence::Bundle& bundle, const StepKinds& kinds) {
                 stored.value("terms", plan.campaign_digest),
                 stored.value("earlier_runs", Json()).get<std::optional<EarlierRuns>>()};
     for (const std::string digest : stored.at("inputs")) {
-      plan.inputs[digest] = bundle.read({evidence::layout::input(digest), digest});
+      if (!bundle.withheld(evidence::layout::input(digest))) {
+        plan.inputs[digest] = bundle.read({evidence::layout::input(digest), digest});
+      }
     }
     try {
       plan.campaign = stored_campaign(stored.at("campaign"), plan.inputs, kinds);

@@ -145,7 +145,9 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
                               table["at_most"].optional_number(), table["confidence"].number()});
   }
   const Profile* incumbent = campaign.profile(incumbent_name);
-  if (incumbent != nullptr && incumbent->needs_restoration()) {
+  // One whose results were imported has no url, and no server to restore.
+  if (incumbent != nullptr && incumbent->needs_restoration() &&
+      data[incumbent_name]["url"].present()) {
     if (restoration["baseline"].flag()) {
       campaign.baseline = functional_check(baseline_step, restoration, kinds);
     }

@@ -4,7 +4,7 @@
 #include "output.hpp"
 #include "qualify/campaign/what_if.hpp"
 #include "qualify/evidence/errors.hpp"
-#include "qualify/steps/kinds.hpp"
+#include "qualify/steps/imported.hpp"
 
 namespace qualify::cli {
 
@@ -43,7 +43,7 @@ std::function<int()> gate_command(const Arguments& arguments) {
     options.what_if = !given->policy.empty();
     if (options.what_if) {
       run.plan.campaign =
-          campaign::what_if(run.bundle, run.plan, given->policy, steps::step_kinds());
+          campaign::what_if(run.bundle, run.plan, given->policy, steps::bundle_kinds());
     }
     const gate::Decision decision = gate::decide(run, options);
     return print_decision(given->variant.empty() ? decision : decision_on(given->variant, decision),

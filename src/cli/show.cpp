@@ -4,7 +4,7 @@
 #include "command.hpp"
 #include "output.hpp"
 #include "qualify/evidence/errors.hpp"
-#include "qualify/gate/regrade.hpp"
+#include "qualify/gate/withheld.hpp"
 #include "qualify/protocol/text.hpp"
 #include "qualify/report/attempt.hpp"
 #include "qualify/report/curl.hpp"
@@ -41,6 +41,9 @@ struct ShowArguments {
 
 void show_attempts(const gate::Run& run, const campaign::Step& step, const std::string& profile,
                    const ShowArguments& given) {
+  if (gate::is_withheld(run, step, profile)) {
+    print_message("The attempts of " + step.id + " on " + profile + " are withheld from this copy");
+  }
   const auto render = given.format == "json" ? report::attempt_json : report::attempt_text;
   const report::CurlWriter curl(run, step, profile, given.url);
   std::map<std::uint64_t, protocol::HttpCall> calls;  // of the attempts not yet graded

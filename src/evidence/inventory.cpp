@@ -16,8 +16,9 @@ namespace {
 // What is private, and whatever holds or quotes a prompt or a model's text.
 bool may_be_withheld(const std::string& name) {
   return name.starts_with(layout::private_folder) ||
-         name.starts_with(layout::observations_folder) || name.starts_with(layout::inputs_folder) ||
-         name.starts_with(layout::reproducers_folder) || name == layout::decision;
+         name.find(layout::observations_folder) != std::string::npos ||
+         name.starts_with(layout::inputs_folder) || name.starts_with(layout::reproducers_folder) ||
+         name == layout::decision;
 }
 
 }  // namespace

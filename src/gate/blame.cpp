@@ -1,5 +1,7 @@
 #include "qualify/gate/blame.hpp"
 
+#include "qualify/gate/withheld.hpp"
+
 namespace qualify::gate {
 
 bool counts_against_candidate(const Finding& finding, const Decision& decision) {
@@ -12,7 +14,8 @@ bool counts_against_candidate(const Finding& finding, const Decision& decision) 
   }
   if (finding.code == reason::claim_unsupported) {
     return !decision.blocked_by(reason::not_run) && !decision.blocked_by(reason::run_incomplete) &&
-           !decision.blocked_by(reason::identity_unbound);
+           !decision.blocked_by(reason::identity_unbound) &&
+           !decision.blocked_by(reason::evidence_withheld);
   }
   // A run is incomplete through no fault of the environment only if the candidate crashed or did
   // not start.

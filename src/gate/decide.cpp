@@ -10,6 +10,7 @@
 #include "qualify/evidence/layout.hpp"
 #include "qualify/gate/lineage.hpp"
 #include "qualify/gate/sign_offs.hpp"
+#include "qualify/gate/withheld.hpp"
 #include "variants.hpp"
 
 namespace qualify::gate {
@@ -96,6 +97,7 @@ Decision decide_on_candidate(const Run& run, const Options& options, Judgement j
   judge_claims(judgement);
   judge_coverage(judgement);
   log_other_friction(judgement);
+  judge_withheld(run, judgement.decision);
   judge_lineage(run, judgement.decision);
   if (options.what_if) {
     judgement.note("what_if", "",

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "imported_tables.hpp"
 #include "qualify/evidence/errors.hpp"
 #include "qualify/evidence/layout.hpp"
-#include "qualify/steps/kinds.hpp"
+#include "qualify/gate/withheld.hpp"
+#include "qualify/steps/imported.hpp"
 
 namespace qualify::gate {
 namespace {
@@ -45,7 +47,7 @@ std::uint64_t run_on(steps::Machine& machine) {
 
 Run::Run(const std::filesystem::path& folder)
     : bundle(folder),
-      plan(campaign::read_plan(bundle, steps::step_kinds())),
+      plan(campaign::read_plan(bundle, steps::bundle_kinds())),
       history(read_history(bundle)) {
   for (const auto& [key, receipt] : history.receipts) {
     const campaign::Step* step = plan.campaign.step(receipt.step);
@@ -53,13 +55,14 @@ Run::Run(const std::filesystem::path& folder)
       refuse_receipt(receipt, "is for nothing in the plan");
     }
   }
+  check_imported_tables(*this);
 }
 
 std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step,
                                       const std::string& profile, const steps::AttemptSink& sink,
                                       const std::function<void(const steps::Action&)>& on_action) {
   const auto found = run.history.receipts.find({step.id, profile});
-  if (found == run.history.receipts.end()) {
+  if (found == run.history.receipts.end() || is_withheld(run, step, profile)) {
     return std::nullopt;
   }
   const evidence::Receipt& receipt = found->second;

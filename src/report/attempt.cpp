@@ -23,7 +23,7 @@ std::string headline_facts(const steps::Attempt& attempt) {
   for (const char* name :
        {"reference_count", "stock_count", "patch_count", "ttft_ms", "decode_tok_s", "e2e_ms"}) {
     const auto found = attempt.facts.find(name);
-    if (found == attempt.facts.end()) {
+    if (found == attempt.facts.end() || std::holds_alternative<steps::JsonText>(found->second)) {
       continue;
     }
     const auto* count = std::get_if<std::int64_t>(&found->second);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "qualify/gate/withheld.hpp"
 #include "trust_lines.hpp"
 
 namespace qualify::report {
@@ -61,14 +62,21 @@ void add_metric_rows(const Decision& decision, const std::string& step, std::str
   }
 }
 
+bool is_withheld(const Decision& decision, const std::string& step) {
+  return std::ranges::any_of(decision.reasons, [&](const gate::Finding& finding) {
+    return finding.code == gate::reason::evidence_withheld && finding.step == step;
+  });
+}
+
 std::string passes_of(const Decision& decision, const std::string& step,
                       const std::string& profile) {
   for (const gate::StepResult& result : decision.steps) {
     if (result.step == step && result.profile == profile) {
+      const char* absence = is_withheld(decision, step) ? "withheld" : "not run";
       return result.complete || result.attempts > 0
                  ? fmt::format("{}/{}{}", result.passes, result.attempts,
                                result.complete ? "" : ", cut")
-                 : "not run";
+                 : absence;
     }
   }
   return "-";
@@ -170,6 +178,9 @@ std::string restoration_text(const Decision& decision) {
   if (decision.blocked_by(gate::reason::restoration_incomplete)) {
     return fmt::format("INCOMPLETE: operational check {}, functional check {}",
                        name_of(restoration.operational), name_of(restoration.functional));
+  }
+  if (is_withheld(decision, campaign::restored_step)) {
+    return "the incumbent has the same identity and is ready; its answers are withheld";
   }
   return restoration.functional == gate::Status::passed
              ? "the incumbent has the same identity, is ready, and passes its checks"

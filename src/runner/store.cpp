@@ -12,6 +12,7 @@
 #include "qualify/evidence/file.hpp"
 #include "qualify/evidence/layout.hpp"
 #include "qualify/gate/decide.hpp"
+#include "qualify/gate/withheld.hpp"
 #include "store_index.hpp"
 #include "undo_log.hpp"
 
@@ -98,7 +99,12 @@ class StoreReader {
       if (!record.run.seal.empty() && !run.bundle.seal_sha256()) {
         throw evidence::VerifyError("its seal has been taken away");
       }
-      RunRecord fresh = gate::record_of(run, gate::decide(run));
+      const gate::Decision decision = gate::decide(run);
+      // Or a failure could be forgotten by withholding its observations.
+      if (decision.blocked_by(gate::reason::evidence_withheld)) {
+        throw evidence::VerifyError("part of its evidence is withheld");
+      }
+      RunRecord fresh = gate::record_of(run, decision);
       fresh.folder = record.folder;
       record = std::move(fresh);
       // One with no seal may still be going, and will then write its own line.

@@ -1,4 +1,4 @@
-qualify_module(steps USES campaign evidence protocol sampling stats
+qualify_module(steps USES campaign evidence formats protocol sampling stats
   LIBRARIES valijson PkgConfig::re2 pugixml::pugixml)
 
 file(GLOB kinds CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kinds kinds/*.cpp)

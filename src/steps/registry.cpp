@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "imported.hpp"
 #include "kind.hpp"
 #include "kind_list.hpp"
 
@@ -33,6 +34,9 @@ const campaign::StepKinds& step_kinds() {
 }
 
 const Kind& kind_of(const campaign::Step& step) {
+  if (step.kind == &imported::kind().description) {
+    return imported::kind();
+  }
   return *std::ranges::find(registered_kinds(), step.kind,
                             [](const Kind& kind) { return &kind.description; });
 }

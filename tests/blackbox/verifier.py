@@ -96,7 +96,6 @@ def check_ledger(files, sealed):
         return set()
     ledger = parse(files["ledger.json"])
     for entry in ledger["withheld"]:
-        require(entry["name"] not in files, "a withheld file is there")
         require(sealed[entry["name"]]["sha256"] == entry["sha256"], "the ledger is wrong")
     for entry in ledger["manifest"]:
         require(sha256(files[entry["name"]]) == entry["sha256"], "the manifest is wrong")

@@ -1,0 +1,1 @@
+qualify_module(exchange USES report LIBRARIES PkgConfig::archive PkgConfig::re2)

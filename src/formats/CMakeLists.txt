@@ -1,0 +1,1 @@
+qualify_module(formats USES evidence LIBRARIES PkgConfig::re2)

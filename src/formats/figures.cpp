@@ -1,0 +1,99 @@
+#include "qualify/formats/figures.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace qualify::formats {
+namespace {
+
+// A microsecond. Output that took less came in one burst, and shows no speed.
+constexpr double shortest_span_ms = 1e-3;
+
+Number value_of(const Row& row, const char* name) {
+  const auto found = row.values.find(name);
+  return found == row.values.end() ? std::nullopt : found->second;
+}
+
+Number first_known(Number wanted, Number other) {
+  return wanted ? wanted : other;
+}
+
+std::string different_cases(const Table& candidate, const Table& other) {
+  std::map<std::string_view, std::string_view> cases;
+  for (const Row& row : candidate.rows) {
+    cases[row.id] = row.case_sha256;
+  }
+  for (const Row& row : other.rows) {
+    const auto ours = cases.extract(row.id);
+    if (!ours || ours.mapped() != row.case_sha256) {
+      return fmt::format("the candidate's file {} {}", ours ? "has another case as" : "lacks",
+                         row.id);
+    }
+  }
+  return cases.empty() ? "" : fmt::format("only the candidate's file has {}", cases.begin()->first);
+}
+
+}  // namespace
+
+std::map<std::string, double> figures_of(const Row& row) {
+  std::map<std::string, double> figures;
+  if (row.status != status::passed) {
+    return figures;
+  }
+  for (const auto& [name, value] : row.values) {
+    if (value) {
+      figures[name] = *value;
+    }
+  }
+  if (!row.gaps_ms.empty()) {
+    figures["stall_ms"] = std::ranges::max(row.gaps_ms);
+  }
+  const Number first = first_known(value_of(row, "ttfo_ms"), value_of(row, "ttft_ms"));
+  const Number end = first_known(value_of(row, "e2e_ms"), value_of(row, "last_token_ms"));
+  const Number last = first_known(value_of(row, "last_token_ms"), end);
+  const Number prompt = value_of(row, "prompt_tokens");
+  const Number output = value_of(row, "output_tokens");
+  if (first >= shortest_span_ms && prompt) {
+    figures["prefill_tok_s"] = 1e3 * *prompt / *first;
+  }
+  if (first && end) {
+    figures["generation_ms"] = *end - *first;
+  }
+  if (first && output > 1 && std::min(end, last) >= *first + shortest_span_ms) {
+    figures["decode_tok_s"] = 1e3 * (*output - 1) / (*end - *first);
+    figures["itl_ms"] = (*last - *first) / (*output - 1);
+  }
+  return figures;
+}
+
+std::string shortfall(const Table& table, const std::vector<Check>& checks) {
+  if (!table.defect.empty()) {
+    return table.defect;
+  }
+  for (const Check& check : checks) {
+    if (check.stated.figure == "attempts" && check.stated.value && !check.agrees()) {
+      return fmt::format("the file has {} rows{}{}, and its summary counts {}",
+                         check.recomputed.value_or(0), check.stated.scope.empty() ? "" : " for ",
+                         check.stated.scope, *check.stated.value);
+    }
+  }
+  return table.rows.empty() ? "the file has no rows" : "";
+}
+
+std::string mismatch(const Table& candidate, const Table& other) {
+  if (candidate.format != other.format) {
+    return fmt::format("the candidate's file is of {}, and this one of {}", candidate.format,
+                       other.format);
+  }
+  for (const auto& [name, value] : candidate.workload) {
+    if (other.workload.contains(name) && other.workload.at(name) != value) {
+      return fmt::format("{} is {} for the candidate, and {} here", name, scalar_text(value),
+                         scalar_text(other.workload.at(name)));
+    }
+  }
+  // The requests of a load test are all alike, so their number may differ.
+  return candidate.name == "capacity" ? "" : different_cases(candidate, other);
+}
+
+}  // namespace qualify::formats
