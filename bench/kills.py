@@ -1,4 +1,4 @@
-"""Ends runs of an exclusive campaign at random moments, with mixed signals, and checks what is left.
+"""Ends exclusive runs at random moments, with mixed signals, and checks what is left.
 
     bench/kills.py [--runs 200] [--real]
 

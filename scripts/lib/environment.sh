@@ -13,6 +13,7 @@ build_packages=(
 )
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev patchelf chromium
+  dpkg-dev file groff-base
 )
 lint_packages=(clang-format clang-tidy shellcheck jq)
 

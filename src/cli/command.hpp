@@ -20,6 +20,20 @@ enum ExitCode : int {
   signal_base = 128,
 };
 
+struct OptionHelp {
+  std::string name;  // "--out", or "BUNDLE"
+  std::string help;
+  bool takes_value = false;
+  bool required = false;
+  std::vector<std::string> choices;
+};
+
+struct CommandHelp {
+  std::string name;
+  std::string help;
+  std::vector<OptionHelp> options;
+};
+
 // A name without dashes is a positional argument. Each target must outlive the parse.
 class Arguments {
  public:
@@ -33,6 +47,9 @@ class Arguments {
   void flag(const std::string& name, bool& target, const std::string& help) const;
   // The first of the formats is the default.
   void format(std::string& target, const std::vector<std::string>& formats) const;
+
+  // Every command of the program, as --help shows it. Whole only once they have all been declared.
+  std::vector<CommandHelp> all_commands() const;
 
  private:
   CLI::App& app_;
@@ -48,6 +65,7 @@ std::function<int()> history_command(const Arguments& arguments);
 std::function<int()> import_command(const Arguments& arguments);
 std::function<int()> init_command(const Arguments& arguments);
 std::function<int()> keygen_command(const Arguments& arguments);
+std::function<int()> manual_command(const Arguments& arguments);
 std::function<int()> publish_command(const Arguments& arguments);
 std::function<int()> report_command(const Arguments& arguments);
 std::function<int()> restore_command(const Arguments& arguments);

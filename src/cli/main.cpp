@@ -36,6 +36,24 @@ void Arguments::format(std::string& target, const std::vector<std::string>& form
       ->type_name("");
 }
 
+std::vector<CommandHelp> Arguments::all_commands() const {
+  std::vector<CommandHelp> commands;
+  for (CLI::App* command : app_.get_parent()->get_subcommands({})) {
+    commands.push_back({command->get_name(), command->get_description()});
+    for (CLI::Option* option : command->get_options()) {
+      OptionHelp help{option->get_name(), option->get_description(), option->get_expected_max() > 0,
+                      option->get_required()};
+      // CLI11 describes a set of choices as "{a,b}".
+      if (const std::string type = option->get_type_name(); type.ends_with('}')) {
+        const std::size_t first = type.find('{') + 1;
+        help.choices = CLI::detail::split(type.substr(first, type.size() - first - 1), ',');
+      }
+      commands.back().options.push_back(std::move(help));
+    }
+  }
+  return commands;
+}
+
 namespace {
 
 struct Entry {
@@ -63,6 +81,7 @@ constexpr std::array entries = {
     Entry{"history", "Show the store's runs, their trends, and when a gate began to fail",
           history_command},
     Entry{"schema", "Print the keys that a campaign may have", schema_command},
+    Entry{"manual", "Print the man page, or the completion script for bash", manual_command},
 };
 
 int parse_and_run(int count, char** arguments) {

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import PREFLIGHT, child, journal, wait_for, wait_for_record
+from harness import PREFLIGHT, child, wait_for, wait_for_record
 from host_harness import SLOW, changes
 
 

@@ -1,5 +1,6 @@
 """What is around the incumbent is left as it was found: its router, files, neighbours and GPUs."""
 
+import json
 import shlex
 import subprocess
 import urllib.request
@@ -75,7 +76,8 @@ def test_the_incumbent_is_stopped_only_once_its_users_are_answered(bench, drain_
     process, bundle = bench.begin(campaign)
     wait_for_record(bundle, change="close")
 
-    body = b'{"messages": [{"role": "user", "content": "Write."}], "max_tokens": 300, "stream": true, "ignore_eos": true}'
+    asked = {"max_tokens": 300, "stream": True, "ignore_eos": True}
+    body = json.dumps({"messages": [{"role": "user", "content": "Write."}]} | asked).encode()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(incumbent.attached()["url"] + "/chat/completions", body) as reply:
         bench.write("busy", "")
