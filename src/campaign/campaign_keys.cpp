@@ -22,7 +22,8 @@ Shape profile_shape() {
        "Prints the server's container as JSON, as `kubectl get pods -o json` or `docker inspect` "
        "do."},
       {"log_command", shape::command(),
-       "Prints a service's log since its start, which explains a start that fails. For a "
+       "Prints a service's log from `{since}`, in Unix seconds, to explain a start that fails. For "
+       "a "
        "`container`, the engine is asked by default."},
       {"mounts", shape::map(shape::path()),
        "For a path in the container, where this host sees the same files."},

@@ -27,7 +27,7 @@ std::function<int()> restore_command(const Arguments& arguments) {
       print_message(recovery.call_for_help);
       return incumbent_not_back;
     }
-    print_message(recovery.was_needed ? "Everything is back as it was."
+    print_message(recovery.was_needed ? "Nothing is left to restore."
                                       : "That run has left nothing to restore.");
     return success;
   };

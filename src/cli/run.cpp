@@ -44,7 +44,8 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
     std::clearerr(stdout);
   }
   print_message("Evidence: " + result.bundle.string());
-  if (result.can_be_resumed && std::filesystem::exists(loaded.source.file)) {
+  if (result.can_be_resumed && result.call_for_help.empty() &&
+      std::filesystem::exists(loaded.source.file)) {
     print_message("To go on: " +
                   protocol::shell_line({"qualify", "run", "--resume", result.bundle}));
   }

@@ -45,7 +45,8 @@ QUALIFY_JSON_FIELDS(GpuState, compute_mode, total_mib, used_mib, held_by_incumbe
 QUALIFY_JSON_FIELDS(Snapshot, files, gpus, oom_kills, checks)
 
 SnapshotChanges snapshot_changes(const Snapshot& before, const Snapshot& after,
-                                 double gpu_memory_tolerance) {
+                                 double gpu_memory_tolerance,
+                                 const std::vector<std::string>& paths) {
   SnapshotChanges changes;
   for (const auto& [name, found] : after.checks) {
     if (!found.empty()) {
@@ -55,8 +56,9 @@ SnapshotChanges snapshot_changes(const Snapshot& before, const Snapshot& after,
   for (std::size_t index = 0; index < before.files.size(); ++index) {
     const bool gone = index >= after.files.size() || after.files[index].empty();
     if (gone || before.files[index] != after.files[index]) {
-      changes.faults.push_back(fmt::format("file {} of the snapshot {}", index + 1,
-                                           gone ? "cannot be read" : "has changed"));
+      const std::string name =
+          index < paths.size() ? paths[index] : fmt::format("file {} of the snapshot", index + 1);
+      changes.faults.push_back(name + (gone ? " cannot be read" : " has changed"));
     }
   }
   if (before.gpus.size() != after.gpus.size()) {

@@ -6,6 +6,7 @@
 #include "qualify/campaign/campaign.hpp"
 #include "qualify/evidence/causes.hpp"
 #include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/identity_differences.hpp"
 
 namespace qualify::gate {
 namespace {
@@ -30,13 +31,25 @@ bool goes_on_from(const evidence::Receipt& earlier, const evidence::Receipt& lat
   return std::ranges::mismatch(earlier.segments, later.segments).in1 == earlier.segments.end();
 }
 
+// The plain signs. The next spell's checks are held to the same first look and baseline.
+bool restoration_failed(const History& history) {
+  const auto* state = history.state(campaign::incumbent_name, moment::restored);
+  const auto* first = history.identity(campaign::incumbent_name, moment::before);
+  const auto* last = history.identity(campaign::incumbent_name, moment::restored);
+  const evidence::Snapshot* before = history.snapshot(moment::before);
+  const evidence::Snapshot* after = history.snapshot(moment::restored);
+  return history.incumbent_closed || (state != nullptr && !state->ready) ||
+         (first != nullptr && last != nullptr && !identity_drift(*first, *last).empty()) ||
+         (before != nullptr && after != nullptr &&
+          !snapshot_changes(*before, *after, 1).faults.empty());
+}
+
 class HistoryReader {
  public:
   HistoryReader(const evidence::Bundle& bundle, History& history)
       : bundle_(bundle), history_(history) {}
 
   void operator()(const evidence::PhaseEntered&) {}
-  void operator()(const evidence::RunEnded& end) { history_.end = end; }
   void operator()(const evidence::OwnerVerified& owner) {
     history_.owners[owner.role] = owner.owner;
   }
@@ -56,6 +69,9 @@ class HistoryReader {
   void operator()(const evidence::ChangeIntended& change) {
     history_.changes.push_back(change);
     history_.changed_in_last_spell = true;
+    if (change.profile == campaign::incumbent_name && change.change == "stop") {
+      history_.incumbent_stopped_in_last_spell = true;
+    }
     history_.incumbent_closed = history_.incumbent_closed || change.change == "close";
   }
 
@@ -64,6 +80,18 @@ class HistoryReader {
       history_.failed_changes.push_back(change);
     } else if (change.change == "open") {
       history_.incumbent_closed = false;
+    }
+  }
+
+  void operator()(const evidence::RunEnded& end) {
+    history_.end = end;
+    for (auto& [key, state] : history_.states) {
+      if (key.second == moment::probing && !std::exchange(state.ready, true)) {
+        history_.failures.push_back(
+            {state.profile, evidence::cause::stalled,
+             "may have hung: when the run was cut short, a request had taken far longer than any "
+             "that it answered"});
+      }
     }
   }
 
@@ -78,9 +106,11 @@ class HistoryReader {
     std::ranges::copy_if(history_.failures, std::back_inserter(interruption.failures),
                          is_circumstantial);
     std::erase_if(history_.failures, is_circumstantial);
+    interruption.restoration_failed = restoration_failed(history_);
     hand_over();
     history_.reopenings = 0;
     history_.changed_in_last_spell = false;
+    history_.incumbent_stopped_in_last_spell = false;
     history_.incumbent_closed = false;  // the operator has put that right, or the checks will fail
     history_.snapshots.clear();
     for (const auto& [key, receipt] : history_.receipts) {

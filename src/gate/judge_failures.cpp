@@ -15,6 +15,9 @@ Attribution attribution_of(const Judgement& judgement, const evidence::FailureOb
   if (failure.cause == cause::harness_error || failure.cause == cause::unwell_after_reclaim) {
     return Attribution::harness;
   }
+  if (failure.cause == cause::stalled) {
+    return Attribution::unattributed;
+  }
   static const std::set<std::string_view> of_the_host = {cause::stop_failed, cause::file_error,
                                                          cause::identity_changed};
   if (is_circumstantial(failure) || of_the_host.contains(failure.cause) ||

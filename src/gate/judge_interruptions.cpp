@@ -22,6 +22,10 @@ void record_interruption(Judgement& judgement, const Interruption& interruption)
                                        fmt::join(causes, "; "), interruption.resumed_at);
   judgement.note("resumed", "", fact, Attribution::environment);
   judgement.log_friction("interrupted", "", Attribution::environment, fact);
+  if (interruption.restoration_failed) {
+    judgement.log_friction(reason::restoration_incomplete, "", Attribution::environment,
+                           "the restoration after that interruption was left to a person");
+  }
 }
 
 // Requests that ran side by side lost their progress, which lowers a rate over time. That only
@@ -82,8 +86,10 @@ void judge_interruptions(Judgement& judgement) {
     judge_split(judgement, key, split);
   }
   if (history.other_looks.contains(campaign::candidate_name)) {
-    judgement.measures[campaign::candidate_name]["memory.after_mib"].doubt =
-        "its probes were interrupted, so no reading follows all of them";
+    for (const char* metric : {"memory.peak_mib", "memory.after_mib"}) {
+      judgement.measures[campaign::candidate_name][metric].doubt =
+          "its probes were interrupted, so its memory did not build up over all of them";
+    }
   }
 }
 

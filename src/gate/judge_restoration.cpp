@@ -40,11 +40,8 @@ std::vector<std::string> operational_faults(Judgement& judgement) {
   }
   // Requests that a server had anyway, or that came to one which was never stopped, are its users'.
   const auto* snapshot = history.state(incumbent, evidence::moment::before);
-  const bool has_users =
-      (snapshot != nullptr && snapshot->requests_in_progress > 0) ||
-      std::ranges::none_of(history.changes, [&](const evidence::ChangeIntended& change) {
-        return change.profile == incumbent && change.change == "stop";
-      });
+  const bool has_users = (snapshot != nullptr && snapshot->requests_in_progress > 0) ||
+                         !history.incumbent_stopped_in_last_spell;
   if (!state->requests_in_progress) {
     judgement.decision.untested.insert("idleness");
   } else if (*state->requests_in_progress > 0 && has_users) {

@@ -117,6 +117,13 @@ History history_of_variant(History history, const campaign::Campaign& campaign,
     });
   }
   for (evidence::FailureObserved& failure : history.failures) {
+    // The kernel does not say whom it killed, but a variant that died of it accounts for one.
+    static const std::set<std::string_view> sudden_ends = {evidence::cause::crashed,
+                                                           "out_of_memory", "weights_do_not_fit"};
+    if (view.is_another(failure.profile) && sudden_ends.contains(failure.cause) &&
+        history.oom_kills > 0) {
+      --history.oom_kills;
+    }
     if (failure.cause == evidence::cause::stop_failed && view.is_another(failure.profile)) {
       failure = {"", failure.cause, fmt::format("variant {} {}", failure.profile, failure.message)};
     }

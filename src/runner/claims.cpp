@@ -77,10 +77,14 @@ host::ResourceLock claim_bundle(const std::filesystem::path& bundle) {
 std::optional<host::ResourceLock> claim_for_restoration(const Undo& undo) {
   try {
     if (!undo.incumbent_address.empty()) {
-      return host::ResourceLock(lock_file(undo.incumbent_address),
-                                "the restoration of a killed run");
+      return host::ResourceLock(lock_file(undo.incumbent_address), "a restoration");
     }
-  } catch (const std::runtime_error&) {
+  } catch (const host::ResourceBusy&) {
+    // A later run may have stopped the incumbent on purpose. None can have, since a kill.
+    if (undo.ended) {
+      throw;
+    }
+  } catch (const std::system_error&) {
     return std::nullopt;
   }
   return std::nullopt;

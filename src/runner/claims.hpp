@@ -22,7 +22,8 @@ std::list<host::ResourceLock> claim_resources(const campaign::LoadedCampaign& lo
 // So that two processes cannot resume one run. Throws host::ResourceBusy.
 host::ResourceLock claim_bundle(const std::filesystem::path& bundle);
 
-// Nothing if it cannot be had, which stops no restoration.
+// Nothing if it cannot be had, which does not stop the restoration of a killed run. For a run that
+// has ended, throws host::ResourceBusy.
 std::optional<host::ResourceLock> claim_for_restoration(const Undo& undo);
 
 }  // namespace qualify::runner

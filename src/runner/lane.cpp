@@ -4,6 +4,7 @@
 
 #include "harness_runs.hpp"
 #include "kernel_runs.hpp"
+#include "qualify/evidence/causes.hpp"
 #include "qualify/evidence/layout.hpp"
 #include "vitals.hpp"
 
@@ -120,6 +121,7 @@ void Lane::start_actions() {
       if (request.not_before_us) {
         *request.not_before_us -= clock_shift_us_;
       }
+      due_us_[action.id] = std::max(stage_.client.now_us(), request.not_before_us.value_or(0));
       stage_.client.submit(action.id, std::move(request));
       requests_[action.id] = std::move(action);
     } else if (const auto* wait = std::get_if<steps::WaitAction>(&action.request)) {
@@ -140,6 +142,8 @@ void Lane::start_actions() {
 // The step sees the reply as it is stored, so that it grades live just as it will offline.
 void Lane::finish_request(const client::Completion& completion) {
   steps::Action action = std::move(requests_.extract(completion.id).mapped());
+  due_us_.erase(completion.id);
+  server_->note_answer(completion.exchange.elapsed_us);
   const protocol::PrivateText& hidden = server_->connection().private_text();
   protocol::Scrubbed scrubbed = protocol::scrub(std::get<steps::HttpAction>(action.request).call,
                                                 completion.exchange, hidden);
@@ -165,6 +169,20 @@ void Lane::await_result() {
   }
 }
 
+// An interruption abandons the requests in progress. The journal must show if one of them hung,
+// or resuming would restart a deadlocked candidate and forget it.
+void Lane::watch_for_a_stall() {
+  if (server_ == nullptr || server_->profile().role != campaign::Role::candidate) {
+    return;
+  }
+  const bool stalled =
+      !due_us_.empty() && server_->is_overdue(stage_.client.now_us() - due_us_.begin()->second);
+  if (std::exchange(stalled_, stalled) != stalled) {
+    stage_.recorder.record(evidence::StateObserved{profile(), evidence::moment::probing, !stalled,
+                                                   std::ssize(due_us_)});
+  }
+}
+
 void Lane::take_turn(const std::function<void()>& on_tick) {
   // A step that an earlier process finished has its receipt.
   owes_receipt_ =
@@ -181,6 +199,7 @@ void Lane::take_turn(const std::function<void()>& on_tick) {
     on_tick();
     if (!requests_.empty() || !waits_.empty()) {
       await_result();
+      watch_for_a_stall();
     }
   }
 }

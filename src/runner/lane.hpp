@@ -26,6 +26,7 @@ class Lane {
   void catch_up();
   void start_actions();
   void await_result();
+  void watch_for_a_stall();
   void finish_request(const client::Completion& completion);
   void observe(steps::Action action, steps::Result result);
 
@@ -35,7 +36,9 @@ class Lane {
   evidence::Receipt receipt_;
   steps::Machine machine_;
   evidence::SegmentWriter segments_;
-  std::map<std::uint64_t, steps::Action> requests_;   // in progress, by id
+  std::map<std::uint64_t, steps::Action> requests_;  // in progress, by id
+  std::map<std::uint64_t, std::int64_t> due_us_;     // when each of those was to be sent
+  bool stalled_ = false;
   std::multimap<std::int64_t, steps::Action> waits_;  // by the time at which they end
   std::vector<steps::Action> unanswered_;             // asked for before an interruption
   // The step's clock is the client's plus this, so that it stands still over an interruption.

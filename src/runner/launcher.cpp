@@ -54,6 +54,21 @@ std::optional<host::ContainerQuery> Launcher::container() const {
                               access_.mounts};
 }
 
+bool Launcher::shares_the_incumbents_place() const {
+  const campaign::Profile* incumbent = stage_.loaded.campaign.profile(campaign::incumbent_name);
+  if (incumbent == nullptr || profile_.role == campaign::Role::incumbent || access_.url.empty()) {
+    return false;
+  }
+  const std::string url = stage_.loaded.access(*incumbent).url;
+  if (url.empty()) {
+    return false;
+  }
+  const client::ServerUrl theirs = client::parse_server_url(url);
+  const client::ServerUrl& ours = connection_.url();
+  return profile_.launch != Launch::attached && ours.port == theirs.port &&
+         (ours.host == theirs.host || (ours.loopback && theirs.loopback));
+}
+
 void Launcher::expect_weights(const host::FrozenFiles& frozen) {
   weight_bytes_ = 0;
   for (const evidence::FileIdentity& file :
@@ -83,8 +98,10 @@ void Launcher::journalled(const Change& change, const std::function<void()>& mak
   }
   if (undoes) {
     stage_.undo.changes.erase(profile_.name);
-    stage_.save_undo();
+  } else {
+    stage_.undo.changes[profile_.name].finished = true;
   }
+  stage_.save_undo();
   stage_.recorder.record(evidence::ChangeEnded{profile_.name, change.verb, true});
 }
 
@@ -95,10 +112,12 @@ std::string Launcher::read_log() const {
 // A service manager or a container engine keeps the server's output to itself.
 void Launcher::fetch_service_log() const {
   host::Command fetch = command_of(access_.log_command);
+  const std::string since = std::to_string(std::chrono::system_clock::to_time_t(launched_));
+  for (std::string& argument : fetch.arguments) {
+    boost::replace_all(argument, "{since}", since);
+  }
   if (fetch.arguments.empty() && !access_.container.empty() && access_.identity_command.empty()) {
-    fetch.arguments = {host::container_engine(fetch), "logs", "--since",
-                       std::to_string(std::chrono::system_clock::to_time_t(launched_)),
-                       access_.container};
+    fetch.arguments = {host::container_engine(fetch), "logs", "--since", since, access_.container};
   }
   if (!fetch.arguments.empty() && host::find_executable(fetch)) {
     host::run_command(fetch, {inquiry_limit});
@@ -189,96 +208,6 @@ void Launcher::restart() {
   } catch (const TrialFailure& failure) {
     fetch_service_log();
     throw TrialFailure(failure.record, failure.detail + last_lines(read_log()));
-  }
-}
-
-bool Launcher::is_gone(const std::vector<host::ProcessId>& processes) {
-  return std::ranges::none_of(processes, host::is_running) && !connection_.ready();
-}
-
-bool Launcher::lingers() {
-  constexpr double least_patience = 10;
-  return lingering_ && !stage_.outwait(std::max(profile_.limits.stop, least_patience),
-                                       [&] { return is_gone(*lingering_); });
-}
-
-void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
-  const std::vector<host::ProcessId> processes = host::with_descendants(serving);
-  host::Command command = command_of(access_.stop);
-  command.tree_tag = tree_tag_;
-  const host::RunResult result = host::run_command(command, {to_duration(profile_.limits.stop)});
-  // The port closes before the memory is free, so the processes themselves must be gone. This wait
-  // ignores signals: a server that is still on its way down cannot be started again.
-  const auto gone = [&] { return is_gone(processes); };
-  constexpr double seconds_after_failure = 2;
-  if (!stage_.outwait(result.succeeded() ? profile_.limits.stop : seconds_after_failure, gone)) {
-    if (result.succeeded() || result.ending != host::RunResult::Ending::exited) {
-      lingering_ = processes;
-    }
-    throw TrialFailure(
-        {profile_.name, cause::stop_failed,
-         result.succeeded()
-             ? fmt::format("was still running {} s after its stop command", profile_.limits.stop)
-             : fmt::format("is still running: its stop command {}", result.describe())},
-        last_lines(read_log()));
-  }
-}
-
-void Launcher::stop(const std::vector<host::ProcessId>& serving) {
-  const auto end_tree = [&] {
-    const auto grace = to_duration(profile_.limits.stop);
-    if (!started_tag_.empty() &&
-        !(process_ ? process_->end(grace) : host::end_tree(started_tag_, grace)).empty()) {
-      throw TrialFailure(
-          {profile_.name, cause::stop_failed, "left processes that cannot be ended"});
-    }
-  };
-  journalled({"stop", host::new_tree_tag(), serving}, [&] {
-    started_ = false;
-    ever_stopped_ = true;
-    if (profile_.launch == Launch::child) {
-      end_tree();
-      return;
-    }
-    try {
-      stop_service(serving);
-    } catch (const std::exception&) {
-      // It may hold the port or the memory that the incumbent needs.
-      end_tree();
-      throw;
-    }
-    if (process_ && !process_->poll()) {
-      end_tree();
-    }
-  });
-}
-
-void Launcher::take_over() {
-  const auto found = stage_.undo.changes.find(profile_.name);
-  if (found == stage_.undo.changes.end()) {
-    return;
-  }
-  const Change change = found->second;
-  const bool same_boot = stage_.undo.of_this_boot();
-  const auto command_is_over = [&] {
-    return !same_boot || host::tree_members(change.tree_tag).empty();
-  };
-  if (!profile_.needs_restoration()) {
-    // After a reboot a child is gone, and a service may have been started again.
-    started_ = same_boot || profile_.launch == Launch::service;
-    started_tag_ = same_boot ? change.tree_tag : "";
-    if (same_boot && profile_.launch == Launch::service) {
-      host::end_tree(change.tree_tag, to_duration(profile_.limits.stop));
-    }
-  } else if (change.verb == "start") {
-    // A second start beside one that is still loading could run both out of memory.
-    stage_.outwait(profile_.limits.ready, [&] { return connection_.ready() || command_is_over(); });
-  } else if (same_boot && !stage_.undo.ended) {
-    // The stop may or may not have begun. Seeing it through leaves no doubt.
-    stage_.outwait(profile_.limits.stop, command_is_over);
-    if (change.serving.empty() || std::ranges::any_of(change.serving, host::is_running)) {
-      stop(change.serving);
-    }
   }
 }
 

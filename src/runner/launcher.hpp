@@ -35,13 +35,16 @@ class Launcher {
   // Takes up the change that a killed run was making to this profile, and lets it come to rest.
   void take_over();
 
-  // For a service that outlasted a stop command which did not fail, and so may be on its way down:
-  // gives it more time, and says whether it is still there.
+  // For a service that outlasted its stop command, and may be on its way down: gives it more time,
+  // and says whether it may yet go.
   bool lingers();
 
   // Whether a start was tried since the last stop, and whether a stop was ever tried.
   bool started() const { return started_; }
   bool ever_stopped() const { return ever_stopped_; }
+
+  // Whether this is another profile that is started on the incumbent's own address.
+  bool shares_the_incumbents_place() const;
 
   void throw_if_crashed() const;
 
@@ -57,6 +60,7 @@ class Launcher {
   void spawn_and_wait();
   void fetch_service_log() const;
   bool is_gone(const std::vector<host::ProcessId>& processes);
+  bool never_came_up() const;
   void stop_service(const std::vector<host::ProcessId>& serving);
   std::string read_log() const;
 
@@ -73,6 +77,7 @@ class Launcher {
   std::uint64_t weight_bytes_ = 0;
   bool started_ = false;
   bool ever_stopped_ = false;
+  bool stop_refused_ = false;  // its last stop command exited with an error
   std::optional<std::vector<host::ProcessId>> lingering_;
 };
 

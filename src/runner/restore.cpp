@@ -1,11 +1,9 @@
 #include "restore.hpp"
 
-#include <fmt/format.h>
-
 #include <thread>
 
 #include "qualify/evidence/causes.hpp"
-#include "qualify/protocol/shell.hpp"
+#include "qualify/evidence/identity_differences.hpp"
 #include "reclaim.hpp"
 #include "router.hpp"
 #include "run_step.hpp"
@@ -48,29 +46,51 @@ bool bring_back(Stage& stage, Server& incumbent, evidence::StateObserved& state)
   return true;
 }
 
-// Users are let in only after this, so that it finds the server as the trial has left it.
-void check_incumbent(Stage& stage, Server& incumbent, evidence::StateObserved& state) {
-  const campaign::Campaign& campaign = stage.plan.campaign;
-  incumbent.observe_identity(evidence::moment::restored);
-  if (!stage.recorder.has_bundle()) {
-    return;
+using Incumbent = Aftermath::Incumbent;
+
+// Keeping users out is an outage, so it is kept for where the wrong model may be what answers.
+Incumbent recognise_incumbent(const Stage& stage, const evidence::Identity& now,
+                              bool place_was_lent) {
+  const evidence::Identity& first = stage.first_looks.at(campaign::incumbent_name);
+  const bool lodger_may_remain =
+      place_was_lent &&
+      stage.undo.changes.size() > stage.undo.changes.count(campaign::incumbent_name);
+  if (now.contradicted || (lodger_may_remain && !now.unbound.empty())) {
+    return Incumbent::replaced;
   }
-  const bool restarted = incumbent.launcher().ever_stopped();
+  if (evidence::identity_drift(first, now).empty()) {
+    return Incumbent::as_it_was;
+  }
+  return place_was_lent || first.weights != now.weights ? Incumbent::replaced : Incumbent::changed;
+}
+
+// Users are let in only after this, so that it finds the server as the trial has left it.
+void check_answers(Stage& stage, Server& incumbent, evidence::StateObserved& state) {
+  const campaign::Campaign& campaign = stage.plan.campaign;
   run_step(stage, *campaign.restored, {&incumbent});
-  state.requests_in_progress = incumbent.drain(restarted ? campaign.drain_timeout : 0);
+  state.requests_in_progress =
+      incumbent.drain(incumbent.launcher().ever_stopped() ? campaign.drain_timeout : 0);
   state.ready = incumbent.connection().ready();
 }
 
 }  // namespace
 
-Incumbent restore(Stage& stage, Server& incumbent) {
+Aftermath restore(Stage& stage, Server& incumbent, bool place_was_lent) {
   const bool seen = stage.first_looks.contains(campaign::incumbent_name);
   evidence::StateObserved state{incumbent.profile().name, evidence::moment::restored};
   stage.attempt([&] { state.ready = bring_back(stage, incumbent, state); });
+  Aftermath aftermath;
   if (state.ready && seen) {
-    stage.attempt([&] { check_incumbent(stage, incumbent, state); });
+    aftermath.incumbent = place_was_lent ? Incumbent::replaced : Incumbent::changed;
+    stage.attempt([&] {
+      incumbent.observe_identity(evidence::moment::restored);
+      aftermath.incumbent = recognise_incumbent(stage, incumbent.identity(), place_was_lent);
+      if (stage.recorder.has_bundle()) {
+        check_answers(stage, incumbent, state);
+      }
+    });
   }
-  const bool itself = state.ready && !incumbent.is_impostor();
+  const bool itself = state.ready && aftermath.incumbent != Incumbent::replaced;
   if (itself) {
     stage.attempt([&] { open_router(stage, incumbent); });
   }
@@ -78,64 +98,17 @@ Incumbent restore(Stage& stage, Server& incumbent) {
       !stage.attempt([&] { reclaim_page_cache(stage, incumbent); })) {
     state.ready = incumbent.connection().ready();
   }
-  if (state.ready && stage.recorder.has_bundle()) {
+  if (state.ready) {
     const double patience = itself ? stage.plan.campaign.snapshot.settle_timeout : 0;
-    stage.attempt([&] { take_last_snapshot(stage, incumbent, patience); });
+    stage.attempt([&] { aftermath.host_faults = take_last_snapshot(stage, incumbent, patience); });
   }
   stage.recorder.record(state);
   if (!state.ready) {
-    return Incumbent::down;
+    aftermath.incumbent = Incumbent::down;
+  } else if (aftermath.incumbent == Incumbent::as_it_was && !stage.undo.close_tag.empty()) {
+    aftermath.incumbent = Incumbent::closed;
   }
-  if (!itself) {
-    return Incumbent::replaced;
-  }
-  return stage.undo.close_tag.empty() ? Incumbent::serving : Incumbent::closed;
-}
-
-std::string advice_on(const Stage& stage, Server& incumbent, Incumbent found) {
-  const campaign::Access& access = incumbent.access();
-  const std::string folder = protocol::shell_line({stage.loaded.folder.string()});
-  const std::string& url = incumbent.connection().url().api;
-  if (found == Incumbent::closed) {
-    return fmt::format(
-        "THE INCUMBENT IS OUT OF ITS ROUTER, though it serves at {}. To put it back:\n  cd {}\n  "
-        "{}",
-        url, folder, protocol::shell_line(access.open));
-  }
-  const bool down = found == Incumbent::down;
-  std::string advice =
-      fmt::format("THE INCUMBENT IS {} at {}.", down ? "DOWN" : "NOT AS IT WAS", url);
-  if (found == Incumbent::replaced) {
-    advice +=
-        " Another server answers in its place; make sure that its start brings up the "
-        "incumbent, and not the candidate.";
-  }
-  if (access.start.empty()) {
-    return advice + " The campaign has no command that starts it.";
-  }
-  advice += fmt::format(" To {} it:\n  cd {}\n", down ? "start" : "restart", folder);
-  for (const campaign::Profile& other : stage.loaded.campaign.profiles) {
-    if (!other.needs_restoration() && other.launch == campaign::Launch::service &&
-        stage.undo.changes.contains(other.name)) {
-      advice += fmt::format("  {}  # {} is still running\n",
-                            protocol::shell_line(stage.loaded.access(other).stop), other.name);
-    }
-  }
-  std::vector<std::string> setting;
-  for (const auto& [name, value] : access.environment) {
-    setting.push_back(name);
-  }
-  if (!down && !access.stop.empty()) {
-    advice += fmt::format("  {}\n", protocol::shell_line(access.stop));
-  }
-  advice += fmt::format("  {}\n", protocol::shell_line(access.start));
-  if (!stage.undo.close_tag.empty()) {
-    advice += fmt::format("  {}  # it is out of its router\n", protocol::shell_line(access.open));
-  }
-  if (!setting.empty()) {
-    advice += fmt::format("with {} set as in the campaign.\n", fmt::join(setting, ", "));
-  }
-  return advice + fmt::format("Its log is {}", incumbent.launcher().log().string());
+  return aftermath;
 }
 
 }  // namespace qualify::runner

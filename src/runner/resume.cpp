@@ -20,6 +20,7 @@
 #include "qualify/runner/store.hpp"
 #include "server.hpp"
 #include "signals.hpp"
+#include "snapshots.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -122,6 +123,30 @@ void require_same_identities(Stage& stage) {
   }
 }
 
+void require_same_host(Stage& stage) {
+  if (const auto* snapshot = stage.earlier->history.snapshot(evidence::moment::before)) {
+    if (const std::vector<std::string> changes = lasting_changes(stage, *snapshot);
+        !changes.empty()) {
+      refuse_to_resume(stage.earlier->bundle.folder(), fmt::to_string(fmt::join(changes, "; ")));
+    }
+  }
+}
+
+void warn_of_memory_gates(const gate::Run& run, Progress& progress) {
+  const campaign::Campaign& campaign = run.plan.campaign;
+  if (std::ranges::count(campaign.gates, campaign::memory_metrics, &campaign::Gate::step) == 0) {
+    return;
+  }
+  for (const campaign::Profile& profile : campaign.profiles) {
+    if (profile.role == campaign::Role::candidate &&
+        run.history.identity(profile.name, evidence::moment::before) != nullptr &&
+        run.history.identity(profile.name, evidence::moment::after) == nullptr) {
+      progress.warn(fmt::format(
+          "the probes of {} were interrupted, so no gate on its memory can pass", profile.name));
+    }
+  }
+}
+
 }  // namespace
 
 std::filesystem::path campaign_file_of(const std::filesystem::path& bundle) {
@@ -148,6 +173,8 @@ RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptio
   Recorder silent(std::nullopt, progress);
   Stage rehearsal{loaded, run.plan, undo, silent, progress, &run, machine};
   require_same_identities(rehearsal);
+  require_same_host(rehearsal);
+  warn_of_memory_gates(run, progress);
 
   catch_signals();
   Recorder recorder(

@@ -74,16 +74,6 @@ void Server::require_same_as_at_first() const {
   }
 }
 
-bool Server::is_impostor() const {
-  const auto looks_like = [&](const auto& first_look) {
-    return evidence::identity_drift(first_look.second, identity()).empty();
-  };
-  const auto own = stage_.first_looks.find(profile_.name);
-  return is_up() && own != stage_.first_looks.end() &&
-         (identity().contradicted ||
-          (!looks_like(*own) && std::ranges::any_of(stage_.first_looks, looks_like)));
-}
-
 // What each request asks for changes the answers just as a flag of the server does.
 void Server::add_request_settings(evidence::Identity& identity) const {
   std::map<std::string, std::string> open = {
@@ -140,6 +130,13 @@ void Server::observe_identity(const char* moment) {
   identity_ = std::move(seen.identity);
   stage_.recorder.write_private(evidence::layout::identity(profile_.name, moment), sidecar_);
   record_identity(moment, *identity_);
+}
+
+bool Server::is_overdue(std::int64_t elapsed_us) const {
+  constexpr std::int64_t least_us = 3'000'000;
+  constexpr std::int64_t with_nothing_to_go_by_us = 30'000'000;
+  return elapsed_us >
+         (slowest_us_ == 0 ? with_nothing_to_go_by_us : std::max(least_us, 4 * slowest_us_));
 }
 
 std::optional<std::int64_t> Server::drain(double seconds) {

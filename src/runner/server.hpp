@@ -1,6 +1,7 @@
 // One profile during a run: its connection, its launcher, and what has been observed of it.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -29,12 +30,13 @@ class Server {
   void bring_up();
   bool is_up() const { return identity_.has_value(); }
 
-  // Whether what answers is another of the run's profiles, and not this one.
-  bool is_impostor() const;
-
   void observe_identity(const char* moment);
   // The latest observation.
   const evidence::Identity& identity() const { return *identity_; }
+  // Whether a request is taking far longer than any that this server has answered.
+  bool is_overdue(std::int64_t elapsed_us) const;
+  void note_answer(std::int64_t elapsed_us) { slowest_us_ = std::max(slowest_us_, elapsed_us); }
+
   // The processes that hold its port. Empty if they are not known to be the server.
   const std::vector<host::ProcessId>& processes() const { return processes_; }
 
@@ -55,6 +57,7 @@ class Server {
   Launcher launcher_;
   std::optional<evidence::Identity> identity_;
   std::string sidecar_;
+  std::int64_t slowest_us_ = 0;
   std::vector<host::ProcessId> processes_;
 };
 

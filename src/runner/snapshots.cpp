@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "qualify/evidence/causes.hpp"
@@ -66,13 +67,26 @@ std::string commit_to_contents(const Stage& stage, const std::filesystem::path& 
   }
 }
 
+std::vector<std::string> commit_to_files(const Stage& stage) {
+  std::vector<std::string> commitments;
+  for (const std::string& file : stage.loaded.data["snapshot"]["files"].texts()) {
+    commitments.push_back(commit_to_contents(stage, stage.loaded.folder / file));
+  }
+  return commitments;
+}
+
+// The bundle knows the files by number alone, and the operator by path.
+std::vector<std::string> faults_by_name(const Stage& stage, const evidence::Snapshot& before,
+                                        const evidence::Snapshot& now) {
+  return snapshot_changes(before, now, stage.plan.campaign.snapshot.gpu_memory_tolerance,
+                          stage.loaded.data["snapshot"]["files"].texts())
+      .faults;
+}
+
 evidence::Snapshot look_at_host(Stage& stage, const Server& incumbent) {
   const campaign::Value wanted = stage.loaded.data["snapshot"];
-  evidence::Snapshot snapshot{.gpus = host::gpu_states(incumbent.processes()),
-                              .oom_kills = host::oom_kills()};
-  for (const std::string& file : wanted["files"].texts()) {
-    snapshot.files.push_back(commit_to_contents(stage, stage.loaded.folder / file));
-  }
+  evidence::Snapshot snapshot{commit_to_files(stage), host::gpu_states(incumbent.processes()),
+                              host::oom_kills()};
   for (const campaign::Value& check : wanted["check"].items()) {
     snapshot.checks[check["name"].text()] = run_snapshot_check(stage, check);
   }
@@ -100,25 +114,30 @@ void take_first_snapshot(Stage& stage, const Server& incumbent) {
   stage.snapshot = std::move(snapshot);
 }
 
-void take_last_snapshot(Stage& stage, const Server& incumbent, double seconds) {
+std::vector<std::string> lasting_changes(Stage& stage, const evidence::Snapshot& earlier) {
+  evidence::Snapshot now = earlier;
+  now.files = commit_to_files(stage);
+  const std::vector<evidence::GpuState> gpus = host::gpu_states({});
+  for (std::size_t index = 0; index < std::min(gpus.size(), now.gpus.size()); ++index) {
+    now.gpus[index].compute_mode = gpus[index].compute_mode;
+  }
+  return faults_by_name(stage, earlier, now);
+}
+
+std::vector<std::string> take_last_snapshot(Stage& stage, const Server& incumbent, double seconds) {
+  std::vector<std::string> faults;
   if (!stage.snapshot) {
-    return;
+    return faults;
   }
   stage.progress.begin("Comparing the host with its snapshot");
   evidence::Snapshot now;
   stage.outwait(seconds, [&] {
     now = look_at_host(stage, incumbent);
-    return snapshot_changes(*stage.snapshot, now, stage.plan.campaign.snapshot.gpu_memory_tolerance)
-        .faults.empty();
+    faults = faults_by_name(stage, *stage.snapshot, now);
+    return faults.empty();
   });
   record_snapshot(stage, evidence::moment::restored, now);
-  // The bundle knows these files by number alone.
-  const std::vector<std::string> paths = stage.loaded.data["snapshot"]["files"].texts();
-  for (std::size_t index = 0; index < paths.size(); ++index) {
-    if (now.files[index] != stage.snapshot->files.at(index)) {
-      stage.progress.warn(fmt::format("{} is not as it was before the trial", paths[index]));
-    }
-  }
+  return faults;
 }
 
 }  // namespace qualify::runner

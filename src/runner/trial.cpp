@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advice.hpp"
 #include "memory_sampler.hpp"
 #include "qualify/evidence/causes.hpp"
 #include "qualify/gate/decide.hpp"
@@ -196,7 +197,10 @@ void Trial::put_back(bool restore_incumbent) {
     }
   }
   if (incumbent_ != nullptr && restore_incumbent) {
-    left_ = restore(stage_, *incumbent_);
+    const bool place_was_lent = changed_host_ && std::ranges::any_of(servers_, [](Server& server) {
+                                  return server.launcher().shares_the_incumbents_place();
+                                });
+    aftermath_ = restore(stage_, *incumbent_, place_was_lent);
   }
   for (Server& server : servers_) {
     server.launcher().keep_log();
@@ -223,7 +227,8 @@ void Trial::run() {
 
 void Trial::take_over() {
   const Undo& undo = stage_.undo;
-  const bool changed = undo.changes.contains(campaign::incumbent_name) || !undo.close_tag.empty();
+  changed_host_ = !undo.settled() ||
+                  (stage_.earlier != nullptr && stage_.earlier->history.changed_in_last_spell);
   if (undo.of_this_boot() && !undo.helper_tag.empty()) {
     stage_.attempt([&] { host::end_tree(undo.helper_tag, std::chrono::seconds(1)); });
   }
@@ -235,23 +240,37 @@ void Trial::take_over() {
       stage_.snapshot = *snapshot;
     }
   }
-  put_back(changed ||
+  put_back(undo.not_as_it_was || !undo.close_tag.empty() ||
+           undo.changes.contains(campaign::incumbent_name) ||
            (stage_.recorder.has_bundle() && stage_.first_looks.contains(campaign::incumbent_name)));
 }
 
 std::string Trial::conclude(const std::optional<gate::Decision>& decision) {
+  using Incumbent = Aftermath::Incumbent;
+  // What changes under a run that changed nothing blocks it, but is not that run's to put right.
+  if (!changed_host_) {
+    aftermath_.host_faults.clear();
+  }
+  // With evidence lost, the gate cannot see a restoration that did take place.
+  if (decision && !stage_.recorder.lost_evidence() && !aftermath_.needs_a_person() &&
+      decision->blocked_by(gate::reason::restoration_incomplete)) {
+    aftermath_.incumbent = Incumbent::changed;
+  }
   Undo& undo = stage_.undo;
   undo.ended = true;
+  undo.not_as_it_was = aftermath_.needs_a_person();
   if (undo.settled()) {
     undo.remove();
   } else {
     stage_.save_undo();
   }
-  // With evidence lost, the gate cannot see a restoration that did take place.
-  const bool judged_not_back = decision && !stage_.recorder.lost_evidence() &&
-                               decision->blocked_by(gate::reason::restoration_incomplete);
-  return left_ != Incumbent::serving || judged_not_back ? advice_on(stage_, *incumbent_, left_)
-                                                        : "";
+  if (undo.not_as_it_was) {
+    return advice_on(stage_, *incumbent_, aftermath_);
+  }
+  if (const std::string commands = commands_to_stop_the_rest(stage_); !commands.empty()) {
+    stage_.progress.warn(fmt::format("in {}, run:\n{}", stage_.loaded.folder.string(), commands));
+  }
+  return "";
 }
 
 }  // namespace qualify::runner

@@ -44,7 +44,7 @@ class Trial {
   std::list<Server> servers_;
   Server* incumbent_ = nullptr;  // null unless it needs restoration
   bool changed_host_ = false;
-  Incumbent left_ = Incumbent::serving;
+  Aftermath aftermath_;
 };
 
 }  // namespace qualify::runner

@@ -24,9 +24,9 @@ std::string boot_id() {
 
 }  // namespace
 
-QUALIFY_JSON_FIELDS(Change, verb, tree_tag, serving)
+QUALIFY_JSON_FIELDS(Change, verb, tree_tag, serving, finished)
 QUALIFY_JSON_FIELDS(Undo, nonce, bundle, key_file, folder, campaign, incumbent_address, salt, host,
-                    boot_id, owner, ended, changes, close_tag, helper_tag)
+                    boot_id, owner, ended, changes, close_tag, helper_tag, not_as_it_was)
 
 bool Undo::of_this_boot() const {
   return boot_id == runner::boot_id();

@@ -18,6 +18,7 @@ struct Change {
   std::string verb;                      // "start" or "stop"
   std::string tree_tag;                  // of the command that does it
   std::vector<host::ProcessId> serving;  // for a stop: the processes that must end
+  bool finished = false;
 };
 
 struct Undo {
@@ -36,7 +37,9 @@ struct Undo {
   std::string close_tag;   // of the incumbent's `close`, from then until an `open` succeeds
   std::string helper_tag;  // of every outside kernel and harness
 
-  bool settled() const { return changes.empty() && close_tag.empty(); }
+  bool not_as_it_was = false;  // restoration has been tried, and has left something to a person
+
+  bool settled() const { return changes.empty() && close_tag.empty() && !not_as_it_was; }
   // Pids and tags mean nothing after a reboot.
   bool of_this_boot() const;
   bool owner_runs() const { return of_this_boot() && host::is_running(owner); }

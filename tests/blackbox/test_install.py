@@ -57,7 +57,7 @@ def test_the_deb_and_the_tarball_run_an_example_campaign(open_folder):
 
 
 def commands(bench):
-    return re.findall(r"^  ([a-z-]+)  ", bench.qualify("--help").out, re.MULTILINE)
+    return re.findall(r"^  ([a-z][a-z-]+)  ", bench.qualify("--help").out, re.MULTILINE)
 
 
 def test_the_man_page_has_every_command_and_flag_and_formats_cleanly(bench):

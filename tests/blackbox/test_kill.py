@@ -1,6 +1,7 @@
 """The incumbent comes back even when qualify does not."""
 
 import itertools
+import json
 import os
 import resource
 import signal
@@ -73,6 +74,27 @@ def test_after_a_power_cut_a_new_run_refuses_until_restore_has_run(bench):
     decision = bench.gate(bundle)
     assert decision.code == 1
     assert decision.decision["restoration"] == {"operational": "passed", "functional": "passed"}
+
+
+def test_after_a_reboot_the_incumbent_on_the_shared_port_is_not_taken_for_the_candidate(bench):
+    incumbent = bench.service().start()
+    candidate = bench.service("--token-ms", 5, port=incumbent.port)
+    process, bundle = bench.begin(exclusive(incumbent, candidate.managed(), SLOW))
+    wait_for_record(bundle, type="actions", step="slow")
+    for pid in processes_naming(bundle):
+        os.kill(pid, signal.SIGSTOP)
+    for pid in processes_naming(bundle):
+        os.kill(pid, signal.SIGKILL)
+    process.communicate()
+    candidate.stop()
+    wait_for(lambda: not candidate.answers())
+    incumbent.start()
+    (undo,) = bench.folder.glob("home/.local/state/qualify/pending/*.json")
+    undo.write_text(json.dumps(json.loads(undo.read_text()) | {"boot_id": "an earlier boot"}))
+
+    assert bench.qualify("restore", bundle).code == 0
+    assert not undo.exists()
+    assert "stop_failed" not in bench.gate(bundle).out
 
 
 def test_restore_tries_again_after_an_exit_4(bench):

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from harness import PREFLIGHT, child, wait_for, wait_for_record
-from host_harness import SLOW, changes
+from host_harness import SLOW, after, changes, processes_naming
 
 
 def exclusive(incumbent, candidate=None, **keys):
@@ -111,7 +111,7 @@ def test_an_incumbent_that_will_not_start_is_exit_4_with_the_command_to_run(benc
 def test_the_candidate_is_not_started_if_the_incumbent_will_not_stop(bench):
     incumbent = bench.service().start()
     (incumbent.folder / "stop-fails").touch()
-    run = bench.run(exclusive(incumbent))
+    run = bench.run(exclusive(incumbent) | {"incumbent": incumbent.managed(stop_timeout="1s")})
     assert run.code == 1, run
     assert "stop_failed" in run.message("run_incomplete")
     assert changes(run.bundle) == ["stop incumbent"]
@@ -178,11 +178,12 @@ class TestScenario7:
         assert run.reasons == [("restoration_incomplete", "environment")]
 
 
-def test_an_incumbent_that_is_slow_to_stop_is_not_taken_for_restored(bench):
+@pytest.mark.parametrize(("ending", "stop_timeout"), [("", "200ms"), ("exit 1", "1m")])
+def test_an_incumbent_that_is_slow_to_stop_is_not_taken_for_restored(bench, ending, stop_timeout):
     incumbent = bench.service().start()
     campaign = exclusive(incumbent)
-    later = ["sh", "-c", '(sleep 2; "$@") &', "sh", *incumbent.command("stop")]
-    campaign["incumbent"] |= {"stop": later, "stop_timeout": "200ms"}
+    later = ["sh", "-c", f'(sleep 4; "$@") & {ending}', "sh", *incumbent.command("stop")]
+    campaign["incumbent"] |= {"stop": later, "stop_timeout": stop_timeout}
     run = bench.run(campaign)
     assert run.code == 1, run
     assert incumbent.history() == ["stop", "start"]
@@ -205,3 +206,48 @@ def test_an_incumbent_that_died_beside_an_attached_candidate_is_started_after_a_
 def test_a_candidate_that_refuses_the_key_does_not_keep_the_incumbent_down(bench):
     run = bench.run(exclusive(bench.service().start(), child("--api-key", "unknown")))
     assert "check api_key_env" in run.message("run_incomplete")
+
+
+def test_a_candidate_that_is_loading_and_will_not_stop_is_not_taken_for_gone(bench):
+    incumbent, candidate = bench.service().start(), bench.service("--load-seconds", 600)
+    (candidate.folder / "stop-fails").touch()
+    run = bench.run(exclusive(incumbent, candidate.managed(ready_timeout="1s")))
+    assert "(stop_failed)" in run.message("run_incomplete")
+    assert " ".join(candidate.command("stop")) in run.err
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_user_is_sent_to_a_candidate_that_a_careless_start_brings_back(bench, number):
+    """Both are one service, and the candidate's start leaves its own flags selected."""
+    service = bench.service().start()
+    old = (service.folder / "command").read_text()
+    service.set_flags("--load-seconds", 1)
+    (service.folder / "command").replace(bench.folder / "new")
+    (service.folder / "command").write_text(old)
+    bench.write("admitted", "")
+    candidate = service.managed() | {
+        "start": after(f"cp new {service.folder}/command", service.command("start"))
+    }
+    incumbent = service.managed(close=["rm", "admitted"], open=["touch", "admitted"])
+    process, bundle = bench.begin(exclusive(service, candidate) | {"incumbent": incumbent})
+    wait_for(lambda: service.history() == ["stop", "start"])
+    process.send_signal(number)
+    bench.finish(process)
+    wait_for(lambda: not processes_naming(bundle))
+    restored = bench.qualify("restore", bundle)
+    assert (restored.code, "Another server answers" in restored.err) == (4, True), restored
+    assert not (bench.folder / "admitted").exists()
+
+
+def test_an_old_restoration_does_not_start_the_incumbent_under_a_later_run(bench):
+    incumbent = bench.service().start()
+    (incumbent.folder / "start-fails").touch()
+    old = bench.run(exclusive(incumbent))
+    (incumbent.folder / "start-fails").unlink()
+    incumbent.start()
+    process, bundle = bench.begin(exclusive(incumbent, child("--token-ms", 5), step=[SLOW]))
+    wait_for_record(bundle, type="actions", step="slow")
+    refused = bench.qualify("restore", old.bundle)
+    assert (refused.code, incumbent.history()) == (2, ["stop"]), refused
+    process.terminate()
+    assert bench.finish(process).code == 128 + signal.SIGTERM

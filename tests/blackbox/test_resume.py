@@ -1,11 +1,12 @@
 """A run that was cut short goes on where it was, and hides nothing."""
 
 import json
+import shutil
 import signal
 
 import pytest
-from harness import child, journal, wait_for
-from host_harness import QUICK, RESTORED, changes, exclusive, friction, processes_naming
+from harness import child, journal, wait_for, wait_for_record
+from host_harness import QUICK, RESTORED, after, changes, exclusive, friction, processes_naming
 
 REQUESTS = 30
 SPEED = {"id": "speed", "kind": "capacity", "requests": REQUESTS, "max_tokens": 16}
@@ -168,6 +169,33 @@ def test_an_old_run_is_no_way_around_a_later_failure(bench):
     assert bench.run(campaign | {"step": [QUICK]}).code == 1
     bench.write("campaign.json", campaign)
     assert "has failed since" in resume(bench, bundle).err
+
+
+def test_damage_from_before_the_break_is_not_taken_for_the_baseline(bench):
+    bench.write("llm.env", "old")
+    once = "[ -e done ] || { touch done; echo new > llm.env; }"
+    candidate = {"command": after(once, child("--token-ms", 3)["command"])}
+    snapshot = {"files": ["llm.env"], "settle_timeout": "0.1s"}
+    campaign = exclusive(bench.service().start(), candidate, SPEED, snapshot=snapshot)
+    run = interrupt(bench, bench.begin(campaign))
+    assert (run.code, "--resume" in run.err) == (4, False), run
+    assert resume(bench, run.bundle).code == 4
+    shutil.rmtree(bench.folder / "home/.local/state/qualify/pending")
+    assert "llm.env has changed" in resume(bench, run.bundle).err
+    bench.write("llm.env", "old")
+    resumed = resume(bench, run.bundle)
+    assert resumed.code == 0, resumed
+    assert ("restoration_incomplete", "environment") in friction(resumed)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_restart_is_no_cure_for_a_candidate_that_hung(bench, number):
+    campaign = {"candidate": child("--fault", "hangs-from-the-third-request"), "step": [SPEED]}
+    process, bundle = bench.begin(campaign)
+    wait_for_record(bundle, moment="probing", ready=False)
+    interrupt(bench, (process, bundle), number, count=0)
+    assert "may have hung" in bench.gate(bundle).message("run_incomplete")
+    assert "a failure that stands" in resume(bench, bundle).err
 
 
 def test_a_soak_is_not_pieced_together(bench):

@@ -96,7 +96,11 @@ def test_a_configuration_file_that_the_trial_changed_is_named(bench):
     run = bench.run(exclusive(incumbent, meddling("echo MODEL=new > llm.env"), snapshot=snapshot))
     assert run.code == 4, run
     assert "file 1 of the snapshot has changed" in run.message("restoration_incomplete")
-    assert "llm.env is not as it was" in run.err
+    assert "llm.env has changed" in run.err
+    assert "service.py" not in run.err, "a healthy incumbent is not to be restarted"
+    assert bench.qualify("restore", run.bundle).code == 4
+    bench.write("llm.env", "MODEL=old")
+    assert bench.qualify("restore", run.bundle).code == 0
 
 
 def test_neighbours_must_be_up_or_absent_before_and_after(bench):

@@ -2,6 +2,10 @@
 // the name that protocol::StartupFailure gives it.
 #pragma once
 
+namespace qualify::evidence::moment {
+inline constexpr const char* probing = "probing";  // not ready while a request is long overdue
+}
+
 namespace qualify::evidence::cause {
 
 inline constexpr const char* not_serving = "not_serving";  // one that qualify does not start
@@ -11,6 +15,7 @@ inline constexpr const char* start_failed = "start_failed";
 inline constexpr const char* ready_timeout = "ready_timeout";
 inline constexpr const char* model_unknown = "model_unknown";
 inline constexpr const char* crashed = "crashed";
+inline constexpr const char* stalled = "stalled";  // when the run was cut short
 inline constexpr const char* still_busy = "still_busy";
 inline constexpr const char* stop_failed = "stop_failed";
 inline constexpr const char* max_downtime = "max_downtime";

@@ -32,9 +32,11 @@ struct SnapshotChanges {
   std::vector<std::string> remarks;  // what may well be someone else's doing
 };
 
-// `gpu_memory_tolerance` is a share of each GPU's memory.
+// `gpu_memory_tolerance` is a share of each GPU's memory. With no `paths`, files are named by
+// number.
 SnapshotChanges snapshot_changes(const Snapshot& before, const Snapshot& after,
-                                 double gpu_memory_tolerance);
+                                 double gpu_memory_tolerance,
+                                 const std::vector<std::string>& paths = {});
 
 void to_json(Json& out, const Snapshot& value);
 void from_json(const Json& in, Snapshot& value);

@@ -23,6 +23,7 @@ struct Interruption {
   int signal = 0;
   std::vector<evidence::FailureObserved> failures;  // those that a new spell may get past
   std::string resumed_at;
+  bool restoration_failed = false;
 };
 
 // A step that was run in more than one spell.
@@ -51,6 +52,7 @@ struct History {
 
   std::vector<evidence::ChangeIntended> changes;
   bool changed_in_last_spell = false;
+  bool incumbent_stopped_in_last_spell = false;
   std::vector<evidence::ChangeEnded> failed_changes;
   bool incumbent_closed = false;  // it may have been taken out of its router, and was not put back
   std::vector<evidence::FailureObserved> failures;
