@@ -1,6 +1,7 @@
 #include "bundle_options.hpp"
 
 #include "keys.hpp"
+#include "qualify/evidence/errors.hpp"
 #include "qualify/steps/kinds.hpp"
 
 namespace qualify::cli {
@@ -9,7 +10,7 @@ void BundleOptions::declare(const Arguments& arguments) {
   arguments.required("BUNDLE", bundle, "A run's folder");
   arguments.repeated("--trust", trusted,
                      "A public key. The run must be signed by one, and only their sign-offs count");
-  arguments.optional("--campaign", campaign, "The campaign that the bundle must have run");
+  arguments.repeated("--campaign", campaigns, "The campaign that the bundle must have run");
 }
 
 gate::Options BundleOptions::read() const {
@@ -17,10 +18,13 @@ gate::Options BundleOptions::read() const {
   for (const std::string& file : trusted) {
     options.trusted.push_back(read_public_key(file));
   }
-  if (!campaign.empty()) {
-    options.campaign_digest =
-        campaign::load_campaign(campaign, steps::step_kinds(), campaign::Paths::may_be_absent)
-            .digest();
+  if (campaigns.size() > 1 || (campaigns.size() == 1 && campaigns.front().empty())) {
+    throw evidence::InputError("--campaign takes the name of one file");
+  }
+  if (!campaigns.empty()) {
+    options.campaign_digest = campaign::load_campaign(campaigns.front(), steps::step_kinds(),
+                                                      campaign::Paths::may_be_absent)
+                                  .digest();
   }
   return options;
 }

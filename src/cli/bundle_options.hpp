@@ -12,7 +12,8 @@ namespace qualify::cli {
 struct BundleOptions {
   std::string bundle;
   std::vector<std::string> trusted;
-  std::string campaign;
+  // A list, so that an empty name, as from an unset variable, is not taken for no check.
+  std::vector<std::string> campaigns;
 
   void declare(const Arguments& arguments);
   gate::Options read() const;

@@ -56,6 +56,7 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
   recorder.bundle().reserve_room();
   Stage stage{loaded, campaign::read_plan(evidence::Bundle(bundle), steps::step_kinds()), undo,
               recorder, progress};
+  warn_of_earlier_failure(stage.plan, progress);
   const Guardian guardian(stage);
   return carry_out(stage, options.store);
 }

@@ -185,6 +185,10 @@ void try_to_index(const fs::path& store, Progress& progress, const std::function
 
 std::vector<RunRecord> stored_runs(const fs::path& store,
                                    const std::optional<std::string>& campaign, Progress& progress) {
+  if (fs::exists(store) && !fs::is_directory(store)) {
+    throw evidence::InputError(store.string() +
+                               " is a file, and the run store is a folder of runs");
+  }
   StoreReader reader(store, campaign, progress);
   if (!reader.judged_anew().empty() && ::access(store.c_str(), W_OK) == 0) {
     try_to_index(store, progress, [&] { update_index(store, reader.judged_anew()); });
@@ -199,6 +203,24 @@ campaign::EarlierRuns earlier_runs(const fs::path& store, const std::string& cam
     runs.push_back(std::move(record.run));
   }
   return campaign::runs_worth_naming(std::move(runs), fs::exists(store) && !fs::is_empty(store));
+}
+
+void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress) {
+  if (!plan.run.earlier || plan.run.smoke) {
+    return;
+  }
+  const auto binds = [&](const campaign::EarlierRun& run) {
+    return run.terms == plan.run.terms && !(run.reruns && plan.campaign.reruns) &&
+           std::ranges::count(run.judged, campaign::judged_as::failed, &campaign::Judged::outcome) >
+               0;
+  };
+  const std::vector<campaign::EarlierRun>& runs = plan.run.earlier->runs;
+  if (const auto failed = std::find_if(runs.rbegin(), runs.rend(), binds); failed != runs.rend()) {
+    progress.warn(
+        fmt::format("run {} of this campaign failed, so this one can promote only if the "
+                    "candidate has changed since",
+                    failed->short_name()));
+  }
 }
 
 void enter_in_store(const fs::path& store, const fs::path& bundle,

@@ -88,6 +88,7 @@ def test_absent_history_is_stated(nights):
         (["--last", "0"], "whole number"),
         (["--metric", "ours.pass_rat"], 'did you mean "ours.pass_rate"'),
         (["bundle1"], "is one run"),
+        (["campaign.json"], "is a file"),
     ],
 )
 def test_bad_arguments_are_explained(nights, flags, words):

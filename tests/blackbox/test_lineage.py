@@ -49,6 +49,7 @@ def test_scenario_10_a_pass_after_a_failure_blocks_and_shows_both(bench):
     assert first.decision["identities"] == second.decision["identities"]
     assert (second.code, codes(second)) == (1, ["earlier_failure"])
     assert plan_of(first)["nonce"][:8] in second.message("earlier_failure")
+    assert "only if the candidate has changed" in second.err
     assert second.decision["judged"]["outcome"] == "passed"
 
     # The reviewer has no store, and more passes wash nothing out.

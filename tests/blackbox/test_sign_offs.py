@@ -164,6 +164,7 @@ def test_an_approval_belongs_to_its_own_bundle(desk):
 
 def test_nothing_is_signed_over_evidence_that_does_not_verify(desk):
     assert desk.qualify("approve", "plain", "--key", "cy", *trust("bo")).code == 3
+    assert desk.qualify("approve", "plain", "--key", "cy", "--campaign", "").code == 2
     (desk.folder / "plain/decision.json").write_text("{}")
     assert desk.qualify("approve", "plain", "--key", "cy").code == 3
     assert not (desk.folder / "plain/attestations").exists()

@@ -24,6 +24,9 @@ std::vector<gate::RunRecord> stored_runs(const std::filesystem::path& store,
 campaign::EarlierRuns earlier_runs(const std::filesystem::path& store, const std::string& campaign,
                                    Progress& progress);
 
+// So that nobody learns of it only after the downtime.
+void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress);
+
 // Called once the plan is written, and again with the decision once the bundle is sealed. It only
 // warns of a store that cannot be written, since a run must not end there.
 void enter_in_store(const std::filesystem::path& store, const std::filesystem::path& bundle,
