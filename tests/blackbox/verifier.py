@@ -8,10 +8,11 @@ import re
 import subprocess
 from pathlib import Path
 
-from cryptography.exceptions import InvalidSignature
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
 
 
 class RefusedError(Exception):
@@ -189,5 +190,5 @@ def verify(folder, trusted_pem):
         check_plan(files)
         seal = check_seal(files)
         return check_receipts(files, check_journal(files)), check_sign_offs(files, seal)
-    except (InvalidSignature, LookupError, TypeError, ValueError, AttributeError) as error:
+    except (InvalidSignature, UnsupportedAlgorithm, *MALFORMED) as error:
         raise RefusedError(repr(error)) from error
