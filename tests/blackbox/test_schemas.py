@@ -9,7 +9,7 @@ from harness import PREFLIGHT, ROOT, SHARED, Bench, child, wait_for_record
 from host_harness import exclusive, install_gpus
 from jsonschema import Draft7Validator, ValidationError
 from kernel_harness import QUICK, numpy_kernel
-from schemas import SCHEMAS, check, documents_in, schema
+from schema_harness import SCHEMAS, check, documents_in, schema
 from verifier import read_files, verify
 
 # The tests of `check`, `import` and `compare` hold these to real output.
