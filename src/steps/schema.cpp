@@ -57,6 +57,21 @@ void compile_schema(std::string_view text, const evidence::Json& value,
   parser.populateSchema(NlohmannJsonAdapter(document), compiled);
 }
 
+// Compiling costs far more than validating, and a set of cases tends to repeat one schema. What
+// patternProperties compiles to depends on the value, and an escape could spell that word.
+const valijson::Schema& compiled_for(std::string_view text, const evidence::Json& value) {
+  thread_local std::string last_text;
+  thread_local std::unique_ptr<valijson::Schema> last;
+  if (!last || text != last_text || text.find("patternProperties") != std::string_view::npos ||
+      text.find("\\u") != std::string_view::npos) {
+    auto compiled = std::make_unique<valijson::Schema>();
+    compile_schema(text, value, *compiled);
+    last = std::move(compiled);
+    last_text = text;
+  }
+  return *last;
+}
+
 }  // namespace
 
 std::optional<std::string> schema_flaw(std::string_view schema) {
@@ -70,9 +85,8 @@ std::optional<std::string> schema_flaw(std::string_view schema) {
 }
 
 std::optional<std::string> schema_violation(const evidence::Json& value, std::string_view schema) {
-  valijson::Schema compiled;
   try {
-    compile_schema(schema, value, compiled);
+    const valijson::Schema& compiled = compiled_for(schema, value);
     valijson::ValidationResults results;
     if (valijson::Validator().validate(compiled, NlohmannJsonAdapter(value), &results)) {
       return std::nullopt;

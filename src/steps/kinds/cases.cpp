@@ -9,6 +9,7 @@
 #include "graders.hpp"
 #include "kind.hpp"
 #include "prompt_file.hpp"
+#include "qualify/steps/shard.hpp"
 #include "timings.hpp"
 
 namespace qualify::steps::cases {
@@ -75,12 +76,13 @@ class Exam {
         cases_(settings_, session.context().plan->inputs),
         grader_(case_grader(settings_["grader"].text())),
         repeats_(settings_["repeats"].integer()),
-        always_passed_(cases_.size(), true) {}
+        shard_(shard_of(settings_)),
+        always_passed_(shard_.share_of(cases_.size()), true) {}
 
-  std::size_t attempts() const { return cases_.size() * repeats_; }
+  std::size_t attempts() const { return always_passed_.size() * repeats_; }
 
   Task<> attempt(std::size_t number) {
-    const std::size_t index = number / repeats_;
+    const std::size_t index = shard_.case_at(number / repeats_);
     Case asked = cases_.at(index, session_);
     Attempt attempt{repeats_ == 1 ? asked.id
                                   : fmt::format("{}#{}", asked.id, number % repeats_ + 1)};
@@ -91,9 +93,9 @@ class Exam {
                     {asked.request, answer.reply, asked.expected, settings_["tolerance"].number()});
     }
     if (attempt.passed()) {
-      timings_.add(number, figures_of(answer.reply));
+      timings_.add(index * repeats_ + number % repeats_, figures_of(answer.reply));
     } else {
-      always_passed_[index] = false;
+      always_passed_[number / repeats_] = false;
     }
     session_.record(attempt);
   }
@@ -102,11 +104,13 @@ class Exam {
     timings_.report("", figures_for(settings_), session_.outcome());
     Samples shares;
     for (const bool passed : always_passed_) {
-      shares.insert(shares.end(), {shares.size(), {passed ? 1.0 : 0.0}});
+      shares.insert(shares.end(), {shard_.case_at(shares.size()), {passed ? 1.0 : 0.0}});
     }
     const auto passes = static_cast<double>(std::ranges::count(always_passed_, true));
-    session_.outcome().measures["pass_k"] = {passes / static_cast<double>(cases_.size()),
-                                             std::make_shared<const Samples>(std::move(shares))};
+    const auto count = static_cast<double>(shares.size());
+    session_.outcome().measures["pass_k"] = {
+        count > 0 ? std::optional(passes / count) : std::nullopt,
+        std::make_shared<const Samples>(std::move(shares))};
   }
 
  private:
@@ -126,7 +130,8 @@ class Exam {
   CaseSet cases_;
   const CaseGrader& grader_;
   std::size_t repeats_;
-  std::vector<bool> always_passed_;  // by case
+  Shard shard_;
+  std::vector<bool> always_passed_;  // for each of its cases
   Timings timings_;
 };
 
@@ -146,12 +151,13 @@ Task<> script(Session& session) {
 
 Workload workload(const Value& settings, const campaign::Inputs& inputs) {
   const CaseSet cases(settings, inputs);
-  const std::uint64_t attempts = cases.size() * settings["repeats"].integer();
+  const std::uint64_t share = shard_of(settings).share_of(cases.size());
+  const std::uint64_t attempts = share * settings["repeats"].integer();
   const std::int64_t typical_output = settings["file"].present() ? 100 : 10;
   const std::int64_t output =
       std::min(typical_output, settings["max_tokens"].optional_integer().value_or(typical_output));
   return {.attempts = attempts,
-          .cases = cases.size(),
+          .cases = share,
           .requests = attempts,
           .prompt_tokens = attempts * cases.typical_tokens(),
           .output_tokens = attempts * output,
@@ -176,6 +182,7 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
   if (settings["tolerance"].number() > 0 && grader != "number") {
     complain("tolerance", "only numbers have a tolerance", R"(choose grader = "number")");
   }
+  check_shard(settings, complain);
 }
 
 campaign::FileReport inspect_file(const Value& settings, const campaign::Inputs& inputs) {
@@ -203,6 +210,7 @@ Kind kind() {
       {"max_tokens", shape::integer(1, 1e7), "By default, the profile's `token_budget`."},
       {"stream", shape::boolean(), "Streams each reply, which gives token timings too.", "false"},
       concurrency_key(),
+      shard_key(),
       attachments_key()};
   return {{.name = "cases",
            .summary = "Your own questions, with a grader for their answers.",

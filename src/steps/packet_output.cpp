@@ -1,0 +1,86 @@
+#include "packet_output.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "qualify/evidence/digest.hpp"
+#include "qualify/protocol/text.hpp"
+#include "schema.hpp"
+
+namespace qualify::steps {
+namespace {
+
+using evidence::Json;
+
+// RFC 8785 cannot hold an integer past 2^53, which a model may well write as an id.
+std::string one_spelling(const Json& value) {
+  try {
+    return evidence::canonical_json(value);
+  } catch (const evidence::JsonError&) {
+    return value.dump();
+  }
+}
+
+const Json* part_at(const Json& output, const std::string& pointer) {
+  try {
+    return &output.at(Json::json_pointer(pointer));
+  } catch (const Json::exception&) {
+    return nullptr;
+  }
+}
+
+std::optional<std::string> route_in(const Json& output, const std::string& pointer) {
+  const Json* label = part_at(output, pointer);
+  if (label == nullptr || label->is_structured() || label->is_null()) {
+    return std::nullopt;
+  }
+  return label->is_string() ? label->get<std::string>() : one_spelling(*label);
+}
+
+// Each member of an object is one fact.
+std::string facts_in(const Json& output, const std::string& pointer) {
+  const Json* cited = part_at(output, pointer);
+  if (cited == nullptr || !cited->is_structured()) {
+    return "";
+  }
+  std::set<std::string> facts;
+  for (auto fact = cited->begin(); fact != cited->end(); ++fact) {
+    facts.insert(cited->is_array() ? one_spelling(*fact) : one_spelling({{fact.key(), *fact}}));
+  }
+  return fmt::format("[{}]", fmt::join(facts, ","));
+}
+
+}  // namespace
+
+bool is_json_pointer(const std::string& text) {
+  try {
+    return Json::json_pointer(text).to_string() == text;
+  } catch (const Json::exception&) {
+    return false;
+  }
+}
+
+void read_output(ReplayRow& row, std::string_view schema, const OutputPointers& pointers) {
+  row.raw_sha256 = evidence::sha256(row.output);
+  Json output;
+  try {
+    output = evidence::parse_json(row.output);
+  } catch (const evidence::JsonError&) {
+    row.problem = "the output is not JSON and nothing else";
+    return;
+  }
+  row.parsed_sha256 = evidence::sha256(one_spelling(output));
+  row.route = route_in(output, pointers.route);
+  row.facts = pointers.facts.empty() ? "[]" : facts_in(output, pointers.facts);
+  if (const auto violation = schema.empty() ? std::nullopt : schema_violation(output, schema)) {
+    row.problem = "the output breaks the schema " + protocol::visible(*violation);
+  } else if (!row.route) {
+    row.problem = "the output has no route label at " + protocol::visible(pointers.route);
+  } else if (row.facts.empty()) {
+    row.problem = "the output has no list of facts at " + protocol::visible(pointers.facts);
+  }
+}
+
+}  // namespace qualify::steps

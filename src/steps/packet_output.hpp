@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "qualify/steps/replay.hpp"
+
+namespace qualify::steps {
+
+// JSON pointers into a model's output. With no `facts`, none are read.
+struct OutputPointers {
+  std::string route;
+  std::string facts;
+};
+
+bool is_json_pointer(const std::string& text);
+
+// From the row's `output`, fills in its hashes, route and facts as far as they can be read, and
+// the first problem with it.
+void read_output(ReplayRow& row, std::string_view schema, const OutputPointers& pointers);
+
+}  // namespace qualify::steps

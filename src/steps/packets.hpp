@@ -1,0 +1,54 @@
+// A packet is a prompt with source facts, a schema for the answer, and the route to expect.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "prompt_file.hpp"
+
+namespace qualify::steps {
+
+struct Packet {
+  protocol::ChatRequest request;
+  std::string expected;
+  std::string_view schema;  // JSON text, which lasts as long as the set; empty: any JSON
+};
+
+// The user's file, or else one of the generated sets.
+class PacketSet {
+ public:
+  static campaign::FileReport inspect(const campaign::Value& settings,
+                                      const campaign::Inputs& inputs);
+
+  PacketSet(const campaign::Value& settings, const campaign::Inputs& inputs);
+
+  std::size_t size() const { return size_; }
+  std::int64_t typical_tokens() const { return file_ ? file_->typical_tokens() : 150; }
+  std::string id(std::size_t index) const;
+  Packet at(std::size_t index) const;
+
+ private:
+  struct Expectation {
+    std::string route;
+    std::string_view schema;
+  };
+
+  PacketSet() = default;
+  OwnFields own_fields(const campaign::Value& settings);
+  std::string_view known_schema(const std::string& text);
+
+  std::set<std::string> schemas_;
+  std::vector<Expectation> expectations_;
+  std::optional<PromptFile> file_;
+  std::string set_;
+  std::size_t size_ = 0;
+};
+
+// A set is "selected" or "held_out". Its packets are fixed, so that any two runs can be compared.
+std::string generated_packet_id(std::string_view set, std::size_t number);
+Packet generated_packet(std::string_view set, std::size_t number);
+
+}  // namespace qualify::steps
