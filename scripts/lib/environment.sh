@@ -15,6 +15,8 @@ test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev patchelf chromium
   dpkg-dev file groff-base
 )
+cluster_packages=(slurm-client iproute2)
+cluster_daemons=(munge slurmctld slurmd)
 lint_packages=(clang-format clang-tidy shellcheck jq)
 
 # Messages go to standard error, since callers read a path from standard output.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "qualify/campaign/targets.hpp"
 #include "trust_policy.hpp"
 
 namespace qualify::campaign {
@@ -184,6 +185,7 @@ Shape campaign_shape(const StepKinds& kinds) {
        "Several candidates, each with a decision. `[candidate]` then holds the keys that they "
        "share."},
       {"control", shape::map(challenger_shape()), "More profiles to compare with, by name."},
+      target_key(),
       required_key("step", shape::list({Type::step}), "What to run, in order."),
       {"gate", shape::list(gate_shape(), 0), "Limits that the candidate's metrics must keep.",
        "[]"},

@@ -6,6 +6,7 @@
 #include "conform.hpp"
 #include "consistency.hpp"
 #include "document.hpp"
+#include "qualify/campaign/targets.hpp"
 #include "step_files.hpp"
 #include "typed.hpp"
 #include "variants.hpp"
@@ -31,6 +32,7 @@ void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds&
   check_profiles(loaded.campaign, loaded.data, complaints);
   check_snapshot(loaded.campaign, loaded.data, complaints);
   check_steps_and_gates(loaded.campaign, loaded.inputs, complaints);
+  check_targets(loaded, complaints);
   complaints.raise();
 }
 

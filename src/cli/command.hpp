@@ -60,6 +60,8 @@ using Command = std::function<int()> (*)(const Arguments& arguments);
 
 std::function<int()> approve_command(const Arguments& arguments);
 std::function<int()> check_command(const Arguments& arguments);
+std::function<int()> compare_command(const Arguments& arguments);
+std::function<int()> fan_out_command(const Arguments& arguments);
 std::function<int()> gate_command(const Arguments& arguments);
 std::function<int()> history_command(const Arguments& arguments);
 std::function<int()> import_command(const Arguments& arguments);
@@ -73,6 +75,7 @@ std::function<int()> review_command(const Arguments& arguments);
 std::function<int()> run_command(const Arguments& arguments);
 std::function<int()> schema_command(const Arguments& arguments);
 std::function<int()> show_command(const Arguments& arguments);
+std::function<int()> teardown_command(const Arguments& arguments);
 std::function<int()> top_p_command(const Arguments& arguments);
 
 }  // namespace qualify::cli

@@ -6,6 +6,8 @@
 #include "qualify/evidence/file.hpp"
 #include "qualify/evidence/outside.hpp"
 #include "qualify/gate/decide.hpp"
+#include "qualify/gate/drift/receipt.hpp"
+#include "qualify/report/comparison.hpp"
 #include "qualify/report/run_page.hpp"
 
 namespace qualify::cli {
@@ -20,6 +22,14 @@ void save_page(const std::string& file, const std::string& page) {
   evidence::write_file(file, page);
 }
 
+std::string page_of(const std::filesystem::path& folder, const gate::Options& options) {
+  if (exists(folder / gate::drift::receipt_name)) {
+    return report::comparison_page(gate::drift::check_receipt(folder, {}, options.trusted));
+  }
+  const gate::Run run(folder);
+  return report::run_page(run, gate::decide(run, options));
+}
+
 }  // namespace
 
 std::function<int()> report_command(const Arguments& arguments) {
@@ -31,8 +41,7 @@ std::function<int()> report_command(const Arguments& arguments) {
   arguments.optional("-o,--out", given->out, "The page to write. By default, standard output");
 
   return [given] {
-    const gate::Run run(given->bundle);
-    const std::string page = report::run_page(run, gate::decide(run, given->read()));
+    const std::string page = page_of(given->bundle, given->read());
     if (given->out.empty()) {
       print_result(page);
     } else {

@@ -13,6 +13,7 @@
 #include "qualify/runner/check.hpp"
 #include "qualify/runner/resume.hpp"
 #include "qualify/steps/kinds.hpp"
+#include "shard_option.hpp"
 #include "terminal_progress.hpp"
 
 namespace qualify::cli {
@@ -60,6 +61,7 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
 
 std::function<int()> run_command(const Arguments& arguments) {
   struct Given : RunArguments {
+    std::string shard;
     std::string campaign;
     std::string bundle;
   };
@@ -68,6 +70,7 @@ std::function<int()> run_command(const Arguments& arguments) {
   arguments.optional("BUNDLE", given->bundle, "With --resume, the run. By default, the latest");
   arguments.flag("--resume", given->resume, "Go on with a run that was cut short");
   given->declare(arguments);
+  arguments.optional("--shard", given->shard, "Ask only a share of the cases, such as 2/4");
 
   return [given] {
     if (!given->resume && !given->bundle.empty()) {
@@ -78,7 +81,9 @@ std::function<int()> run_command(const Arguments& arguments) {
       given->bundle = std::exchange(given->campaign, runner::campaign_file_of(given->campaign));
     }
     given->out = given->bundle.empty() ? given->out : given->bundle;
-    return run_and_report(campaign::load_campaign(given->campaign, steps::step_kinds()), *given);
+    return run_and_report(
+        with_shard(campaign::load_campaign(given->campaign, steps::step_kinds()), given->shard),
+        *given);
   };
 }
 

@@ -10,6 +10,6 @@ QUALIFY_JSON_FIELDS(MachineIdentity, cpu, gpus, driver)
 QUALIFY_JSON_FIELDS(WeightFormat, names, complete)
 QUALIFY_JSON_FIELDS(Identity, unbound, contradicted, model_unlisted, weight_format, executables,
                     libraries, weights, files, settings, server, machine, digest, process,
-                    reused_digests)
+                    reused_digests, withheld_digest)
 
 }  // namespace qualify::evidence

@@ -35,31 +35,6 @@ void judge_binding(Judgement& judgement, const std::string& profile, const Ident
   }
 }
 
-std::vector<std::string> changes_during_the_run(const History& history, const std::string& profile,
-                                                const Identity& before) {
-  const Identity* after = history.identity(profile, moment::after);
-  if (after == nullptr) {
-    return {"it was not observed again after its last probe"};
-  }
-  std::vector<std::string> changes = evidence::identity_drift(before, *after);
-  if (const auto looks = history.other_looks.find(profile); looks != history.other_looks.end()) {
-    for (const Identity& look : looks->second) {
-      std::ranges::copy(evidence::identity_drift(before, look), std::back_inserter(changes));
-    }
-  }
-  if (before.unbound.empty() && !after->unbound.empty()) {
-    return changes;
-  }
-  if (history.restarted.contains(profile)) {
-    changes.emplace_back("another process holds its port");
-  }
-  const Identity* frozen = history.identity(profile, moment::frozen);
-  if (frozen != nullptr && frozen->files != before.files) {
-    changes.emplace_back("its files changed between the freeze and its start");
-  }
-  return changes;
-}
-
 void judge_drift(Judgement& judgement, const std::string& profile, const Identity& before) {
   const History& history = judgement.history;
   // A run that broke off is blocked already, and a missing last look adds nothing to that.
@@ -102,6 +77,31 @@ void compare_with_candidate(Judgement& judgement, const campaign::Profile& other
 }
 
 }  // namespace
+
+std::vector<std::string> changes_during_the_run(const History& history, const std::string& profile,
+                                                const Identity& before) {
+  const Identity* after = history.identity(profile, moment::after);
+  if (after == nullptr) {
+    return {"it was not observed again after its last probe"};
+  }
+  std::vector<std::string> changes = evidence::identity_drift(before, *after);
+  if (const auto looks = history.other_looks.find(profile); looks != history.other_looks.end()) {
+    for (const Identity& look : looks->second) {
+      std::ranges::copy(evidence::identity_drift(before, look), std::back_inserter(changes));
+    }
+  }
+  if (before.unbound.empty() && !after->unbound.empty()) {
+    return changes;
+  }
+  if (history.restarted.contains(profile)) {
+    changes.emplace_back("another process holds its port");
+  }
+  const Identity* frozen = history.identity(profile, moment::frozen);
+  if (frozen != nullptr && frozen->files != before.files) {
+    changes.emplace_back("its files changed between the freeze and its start");
+  }
+  return changes;
+}
 
 void judge_identities(Judgement& judgement) {
   for (const campaign::Profile& profile : judgement.campaign.profiles) {

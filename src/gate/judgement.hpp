@@ -48,6 +48,10 @@ void judge_coverage(Judgement& judgement);
 // The friction that the steps met, and the changes to the host that failed.
 void log_other_friction(Judgement& judgement);
 
+// How the profile's server came to differ from the first look at it.
+std::vector<std::string> changes_during_the_run(const History& history, const std::string& profile,
+                                                const evidence::Identity& before);
+
 // "the candidate", "the incumbent" or "control NAME".
 std::string the(const std::string& profile);
 std::string describe(const evidence::FailureObserved& failure);

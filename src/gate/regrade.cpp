@@ -7,6 +7,7 @@
 #include "qualify/evidence/layout.hpp"
 #include "qualify/gate/withheld.hpp"
 #include "qualify/steps/imported.hpp"
+#include "qualify/steps/shard.hpp"
 
 namespace qualify::gate {
 namespace {
@@ -58,9 +59,9 @@ Run::Run(const std::filesystem::path& folder)
   check_imported_tables(*this);
 }
 
-std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step,
-                                      const std::string& profile, const steps::AttemptSink& sink,
-                                      const std::function<void(const steps::Action&)>& on_action) {
+std::optional<steps::Outcome> regrade_share(
+    const Run& run, const campaign::Step& step, const std::string& profile,
+    const steps::AttemptSink& sink, const std::function<void(const steps::Action&)>& on_action) {
   const auto found = run.history.receipts.find({step.id, profile});
   if (found == run.history.receipts.end() || is_withheld(run, step, profile)) {
     return std::nullopt;
@@ -85,6 +86,21 @@ std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step
                                         receipt.observation_count, started));
   }
   return machine.outcome();
+}
+
+std::optional<steps::Outcome> regrade(const Run& run, const campaign::Step& step,
+                                      const std::string& profile, const steps::AttemptSink& sink,
+                                      const std::function<void(const steps::Action&)>& on_action) {
+  if (const auto pooled = run.pooled.find({step.id, profile}); pooled != run.pooled.end()) {
+    return pooled->second;
+  }
+  std::optional<steps::Outcome> outcome = regrade_share(run, step, profile, sink, on_action);
+  const steps::Shard shard = steps::shard_of(step.settings);
+  if (outcome && outcome->complete() && !shard.is_whole()) {
+    outcome->cut_short = fmt::format("this is shard {} of {}, which counts only with the others",
+                                     shard.number, shard.count);
+  }
+  return outcome;
 }
 
 }  // namespace qualify::gate

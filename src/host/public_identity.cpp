@@ -65,6 +65,7 @@ evidence::Identity public_identity(const Survey& survey, const ObserveRequest& r
   }
   // Hashed, because arguments are bytes and JSON takes only UTF-8.
   std::map<std::string, std::string> unsalted;
+  std::map<std::string, std::string> withheld;
   for (const UsedSetting& setting : merge_repeats(survey.settings)) {
     const std::string prefix(setting.of_worker ? evidence::worker_setting_prefix : "");
     const std::string name =
@@ -74,7 +75,12 @@ evidence::Identity public_identity(const Survey& survey, const ObserveRequest& r
             ? setting.value
             : evidence::commitment(request.salt, setting.name + "=" + setting.value);
     unsalted[evidence::sha256(prefix + setting.name)] = evidence::sha256(setting.value);
+    if (!(setting.public_name && setting.public_value) &&
+        !setting.name.ends_with(evidence::device_choice_suffix)) {
+      withheld[evidence::sha256(prefix + setting.name)] = evidence::sha256(setting.value);
+    }
   }
+  identity.withheld_digest = evidence::json_digest(withheld);
   identity.digest = evidence::json_digest({{"executables", identity.executables},
                                            {"libraries", identity.libraries},
                                            {"weights", identity.weights},

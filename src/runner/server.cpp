@@ -92,6 +92,7 @@ void Server::add_request_settings(evidence::Identity& identity) const {
     withheld["request model"] = connection_.model();
   }
   identity.digest = evidence::json_digest({identity.digest, open, withheld});
+  identity.withheld_digest = evidence::json_digest({identity.withheld_digest, withheld});
   identity.settings.merge(open);
   for (const auto& [name, value] : withheld) {
     identity.settings[name] = evidence::commitment(stage_.undo.salt, value);

@@ -79,6 +79,7 @@ campaign::LoadedCampaign as_shard(const campaign::LoadedCampaign& loaded, Shard 
   campaign::LoadedCampaign part = campaign::reload(data.dump(), loaded.folder, step_kinds());
   part.source = loaded.source;
   part.inputs = loaded.inputs;
+  part.data_digest = evidence::json_digest({loaded.digest(), shard.number, shard.count});
   return part;
 }
 

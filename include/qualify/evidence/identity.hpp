@@ -69,6 +69,8 @@ struct Identity {
   // Repeats from run to run: it covers the facts above, with withheld settings in the clear, and
   // no port, pid, time or path.
   std::string digest;
+  // The same for the withheld settings alone, less the choice of GPUs.
+  std::string withheld_digest;
 
   // A commitment to the pid and start time of the port's owner, so that a restart shows.
   std::string process;

@@ -13,6 +13,9 @@ namespace qualify::evidence {
 // Starts the name of a setting that comes from a worker's arguments: "worker --ctx-size".
 inline constexpr std::string_view worker_setting_prefix = "worker ";
 
+// Ends the variables by which a scheduler gives a job its GPUs.
+inline constexpr std::string_view device_choice_suffix = "_VISIBLE_DEVICES";
+
 // Every difference, such as "the weights differ" or "--threads is 2, not 1". A restart is none.
 std::vector<std::string> identity_differences(const Identity& from, const Identity& to);
 

@@ -1,0 +1,100 @@
+#include <memory>
+
+#include "comparison.hpp"
+#include "keys.hpp"
+#include "output.hpp"
+#include "qualify/evidence/bundle_writer.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/outside.hpp"
+#include "qualify/gate/drift/receipt.hpp"
+#include "qualify/report/comparison.hpp"
+
+namespace qualify::cli {
+namespace {
+
+struct CompareArguments : ComparisonArguments {
+  std::vector<std::string> bundles;
+  std::vector<std::string> trusted;
+  std::string out;
+  std::string receipt;
+};
+
+int check_again(const CompareArguments& given, const std::vector<evidence::PublicKey>& trusted) {
+  const ComparisonArguments defaults;
+  if (!given.out.empty() || given.all_pairs || given.allowed != defaults.allowed) {
+    throw evidence::InputError(
+        "--check makes the receipt's own comparison, and takes no --out, --allow or --all-pairs");
+  }
+  return print_comparison(gate::drift::check_receipt(
+                              given.receipt, {given.bundles.begin(), given.bundles.end()}, trusted),
+                          given.format);
+}
+
+int compare_anew(const CompareArguments& given, const std::vector<evidence::PublicKey>& trusted) {
+  if (given.bundles.size() < 2) {
+    throw evidence::InputError("name at least two bundles, or a receipt with --check");
+  }
+  gate::drift::Request request{gate::drift::sources_named(given.bundles),
+                               gate::drift::allowed_class(given.allowed), given.all_pairs};
+  if (!given.out.empty()) {
+    evidence::require_unused_folder(given.out);
+    for (const gate::drift::Source& source : request.sources) {
+      for (const gate::drift::Part& part : source.parts) {
+        evidence::require_outside(part.bundle, given.out);
+      }
+    }
+  }
+  const gate::drift::Comparison comparison = gate::drift::compare(std::move(request), trusted);
+  if (!given.out.empty()) {
+    gate::drift::seal_receipt(given.out, comparison, comparison_pages(comparison),
+                              evidence::PrivateKey::load(signing_key(given.key)));
+    print_message("Receipt: " + given.out);
+  }
+  return print_comparison(comparison, given.format);
+}
+
+}  // namespace
+
+void ComparisonArguments::declare(const Arguments& arguments) {
+  arguments.optional("--allow", allowed, "The worst class of drift that passes");
+  arguments.flag("--all-pairs", all_pairs, "Set each run beside every other, not only the first");
+  arguments.optional("--key", key, "The signing key. By default the user's own; made on first use");
+  arguments.format(format, {"text", "json", "markdown", "html"});
+}
+
+int print_comparison(const gate::drift::Comparison& comparison, const std::string& format) {
+  if (format == "json") {
+    print_result(to_json_text(comparison));
+  } else if (format == "markdown") {
+    print_result(report::comparison_markdown(comparison));
+  } else if (format == "html") {
+    print_result(report::comparison_page(comparison));
+  } else {
+    print_result(report::comparison_text(comparison));
+  }
+  return comparison.passed() ? success : do_not_promote;
+}
+
+std::map<std::string, std::string> comparison_pages(const gate::drift::Comparison& comparison) {
+  return {{"comparison.html", report::comparison_page(comparison)}};
+}
+
+std::function<int()> compare_command(const Arguments& arguments) {
+  const auto given = std::make_shared<CompareArguments>();
+  arguments.repeated("BUNDLE", given->bundles,
+                     "A run's folder, or one of shards; BUNDLE:PROFILE for another profile");
+  arguments.optional("--out", given->out, "A new folder for a sealed receipt");
+  arguments.optional("--check", given->receipt, "A receipt to verify, and compare again");
+  arguments.repeated("--trust", given->trusted, "A public key. Any other signer is refused");
+  given->declare(arguments);
+
+  return [given] {
+    std::vector<evidence::PublicKey> trusted;
+    for (const std::string& file : given->trusted) {
+      trusted.push_back(read_public_key(file));
+    }
+    return (given->receipt.empty() ? compare_anew : check_again)(*given, trusted);
+  };
+}
+
+}  // namespace qualify::cli

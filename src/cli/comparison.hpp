@@ -1,0 +1,24 @@
+#pragma once
+
+#include "command.hpp"
+#include "qualify/gate/drift/comparison.hpp"
+
+namespace qualify::cli {
+
+// What every command that compares runs takes.
+struct ComparisonArguments {
+  std::string allowed = "parsed_drift";
+  bool all_pairs = false;
+  std::string key;
+  std::string format;
+
+  void declare(const Arguments& arguments);
+};
+
+// Returns the exit code that goes with the comparison.
+int print_comparison(const gate::drift::Comparison& comparison, const std::string& format);
+
+// What a receipt holds for people to read.
+std::map<std::string, std::string> comparison_pages(const gate::drift::Comparison& comparison);
+
+}  // namespace qualify::cli

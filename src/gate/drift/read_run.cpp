@@ -1,0 +1,164 @@
+#include "drift/read_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "drift/pair_rows.hpp"
+#include "drift/shard_roll.hpp"
+#include "judgement.hpp"
+#include "qualify/evidence/errors.hpp"
+#include "qualify/evidence/layout.hpp"
+
+namespace qualify::gate::drift {
+namespace {
+
+using steps::ReplayRow;
+using steps::RowKey;
+
+// Why none of the profile's answers can be believed; empty if they can.
+std::string why_unfit(const Run& run, const std::string& profile) {
+  const History& history = run.history;
+  if (history.end && history.end->signal != 0) {
+    return fmt::format("the run was interrupted by signal {}", history.end->signal);
+  }
+  if (!run.bundle.seal_sha256() || !history.end || history.reopenings > 0) {
+    return "the run has no final seal: it was killed, or is still going";
+  }
+  const evidence::Identity* before = history.identity(profile, evidence::moment::before);
+  const evidence::Identity* after = history.identity(profile, evidence::moment::after);
+  if (before == nullptr || after == nullptr) {
+    return history.failures.empty()
+               ? "the trial ended before this profile had answered"
+               : fmt::format("the trial ended early: {} {}", history.failures.front().profile,
+                             history.failures.front().message);
+  }
+  if (!before->unbound.empty() &&
+      (before->contradicted || !run.plan.campaign.declared_identity_suffices)) {
+    return "its answers cannot be tied to a process: " + before->unbound;
+  }
+  if (const auto changes = changes_during_the_run(history, profile, *before); !changes.empty()) {
+    return fmt::format("its server changed during the run: {}", fmt::join(changes, "; "));
+  }
+  return "";
+}
+
+void require_trusted(const Run& run, const std::vector<evidence::PublicKey>& trusted) {
+  const std::string signer = run.bundle.signer().id();
+  if (!trusted.empty() && std::ranges::count(trusted, signer, &evidence::PublicKey::id) == 0) {
+    throw evidence::VerifyError(fmt::format("{}: the bundle was signed by {}, which is not trusted",
+                                            evidence::layout::public_key, signer));
+  }
+}
+
+class RunReader {
+ public:
+  explicit RunReader(const Source& source) : result_{source} {}
+
+  void add_absence(const std::string& why) {
+    result_.bindings.emplace_back();
+    note_cause(why);
+  }
+
+  void add(const Run& run) {
+    roll_.add(run);
+    result_.bindings.push_back({run.bundle.plan_sha256(), run.bundle.seal_sha256().value_or(""),
+                                run.bundle.signer().id()});
+    for (const SetPlace& place : sets_of(run.plan.campaign, result_.source.profile)) {
+      const campaign::Step& step = *place.step;
+      Set& set = result_.sets[place.name];
+      const std::string unfit = why_unfit(run, place.profile);
+      const std::string shortfall = unfit.empty() ? add_rows(run, place, set) : unfit;
+      note_cause(shortfall);
+      if (!planned_.contains(place.name) &&
+          (!shortfall.empty() || !steps::shard_of(step.settings).is_whole())) {
+        planned_[place.name] = steps::planned_rows(step, run.plan.inputs);
+      }
+      set.acceptance = roll_.acceptance(step.id, place.profile);
+    }
+  }
+
+  ComparedRun finish(const std::optional<FanOut>& fan_out) && {
+    if (fan_out && result_.sets.empty()) {
+      planned_ = fan_out->planned;
+    }
+    if (!roll_.conflict().empty() || cause_.empty()) {
+      cause_ = roll_.conflict().empty() ? roll_.gap() : roll_.conflict();
+    }
+    for (auto& [step, keys] : planned_) {
+      fill_gaps(result_.sets[step], keys);
+    }
+    for (auto& [step, set] : result_.sets) {
+      std::ranges::sort(set.rows, comes_before);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void note_cause(const std::string& why) {
+    const std::string cause = of_part(result_.source, result_.bindings.size() - 1, why);
+    if (!why.empty() && cause_.find(cause) == std::string::npos) {
+      cause_ += cause_.empty() ? cause : "; " + cause;
+    }
+  }
+
+  // Returns why rows are left out, if any are.
+  static std::string add_rows(const Run& run, const SetPlace& place, Set& set) {
+    const auto keep = [&](const steps::Attempt& attempt) {
+      set.rows.push_back(steps::replay_row(attempt));
+    };
+    const std::optional<steps::Outcome> outcome =
+        regrade_share(run, *place.step, place.profile, keep);
+    if (run.plan.run.smoke) {
+      return "this is a smoke run";
+    }
+    return outcome && outcome->finished ? outcome->cut_short : "the trial ended before this row";
+  }
+
+  void fill_gaps(Set& set, const std::vector<RowKey>& keys) const {
+    if (!roll_.conflict().empty()) {
+      set.rows.clear();
+    }
+    std::set<RowKey> present;
+    for (const ReplayRow& row : set.rows) {
+      present.insert(row.key);
+    }
+    for (const RowKey& key : keys) {
+      if (!present.contains(key)) {
+        set.rows.push_back({.key = key, .problem = cause_});
+      }
+    }
+  }
+
+  ComparedRun result_;
+  ShardRoll roll_;
+  std::map<std::string, std::vector<RowKey>> planned_;  // of the sets that may have gaps
+  std::string cause_;
+};
+
+}  // namespace
+
+ComparedRun read_run(const Source& source, const Request& request,
+                     const std::vector<evidence::PublicKey>& trusted) {
+  RunReader reader(source);
+  for (const Part& part : source.parts) {
+    if (!part.absence.empty()) {
+      reader.add_absence(part.absence);
+      continue;
+    }
+    use_run(part.bundle, [&](const Run& run) {
+      require_trusted(run, trusted);
+      reader.add(run);
+    });
+  }
+  ComparedRun run = std::move(reader).finish(request.fan_out);
+  if (request.fan_out) {
+    decide_run(run);
+  } else if (run.sets.empty()) {
+    throw evidence::InputError(fmt::format("{} has no replay step on a profile called {}",
+                                           source.name, campaign::in_quotes(source.profile)));
+  }
+  return run;
+}
+
+}  // namespace qualify::gate::drift

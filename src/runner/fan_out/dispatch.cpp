@@ -1,0 +1,161 @@
+#include "fan_out/dispatch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "fan_out/direct_jobs.hpp"
+#include "fan_out/rental.hpp"
+#include "fan_out/slurm.hpp"
+#include "signals.hpp"
+
+namespace qualify::runner::fan_out {
+namespace {
+
+class Dispatcher {
+ public:
+  Dispatcher(State& state, Progress& progress)
+      : state_(state), progress_(progress), direct_(state) {}
+
+  // Those that need no renting go first, so that they do not wait for it.
+  void launch_all() {
+    for (const bool rented : {false, true}) {
+      for (const campaign::Target& target : state_.targets) {
+        if (target.is_rented() == rented && caught_signal() == 0) {
+          launch(target);
+          release_finished();
+        }
+      }
+    }
+  }
+
+  void follow() {
+    while (caught_signal() == 0 && !std::ranges::all_of(state_.jobs, &Job::ended)) {
+      look();
+      show();
+      release_finished();
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::span<Job> jobs_of(const campaign::Target& target) {
+    return {std::ranges::find(state_.jobs, target.name, &Job::target),
+            target.repeats * target.shards};
+  }
+
+  static void refuse(std::span<Job> jobs, const std::string& why) {
+    for (Job& job : jobs) {
+      job.refusal = why;
+      job.end(not_submitted);
+    }
+  }
+
+  void launch(const campaign::Target& target) {
+    const std::span<Job> jobs = jobs_of(target);
+    if (target.is_rented()) {
+      progress_.begin("Acquiring " + target.name);
+      const std::string failure = acquire(state_, target, [this] {
+        look();
+        return caught_signal() != 0;
+      });
+      if (!failure.empty()) {
+        progress_.warn(fmt::format("{}: {}; see {}", target.name, failure,
+                                   command_for(state_, target, {}).log.string()));
+        refuse(jobs, failure);
+        return;
+      }
+    }
+    for (std::size_t first = 0; first < jobs.size() && caught_signal() == 0;
+         first += target.shards) {
+      submit(target, jobs.subspan(first, target.shards));
+      state_.save();
+    }
+  }
+
+  void submit(const campaign::Target& target, std::span<Job> run) {
+    if (!target.on_slurm()) {
+      std::ranges::for_each(run, [](Job& job) { job.state = "PENDING"; });
+    } else if (const std::string complaint = slurm::submit(state_, run); !complaint.empty()) {
+      progress_.warn(fmt::format("{}: {}", run.front().run, complaint));
+      refuse(run, "sbatch refused it");
+    }
+  }
+
+  // A shared controller should not be asked often, so the pause grows with the wait.
+  void look() {
+    for (const campaign::Target& target : state_.targets) {
+      if (!target.on_slurm()) {
+        direct_.advance(target);
+      }
+    }
+    const bool queued = std::ranges::any_of(
+        state_.jobs, [](const Job& job) { return !job.id.empty() && !job.ended; });
+    if (!queued || Clock::now() < next_look_) {
+      return;
+    }
+    const bool answered = slurm::refresh(state_).has_value();
+    if (std::exchange(slurm_answers_, answered) && !answered) {
+      progress_.warn("squeue fails, so the jobs cannot be followed until it works again");
+    }
+    next_look_ = Clock::now() + std::clamp<Clock::duration>((Clock::now() - began_) / 20,
+                                                            std::chrono::milliseconds(250),
+                                                            std::chrono::seconds(30));
+  }
+
+  void show() {
+    std::map<std::string, std::size_t> counts;
+    for (const Job& job : state_.jobs) {
+      ++counts[job.state];
+      if (job.ended && job.state != not_submitted && !job.ran_to_its_end() &&
+          reported_.insert(job.name()).second) {
+        progress_.warn(
+            fmt::format("{}: {}; see {}", job.name(), job.cause(), state_.log_of(job).string()));
+      }
+    }
+    if (counts != shown_) {
+      std::vector<std::string> parts;
+      parts.reserve(counts.size());
+      for (const auto& [state, count] : counts) {
+        parts.push_back(fmt::format("{} {}", count, state));
+      }
+      progress_.begin(fmt::format("Jobs: {}", fmt::join(parts, ", ")));
+      shown_ = std::move(counts);
+      state_.save();
+    }
+    progress_.advance(0, 0);
+  }
+
+  void release_finished() {
+    for (const campaign::Target& target : state_.targets) {
+      if (std::ranges::all_of(jobs_of(target), &Job::ended) &&
+          finished_.insert(target.name).second) {
+        release(state_, target, progress_);
+        shown_.clear();
+      }
+    }
+  }
+
+  State& state_;
+  Progress& progress_;
+  DirectJobs direct_;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point next_look_;
+  bool slurm_answers_ = true;
+  std::map<std::string, std::size_t> shown_;
+  std::set<std::string> reported_;
+  std::set<std::string> finished_;
+};
+
+}  // namespace
+
+void dispatch(State& state, Progress& progress) {
+  Dispatcher dispatcher(state, progress);
+  dispatcher.launch_all();
+  dispatcher.follow();
+}
+
+}  // namespace qualify::runner::fan_out

@@ -1,0 +1,128 @@
+#include "qualify/runner/fan_out.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "fan_out/collect.hpp"
+#include "fan_out/dispatch.hpp"
+#include "fan_out/prepare.hpp"
+#include "fan_out/teardown.hpp"
+#include "qualify/gate/drift/receipt.hpp"
+#include "qualify/host/lock.hpp"
+#include "qualify/host/process.hpp"
+#include "qualify/protocol/shell.hpp"
+#include "signals.hpp"
+
+namespace qualify::runner::fan_out {
+namespace {
+
+namespace drift = gate::drift;
+
+host::ResourceLock own_folder(const std::filesystem::path& folder) {
+  return {private_file(folder, "lock"), "a fan-out that is still going"};
+}
+
+void ask_for_teardown(const drift::Teardown& teardown, Result& result) {
+  if (const std::vector<std::string> left = teardown.leftovers(); !left.empty()) {
+    result.call_for_help += fmt::format(
+        "Something may still be running, and costing money:\n  {}\nTo try again:\n  {}\n",
+        fmt::join(left, "\n  "), protocol::shell_line({"qualify", "teardown", result.folder}));
+  }
+}
+
+void seal_fan_out(const State& state, drift::FanOut facts, const Pages& pages, Progress& progress,
+                  Result& result) {
+  const auto key = evidence::PrivateKey::load(state.key_file);
+  Collection collection = collect(state, key.public_key(), progress);
+  result.unverified = collection.unverified;
+  for (const std::string& bundle : collection.not_restored) {
+    result.call_for_help += fmt::format("An incumbent may be down. On its job's node, run:\n  {}\n",
+                                        protocol::shell_line({"qualify", "restore", bundle}));
+  }
+  const auto lost = [](const drift::Source& source) {
+    return std::ranges::count(source.parts, "", &drift::Part::absence) == 0;
+  };
+  if (std::ranges::any_of(collection.sources, lost)) {
+    facts.planned = planned_rows_of(state);
+  }
+  progress.begin("Comparing");
+  drift::Comparison comparison =
+      drift::compare({std::move(collection.sources), drift::allowed_class(state.allowed),
+                      state.all_pairs, std::move(facts)});
+  drift::seal_receipt(state.folder, comparison, pages(comparison), key);
+  result.comparison.emplace(std::move(comparison));
+}
+
+// The teardown comes first, since all else can wait and may fail.
+Result conclude(State& state, const std::string& interruption, const Pages& pages,
+                Progress& progress) {
+  Result result{state.folder};
+  const drift::Teardown teardown = end_everything(state, progress);
+  ask_for_teardown(teardown, result);
+  try {
+    if (!exists(state.folder / drift::receipt_name)) {
+      seal_fan_out(state, {state.campaign_name, state.campaign_digest, interruption, teardown},
+                   pages, progress, result);
+    }
+  } catch (const std::exception& error) {
+    progress.warn(fmt::format("the fan-out has no receipt: {}", error.what()));
+  }
+  return result;
+}
+
+}  // namespace
+
+Result run(const campaign::LoadedCampaign& loaded, const Options& options, const Pages& pages,
+           Progress& progress) {
+  evidence::PrivateKey::load(options.key_file);
+  State state = prepare(loaded, options);
+  const host::ResourceLock lock = own_folder(state.folder);
+  catch_signals();
+  // Through /proc it is this very build, under a name that `pkill qualify` spares.
+  const host::DetachedProcess guardian(
+      {.arguments = {fmt::format("/proc/{}/exe", host::own_process().pid), "teardown", "--guard",
+                     state.folder},
+       .log = private_file(state.folder, "guardian.log")});
+
+  std::string interruption;
+  try {
+    dispatch(state, progress);
+  } catch (const std::exception& error) {
+    progress.warn(error.what());
+    interruption = "the fan-out failed before its jobs had ended";
+  }
+  const int signal = caught_signal();
+  if (signal != 0) {
+    interruption = fmt::format("the fan-out was interrupted by signal {}", signal);
+  }
+  Result result = conclude(state, interruption, pages, progress);
+  result.signal = signal;
+  guardian.end(std::chrono::milliseconds(0));
+  return result;
+}
+
+Result tear_down(const std::filesystem::path& folder, const Pages& pages, Progress& progress) {
+  State::load(folder);
+  const host::ResourceLock lock = own_folder(folder);
+  catch_signals();
+  State state = State::load(folder);
+  // A release that claimed success may have left a machine behind.
+  state.released.clear();
+  return conclude(state, "the fan-out was killed, and another process tore it down", pages,
+                  progress);
+}
+
+// The kernel drops the lock however its holder dies.
+void outlive(const std::filesystem::path& folder) {
+  while (true) {
+    try {
+      own_folder(folder);
+      return;
+    } catch (const host::ResourceBusy&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    }
+  }
+}
+
+}  // namespace qualify::runner::fan_out

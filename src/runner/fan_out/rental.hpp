@@ -1,0 +1,28 @@
+// The user's own commands for machines that cost money while they exist.
+#pragma once
+
+#include "fan_out/state.hpp"
+#include "qualify/gate/drift/request.hpp"
+#include "qualify/host/process.hpp"
+#include "qualify/runner/progress.hpp"
+
+namespace qualify::runner::fan_out {
+
+std::chrono::milliseconds in_milliseconds(double seconds);
+
+// In the campaign's folder, with the names of the target and the fan-out in its environment.
+host::Command command_for(const State& state, const campaign::Target& target,
+                          std::vector<std::string> arguments);
+
+// Returns what went wrong, if anything did. `give_up` is asked often.
+std::string acquire(State& state, const campaign::Target& target,
+                    const std::function<bool()>& give_up);
+
+// Once it has succeeded, it is not run again.
+void release(State& state, const campaign::Target& target, Progress& progress) noexcept;
+
+// Asks `list` until it shows none, or the time is up.
+gate::drift::Rental await_release(const State& state, const campaign::Target& target,
+                                  Progress& progress) noexcept;
+
+}  // namespace qualify::runner::fan_out
