@@ -1,4 +1,4 @@
-"""Times `compare` and `gate` on runs of 10,000 and 100,000 rows. The bundles are real: `qualify run`
+"""Times `compare` and `gate` on runs of 10,000 and 100,000 rows. The bundles are real: qualify
 makes them from a file of packets, against a server that answers at once in llama-server's words.
 
     python3 bench/replay_scale.py [BINARY [FOLDER]]
@@ -44,7 +44,7 @@ def whole_reply(request: bytes, drift: int) -> bytes:
     answer = {
         "route": ROUTES[(number + drift) % 3],
         "facts": [f"F{number % 5}", "F5"],
-        "reason": f"The count in F{number % 5} is {number % 977}, which the rule puts past its limit.",
+        "reason": f"The count in F{number % 5} is {number % 977}, which is past the limit.",
     }
     message = {"role": "assistant", "content": json.dumps(answer)}
     choice = {"finish_reason": "stop", "index": 0, "message": message}

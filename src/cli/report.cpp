@@ -24,6 +24,9 @@ void save_page(const std::string& file, const std::string& page) {
 
 std::string page_of(const std::filesystem::path& folder, const gate::Options& options) {
   if (exists(folder / gate::drift::receipt_name)) {
+    if (options.campaign_digest) {
+      throw evidence::InputError("--campaign is for one run's bundle, and this is a comparison");
+    }
     return report::comparison_page(gate::drift::check_receipt(folder, {}, options.trusted));
   }
   const gate::Run run(folder);

@@ -70,16 +70,20 @@ campaign::LoadedCampaign as_shard(const campaign::LoadedCampaign& loaded, Shard 
   if (std::ranges::none_of(all, can_be_split)) {
     throw evidence::InputError("only cases and replay steps can be split, and there is none");
   }
-  evidence::Json data = loaded.data.json();
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    if (can_be_split(all[index])) {
-      data["step"][index]["shard"] = {shard.number, shard.count};
+  const auto cut_down = [&](const campaign::Value& whole) {
+    evidence::Json data = whole.json();
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (can_be_split(all[index])) {
+        data["step"][index]["shard"] = {shard.number, shard.count};
+      }
     }
-  }
-  campaign::LoadedCampaign part = campaign::reload(data.dump(), loaded.folder, step_kinds());
+    return data;
+  };
+  campaign::LoadedCampaign part =
+      campaign::reload(cut_down(loaded.data).dump(), loaded.folder, step_kinds());
   part.source = loaded.source;
   part.inputs = loaded.inputs;
-  part.data_digest = evidence::json_digest({loaded.digest(), shard.number, shard.count});
+  part.stated = campaign::Value(cut_down(loaded.stated));
   return part;
 }
 

@@ -227,7 +227,7 @@ def test_a_models_text_stays_text(bench):
     for form, words in [
         ("text", "<script>|"),
         ("markdown", r"\<script\>\|"),
-        ("html", "&lt;script"),
+        ("html", "&#60;script"),
     ]:
         shown = bench.qualify("compare", *bundles, "--format", form).out
         assert words in shown

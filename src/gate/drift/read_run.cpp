@@ -9,6 +9,7 @@
 #include "judgement.hpp"
 #include "qualify/evidence/errors.hpp"
 #include "qualify/evidence/layout.hpp"
+#include "qualify/gate/withheld.hpp"
 
 namespace qualify::gate::drift {
 namespace {
@@ -66,6 +67,11 @@ class RunReader {
                                 run.bundle.signer().id()});
     for (const SetPlace& place : sets_of(run.plan.campaign, result_.source.profile)) {
       const campaign::Step& step = *place.step;
+      if (is_withheld(run, step, place.profile)) {
+        throw evidence::InputError(
+            fmt::format("{} is a published copy that withholds the step {}; compare the original",
+                        result_.source.name, step.id));
+      }
       Set& set = result_.sets[place.name];
       const std::string unfit = why_unfit(run, place.profile);
       const std::string shortfall = unfit.empty() ? add_rows(run, place, set) : unfit;
