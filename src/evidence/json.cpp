@@ -14,63 +14,6 @@
 namespace qualify::evidence {
 namespace {
 
-// Builds the value while it checks depth and keys, so that the text is read once.
-class StrictBuilder {
- public:
-  explicit StrictBuilder(Json& root) : slot_(&root) {}
-
-  bool null() { return place(nullptr) != nullptr; }
-  bool boolean(bool value) { return place(value) != nullptr; }
-  bool number_integer(std::int64_t value) { return place(value) != nullptr; }
-  bool number_unsigned(std::uint64_t value) { return place(value) != nullptr; }
-  bool number_float(double value, const std::string&) { return place(value) != nullptr; }
-  bool string(std::string& value) { return place(std::move(value)) != nullptr; }
-  static bool binary(Json::binary_t&) { return false; }
-  bool start_object(std::size_t) { return open(Json::value_t::object); }
-  bool start_array(std::size_t) { return open(Json::value_t::array); }
-  bool end_object() { return close(); }
-  bool end_array() { return close(); }
-
-  bool key(std::string& name) {
-    const auto [entry, added] = open_.back()->get_ref<Json::object_t&>().try_emplace(name);
-    if (!added) {
-      throw JsonError(fmt::format("the key {} appears twice", Json(name).dump()));
-    }
-    slot_ = &entry->second;
-    return true;
-  }
-
-  static bool parse_error(std::size_t, const std::string&, const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw JsonError(std::string(message.substr(message.find("] ") + 2, 200)));
-  }
-
- private:
-  Json* place(Json value) {
-    if (!open_.empty() && open_.back()->is_array()) {
-      return &open_.back()->emplace_back(std::move(value));
-    }
-    *slot_ = std::move(value);
-    return slot_;
-  }
-
-  bool open(Json::value_t type) {
-    if (open_.size() == max_json_depth) {
-      throw JsonError(fmt::format("nested more than {} deep", max_json_depth));
-    }
-    open_.push_back(place(type));
-    return true;
-  }
-
-  bool close() {
-    open_.pop_back();
-    return true;
-  }
-
-  Json* slot_;
-  std::vector<Json*> open_;
-};
-
 // ECMAScript's Number::toString: the shortest digits, in plain form from 1e-6 up to 1e21.
 std::string canonical_number(double value) {
   if (!std::isfinite(value)) {
@@ -152,17 +95,6 @@ void write_canonical(const Json& value, std::string& out) {
 }
 
 }  // namespace
-
-Json parse_json(std::string_view text) {
-  // The library takes a NUL byte for the end of the text, and would ignore what follows it.
-  if (text.find('\0') != std::string_view::npos) {
-    throw JsonError("holds a NUL byte");
-  }
-  Json value;
-  StrictBuilder builder(value);
-  Json::sax_parse(text, &builder);
-  return value;
-}
 
 std::string canonical_json(const Json& value) {
   std::string out;

@@ -2,18 +2,10 @@
 
 #include <algorithm>
 
+#include "json_text.hpp"
 #include "qualify/protocol/text.hpp"
 
 namespace qualify::protocol {
-namespace {
-
-// Whether the text stands for itself between JSON's quotes.
-bool needs_no_escape(std::string_view text) {
-  const auto special = [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; };
-  return std::ranges::none_of(text, special) && is_valid_utf8(text);
-}
-
-}  // namespace
 
 void ChatReader::take_whole(JsonView document) {
   const JsonView choice = only_choice(document);

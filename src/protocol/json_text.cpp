@@ -3,11 +3,21 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include <algorithm>
+
 #include "qualify/protocol/text.hpp"
 
 namespace qualify::protocol {
 
+bool needs_no_escape(std::string_view text) {
+  const auto special = [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; };
+  return std::ranges::none_of(text, special) && is_valid_utf8(text);
+}
+
 std::string json_string(std::string_view text) {
+  if (needs_no_escape(text)) {
+    return std::string(1, '"').append(text) + '"';
+  }
   const std::string valid = to_valid_utf8(text);
   rapidjson::StringBuffer buffer;
   rapidjson::Writer<rapidjson::StringBuffer>(buffer).String(

@@ -39,6 +39,9 @@ void skip_ascii_words(std::string_view& text) {
 
 // Spelled out, not taken from Unicode classes, so that messages do not change with RE2's tables.
 bool is_invisible(std::string_view character) {
+  if (character.front() >= ' ' && character.front() <= '~') {
+    return false;
+  }
   static const RE2 invisible(
       R"([\x00-\x1f\x7f-\xa0\xad\x{34f}\x{61c}\x{115f}\x{1160}\x{1680}\x{17b4}\x{17b5})"
       R"(\x{180b}-\x{180f}\x{2000}-\x{200f}\x{2028}-\x{202f}\x{205f}-\x{206f}\x{2800}\x{3000})"

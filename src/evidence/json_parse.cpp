@@ -1,0 +1,158 @@
+// nlohmann/json defines what is JSON here, and words the errors. RapidJSON reads several times as
+// fast, which a bundle's every observation needs, so it goes first and gives up on anything odd.
+#include <fmt/core.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+
+#include <charconv>
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "qualify/evidence/json.hpp"
+
+namespace qualify::evidence {
+namespace {
+
+// Builds the value while it checks depth and keys, so that the text is read once.
+class StrictBuilder {
+ public:
+  explicit StrictBuilder(Json& root) : slot_(&root) {}
+
+  bool null() { return place(nullptr) != nullptr; }
+  bool boolean(bool value) { return place(value) != nullptr; }
+  bool number_integer(std::int64_t value) { return place(value) != nullptr; }
+  bool number_unsigned(std::uint64_t value) { return place(value) != nullptr; }
+  bool number_float(double value, const std::string&) { return place(value) != nullptr; }
+  bool string(std::string& value) { return place(std::move(value)) != nullptr; }
+  static bool binary(Json::binary_t&) { return false; }
+  bool start_object(std::size_t) { return open(Json::value_t::object); }
+  bool start_array(std::size_t) { return open(Json::value_t::array); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+
+  bool key(std::string& name) {
+    const auto [entry, added] = open_.back()->get_ref<Json::object_t&>().try_emplace(name);
+    if (!added) {
+      throw JsonError(fmt::format("the key {} appears twice", Json(name).dump()));
+    }
+    slot_ = &entry->second;
+    return true;
+  }
+
+  static bool parse_error(std::size_t, const std::string&, const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw JsonError(std::string(message.substr(message.find("] ") + 2, 200)));
+  }
+
+ private:
+  Json* place(Json value) {
+    if (!open_.empty() && open_.back()->is_array()) {
+      return &open_.back()->emplace_back(std::move(value));
+    }
+    *slot_ = std::move(value);
+    return slot_;
+  }
+
+  bool open(Json::value_t type) {
+    if (open_.size() == max_json_depth) {
+      throw JsonError(fmt::format("nested more than {} deep", max_json_depth));
+    }
+    open_.push_back(place(type));
+    return true;
+  }
+
+  bool close() {
+    open_.pop_back();
+    return true;
+  }
+
+  Json* slot_;
+  std::vector<Json*> open_;
+};
+
+// Checked once decoded, since RapidJSON lets an escape name half a surrogate pair.
+bool is_unicode(std::string_view text) {
+  constexpr std::uint64_t high_bits = 0x8080808080808080;
+  std::uint64_t word = 0;
+  while (text.size() >= sizeof word) {
+    std::memcpy(&word, text.data(), sizeof word);
+    if ((word & high_bits) != 0) {
+      break;
+    }
+    text.remove_prefix(sizeof word);
+  }
+  rapidjson::MemoryStream rest(text.data(), text.size());
+  for (unsigned code_point = 0; rest.Tell() < text.size();) {
+    if (!rapidjson::UTF8<>::Decode(rest, &code_point)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names a handler's methods.
+class QuickReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, QuickReader> {
+ public:
+  explicit QuickReader(Json& root) : builder_(root) {}
+
+  bool Null() { return builder_.null(); }
+  bool Bool(bool value) { return builder_.boolean(value); }
+  bool StartObject() { return builder_.start_object(0); }
+  bool StartArray() { return builder_.start_array(0); }
+  bool EndObject(unsigned) { return builder_.end_object(); }
+  bool EndArray(unsigned) { return builder_.end_array(); }
+
+  bool String(const char* text, unsigned size, bool) {
+    std::string value(text, size);
+    return is_unicode(value) && builder_.string(value);
+  }
+
+  bool Key(const char* text, unsigned size, bool) {
+    std::string name(text, size);
+    return is_unicode(name) && builder_.key(name);
+  }
+
+  bool RawNumber(const char* text, unsigned size, bool) {
+    const auto spells = [&](auto& number) {
+      const auto [end, error] = std::from_chars(text, text + size, number);
+      return error == std::errc() && end == text + size;
+    };
+    if (std::uint64_t count = 0; spells(count)) {
+      return builder_.number_unsigned(count);
+    }
+    if (std::int64_t negative = 0; spells(negative)) {
+      return builder_.number_integer(negative);
+    }
+    double real = 0;
+    return spells(real) && builder_.number_float(real, {});
+  }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  StrictBuilder builder_;
+};
+
+bool read_quickly(std::string text, Json& value) {
+  QuickReader reader(value);
+  rapidjson::InsituStringStream stream(text.data());
+  constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
+  return !rapidjson::Reader().Parse<flags>(stream, reader).IsError();
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  // Both libraries take a NUL byte for the end of the text, and would ignore what follows it.
+  if (text.find('\0') != std::string_view::npos) {
+    throw JsonError("holds a NUL byte");
+  }
+  Json value;
+  if (!read_quickly(std::string(text), value)) {
+    StrictBuilder builder(value);
+    Json::sax_parse(text, &builder);
+  }
+  return value;
+}
+
+}  // namespace qualify::evidence
