@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "judgement.hpp"
 
@@ -64,8 +65,7 @@ void judge_abilities(Judgement& judgement, const campaign::Requirements& require
 }
 
 void judge_weights(Judgement& judgement, std::string format, const evidence::Identity& identity) {
-  std::ranges::transform(format, format.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
+  boost::to_lower(format);
   const evidence::WeightFormat& found = identity.weight_format;
   if (std::ranges::count(found.names, format) == 0) {
     unsupported(judgement,

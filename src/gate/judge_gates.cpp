@@ -142,8 +142,9 @@ class GateJudge {
         fmt::format("{} is {} against {} on {}: {} times as much ({:+.2f}%), and {}", gate_.metric,
                     figure(*result_.value), figure(*result_.baseline), the(gate_.relative_to),
                     figure(ratio), 100 * (ratio - 1), needs(gate_));
-    if (const std::string doubt = flattery(judgement_, gate_);
-        result_.status == Status::passed && !doubt.empty()) {
+    if (const std::string doubt =
+            result_.status == Status::passed ? flattery(judgement_, gate_) : "";
+        !doubt.empty()) {
       block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
             facts + "\nbut " + doubt);
     } else if (result_.status == Status::failed) {

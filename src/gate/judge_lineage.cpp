@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/range/adaptor/reversed.hpp>
 
 #include "judged_identity.hpp"
 #include "qualify/gate/blame.hpp"
@@ -89,13 +90,12 @@ class LineageJudge {
  public:
   LineageJudge(const Run& run, const Judged& now, Decision& decision)
       : rule_(run.plan.campaign.reruns), decision_(decision) {
-    const std::vector<EarlierRun>& runs = decision.earlier->runs;
-    for (auto earlier = runs.rbegin(); earlier != runs.rend(); ++earlier) {
-      const Judged* judged = finding_on(*earlier, now);
-      if (judged != nullptr && earlier->terms == run.plan.run.terms) {
-        precedents_.push_back({&*earlier, judged});
+    for (const EarlierRun& earlier : boost::adaptors::reverse(decision.earlier->runs)) {
+      const Judged* judged = finding_on(earlier, now);
+      if (judged != nullptr && earlier.terms == run.plan.run.terms) {
+        precedents_.push_back({&earlier, judged});
       } else if (judged != nullptr && judged->outcome == judged_as::failed) {
-        on_other_terms_.push_back({&*earlier, judged});
+        on_other_terms_.push_back({&earlier, judged});
       }
     }
   }

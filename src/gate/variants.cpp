@@ -93,7 +93,6 @@ void add_variant(const Decision& variant, bool first, Decision& all) {
   merge_by_profile(variant.identities, variant.variant, all.identities);
   merge_by_profile(variant.metrics, variant.variant, all.metrics);
   merge_by_profile(variant.startups, variant.variant, all.startups);
-  all.untested.insert(variant.untested.begin(), variant.untested.end());
   for (StepResult result : variant.steps) {
     if (result.profile == candidate_name) {
       result.profile = variant.variant;
@@ -158,6 +157,8 @@ Decision decision_on_all(std::vector<Decision> variants, const campaign::Campaig
   all.metrics.clear();
   all.startups.clear();
   all.steps.clear();
+  all.untested.clear();
+  const bool any_passed = std::ranges::any_of(variants, &Decision::promote);
   all.gates.clear();
   all.comparisons.clear();
   for (const campaign::Profile& profile : campaign.profiles) {
@@ -165,6 +166,10 @@ Decision decision_on_all(std::vector<Decision> variants, const campaign::Campaig
   }
   for (const Decision& variant : variants) {
     add_variant(variant, &variant == &variants.front(), all);
+    // It matters for those that someone might deploy.
+    if (variant.promote() || !any_passed) {
+      all.untested.insert(variant.untested.begin(), variant.untested.end());
+    }
   }
   for (const auto list : {&Decision::reasons, &Decision::notes, &Decision::friction}) {
     all.*list = gather_findings(variants, list);

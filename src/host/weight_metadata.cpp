@@ -1,6 +1,7 @@
 #include "weight_metadata.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cstring>
 #include <fstream>
 #include <map>
@@ -18,8 +19,7 @@ constexpr std::size_t prefix_bytes = 8;
 // The names go into a public file, so anything but a short word is left out.
 void add_format(std::string name, WeightFile& weights) {
   constexpr std::size_t longest = 32;
-  std::ranges::transform(name, name.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
+  boost::to_lower(name);
   if (!name.empty() && name.size() <= longest &&
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos) {
     weights.formats.insert(name);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cstdlib>
 #include <fstream>
 
@@ -62,8 +63,7 @@ std::optional<std::string> read_left_file(const std::string& path, std::size_t l
 
 // Python follows a warning with its source line, indented, which is not a second warning.
 bool is_a_warning(std::string line) {
-  std::ranges::transform(line, line.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
+  boost::to_lower(line);
   return !line.starts_with(' ') && line.find("warn") != std::string::npos;
 }
 

@@ -4,7 +4,6 @@
 
 #include "harness_runs.hpp"
 #include "kernel_runs.hpp"
-#include "qualify/evidence/causes.hpp"
 #include "qualify/evidence/layout.hpp"
 #include "vitals.hpp"
 

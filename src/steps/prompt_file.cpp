@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "graders.hpp"
 #include "qualify/campaign/complaints.hpp"
@@ -45,8 +46,7 @@ std::string_view media_type_of(const std::string& name) {
       {"mp4", "video/mp4"},   {"mov", "video/quicktime"}, {"mkv", "video/x-matroska"},
       {"webm", "video/webm"}, {"avi", "video/x-msvideo"}};
   std::string ending = name.substr(name.rfind('.') + 1);
-  std::ranges::transform(ending, ending.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
+  boost::to_lower(ending);
   const auto found = types.find(ending);
   if (found == types.end() || name.find('\0') != std::string::npos) {
     throw RowError(campaign::in_quotes(name) + " is no URL, and no image or video file",

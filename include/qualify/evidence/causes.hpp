@@ -2,10 +2,6 @@
 // the name that protocol::StartupFailure gives it.
 #pragma once
 
-namespace qualify::evidence::moment {
-inline constexpr const char* probing = "probing";  // not ready while a request is long overdue
-}
-
 namespace qualify::evidence::cause {
 
 inline constexpr const char* not_serving = "not_serving";  // one that qualify does not start

@@ -23,6 +23,7 @@ struct FileReference {
 namespace moment {
 inline constexpr const char* frozen = "frozen";      // before it was started: its files alone
 inline constexpr const char* before = "before";      // serving, before its first probe
+inline constexpr const char* probing = "probing";    // not ready while a request is long overdue
 inline constexpr const char* after = "after";        // after its last probe
 inline constexpr const char* restored = "restored";  // the incumbent, when the trial is over
 }  // namespace moment
