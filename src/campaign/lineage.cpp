@@ -11,7 +11,7 @@
 namespace qualify::campaign {
 
 QUALIFY_JSON_FIELDS(RerunRule, passes, of_last)
-QUALIFY_JSON_FIELDS(Judged, variant, outcome, server, kernels, reasons)
+QUALIFY_JSON_FIELDS(Judged, variant, outcome, server, kernels, reasons, terms)
 QUALIFY_JSON_FIELDS(EarlierRun, nonce, created, seal, bundle, verdict, smoke, terms, reruns, judged)
 QUALIFY_JSON_FIELDS(EarlierRuns, store_found, runs, left_out)
 
@@ -21,7 +21,7 @@ std::vector<std::string> subjects_of(const EarlierRun& run, const Judged& judged
   std::vector<std::string> subjects;
   for (const auto* digests : {&judged.server, &judged.kernels}) {
     for (const std::string& digest : *digests) {
-      subjects.push_back(run.terms + digest);
+      subjects.push_back(run.terms_of(judged) + digest);
     }
   }
   return subjects;

@@ -54,6 +54,10 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
   for (const auto& [digest, bytes] : loaded.inputs) {
     inputs.push_back(digest);
   }
+  Json variant_terms = Json::object();
+  for (const std::string& variant : loaded.campaign.variants()) {
+    variant_terms[variant] = terms_digest(loaded, variant);
+  }
   return {{"campaign", public_form(campaign_shape(kinds), loaded.data.json(), salt, kinds)},
           {"campaign_digest", loaded.digest()},
           {"created", run.created},
@@ -63,6 +67,7 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
           {"nonce", run.nonce},
           {"smoke", run.smoke},
           {"terms", terms_digest(loaded)},
+          {"variant_terms", variant_terms},
           {"earlier_runs", run.earlier}};
 }
 
@@ -76,7 +81,8 @@ Plan read_plan(const evidence::Bundle& bundle, const StepKinds& kinds) {
                 stored.at("harness").at("executable"),
                 stored.at("smoke"),
                 stored.value("terms", plan.campaign_digest),
-                stored.value("earlier_runs", Json()).get<std::optional<EarlierRuns>>()};
+                stored.value("earlier_runs", Json()).get<std::optional<EarlierRuns>>(),
+                stored.value("variant_terms", Json::object())};
     for (const std::string digest : stored.at("inputs")) {
       if (!bundle.withheld(evidence::layout::input(digest))) {
         plan.inputs[digest] = bundle.read({evidence::layout::input(digest), digest});

@@ -37,18 +37,22 @@ Json terms_of(const LoadedCampaign& loaded, const Profile& profile) {
 
 }  // namespace
 
-std::string terms_digest(const LoadedCampaign& loaded) {
+std::string terms_digest(const LoadedCampaign& loaded, const std::string& variant) {
   Json terms = Json::object();
   for (const char* key : {"seed", "step", "gate", "require"}) {
     terms[key] = loaded.stated.json().value(key, Json());
   }
-  // As a set, so that a variant which is run again by itself meets the terms that it met before.
+  // Splitting a run into shards asks nothing else of it.
+  for (Json& step : terms["step"]) {
+    step.erase("shard");
+  }
+  // With no names, so that a variant meets the same terms when it is run again as the candidate.
   std::set<Json> candidates;
   for (const Profile& profile : loaded.campaign.profiles) {
-    if (profile.role == Role::candidate) {
-      candidates.insert(terms_of(loaded, profile));
-    } else {
+    if (profile.role != Role::candidate) {
       terms["others"][profile.name] = terms_of(loaded, profile);
+    } else if (variant.empty() || profile.name == variant) {
+      candidates.insert(terms_of(loaded, profile));
     }
   }
   terms["candidates"] = candidates;

@@ -32,9 +32,15 @@ const auto& detectors() {
         RE2::Latin1}},
       {"a password or token",
        true,
-       {R"((?i)(?:\bbearer +|(?:password|passwd|api[_-]?key|(?:access|auth)[_-]token)"
-        R"(|(?:client|api)[_-]secret|secret[_-](?:access[_-])?key)["']? *[=:] *["']?))"
+       {R"((?i)(?:password|passwd|api[_-]?key|(?:access|auth)[_-]token)"
+        R"(|(?:client|api)[_-]secret|secret[_-](?:access[_-])?key)["']? *[=:] *["']?)"
         R"(([\w.+/=!@#$%^&*-]{8,}:?))",
+        RE2::Latin1}},
+      // After these words, a run of plain letters is prose.
+      {"a password or token",
+       true,
+       {R"((?i)(?:\bbearer +|authorization["']?: *["']?basic +|\btoken *= *["']?))"
+        R"(([\w.+/=-]{16,}|[\w.+/=-]{7,}[\d=][\w.+/=-]*|\d[\w.+/=-]{7,}))",
         RE2::Latin1}},
       {"a home path",
        false,
@@ -43,9 +49,10 @@ const auto& detectors() {
        false,
        {R"(([\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}))", RE2::Latin1}},
       {"a URL", false, {R"(([A-Za-z][\w+.-]*://[^\s"'<>\\]+))", RE2::Latin1}},
+      // Of the one-digit networks, only those that are not mostly section numbers.
       {"an IP address",
        false,
-       {R"((?:^|[^\w.])((?:25[0-5]|2[0-4]\d|1?\d\d)(?:\.(?:25[0-5]|2[0-4]\d|1?\d?\d)){3})\b)",
+       {R"((?:^|[^\w.])((?:25[0-5]|2[0-4]\d|1?\d\d|[189])(?:\.(?:25[0-5]|2[0-4]\d|1?\d?\d)){3})\b)",
         RE2::Latin1}},
       {"a GPU's UUID", false, {R"(((?:GPU|MIG)-[[:xdigit:]]{8}-[[:xdigit:]-]{27}))", RE2::Latin1}},
       {"a process id", false, {R"((?i)\b(pid[ =:]+\d+))", RE2::Latin1}},
@@ -56,13 +63,12 @@ const auto& detectors() {
   return all;
 }
 
-// Loopback, the type of every signed statement, a commitment, and "bearer" as a word of prose.
+// Loopback, the type of every signed statement, and a commitment.
 bool is_harmless(std::string_view hit) {
-  static const RE2 harmless(
-      R"((\w+://)?(127(\.\d+){3}|localhost|\[::1\])(:\d+)?([/?#].*|[.,;)`]*))"
-      R"(|https://in-toto\.io/Statement/v1|withheld:|[A-Za-z][a-z]{1,14}[.:]?)",
-      RE2::Latin1);
-  return RE2::FullMatch(hit, harmless);
+  static const RE2 harmless(R"((\w+://)?(127(\.\d+){3}|localhost|\[::1\])(:\d+)?([/?#].*|[.,;)`]*))"
+                            R"(|https://in-toto\.io/Statement/v1|withheld:)",
+                            RE2::Latin1);
+  return RE2::FullMatch(hit, harmless) && hit.find("://") == hit.rfind("://");
 }
 
 bool has_whole_word(std::string_view text, std::string_view word) {

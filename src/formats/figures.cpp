@@ -34,6 +34,30 @@ std::string different_cases(const Table& candidate, const Table& other) {
   return cases.empty() ? "" : fmt::format("only the candidate's file has {}", cases.begin()->first);
 }
 
+Number median_of(const Table& table, const char* name) {
+  std::vector<double> values;
+  for (const Row& row : table.rows) {
+    if (const Number value = value_of(row, name); value && row.status == status::passed) {
+      values.push_back(*value);
+    }
+  }
+  std::ranges::sort(values);
+  return values.empty() ? Number() : values[values.size() / 2];
+}
+
+// Few tools state the sizes that they were set to. Tokenizers differ a little, and answers more.
+std::string different_sizes(const Table& candidate, const Table& other) {
+  for (const auto& [name, factor] : {std::pair("prompt_tokens", 1.5), {"output_tokens", 2.0}}) {
+    const Number ours = median_of(candidate, name);
+    const Number theirs = median_of(other, name);
+    if (ours && theirs && std::max(*ours, *theirs) > factor * std::min(*ours, *theirs)) {
+      return fmt::format("the median of {} is {} for the candidate, and {} here", name, *ours,
+                         *theirs);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 std::map<std::string, double> figures_of(const Row& row) {
@@ -93,7 +117,8 @@ std::string mismatch(const Table& candidate, const Table& other) {
     }
   }
   // The requests of a load test are all alike, so their number may differ.
-  return candidate.name == "capacity" ? "" : different_cases(candidate, other);
+  return candidate.name == "capacity" ? different_sizes(candidate, other)
+                                      : different_cases(candidate, other);
 }
 
 }  // namespace qualify::formats

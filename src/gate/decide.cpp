@@ -94,6 +94,7 @@ Decision decide_on_candidate(const Run& run, const Options& options, Judgement j
   judge_identities(judgement);
   judge_steps(judgement);
   judge_gates(judgement);
+  judge_lost_gates(judgement, run.plan.inputs);
   judge_claims(judgement);
   judge_coverage(judgement);
   log_other_friction(judgement);
@@ -171,6 +172,8 @@ Decision decide(const Run& run, const Options& options) {
   for (Decision& variant : decision.variants) {
     variant.reasons.insert(variant.reasons.end(), decision.reasons.begin() + from_the_evidence,
                            decision.reasons.end());
+    variant.sign_offs = decision.sign_offs;
+    variant.promoted = decision.promoted;
   }
   return decision;
 }

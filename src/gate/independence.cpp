@@ -1,5 +1,7 @@
 // A name is the signer's own word, so these checks stop mistakes and not lies. What stops a lie is
 // the choice of keys to trust.
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -44,12 +46,13 @@ bool is_model_under_test(const Run& run, const evidence::SignOff& sign_off) {
 
 bool is_author(const campaign::SignOffPolicy& policy, const evidence::SignOff& sign_off) {
   return std::ranges::any_of(policy.authors, [&](const std::string& author) {
-    const std::string plain = plain_name(author);
     // "Ana Silva <ana@example.org>" is Ana Silva.
-    const std::string& name = sign_off.name;
-    return plain_name(name) == plain ||
-           plain_name(name.substr(0, name.find_first_of("<("))) == plain ||
-           std::ranges::count(sign_off.models, plain, plain_name) > 0;
+    const auto person = [](const std::string& name) {
+      return plain_name(name.substr(0, name.find_first_of("<(", 1)));
+    };
+    // RE2 folds the case of letters beyond ASCII too.
+    return RE2::FullMatch(person(sign_off.name), "(?i)" + RE2::QuoteMeta(person(author))) ||
+           std::ranges::count(sign_off.models, plain_name(author), plain_name) > 0;
   });
 }
 

@@ -90,9 +90,11 @@ class LineageJudge {
  public:
   LineageJudge(const Run& run, const Judged& now, Decision& decision)
       : rule_(run.plan.campaign.reruns), decision_(decision) {
+    const std::string& terms =
+        decision.judged.terms.empty() ? run.plan.run.terms : decision.judged.terms;
     for (const EarlierRun& earlier : boost::adaptors::reverse(decision.earlier->runs)) {
       const Judged* judged = finding_on(earlier, now);
-      if (judged != nullptr && earlier.terms == run.plan.run.terms) {
+      if (judged != nullptr && earlier.terms_of(*judged) == terms) {
         precedents_.push_back({&earlier, judged});
       } else if (judged != nullptr && judged->outcome == judged_as::failed) {
         on_other_terms_.push_back({&earlier, judged});
@@ -178,6 +180,10 @@ class LineageJudge {
 void judge_lineage(const Run& run, Decision& decision) {
   const KernelDigests kernels = judged_kernels(run);
   decision.judged = judge_this_run(run, decision, kernels);
+  if (const auto own = run.plan.run.variant_terms.find(decision.variant);
+      own != run.plan.run.variant_terms.end()) {
+    decision.judged.terms = own->second;
+  }
   decision.earlier = run.plan.run.earlier;
   if (decision.earlier) {
     LineageJudge(run, whole_candidate(run, decision, kernels), decision).judge();

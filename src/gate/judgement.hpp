@@ -39,6 +39,7 @@ void judge_host(Judgement& judgement);
 void judge_identities(Judgement& judgement);
 void judge_steps(Judgement& judgement);
 void judge_gates(Judgement& judgement);
+void judge_lost_gates(Judgement& judgement, const campaign::Inputs& inputs);
 void judge_claims(Judgement& judgement);
 void judge_reach(Judgement& judgement);
 void judge_restoration(Judgement& judgement);

@@ -165,7 +165,8 @@ RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptio
   const gate::Run run(bundle);
   require_unfinished(run);
   require_same_plan(run, loaded);
-  require_no_later_failure(run, options.store, progress);
+  const std::filesystem::path store = private_fact(bundle, "store");
+  require_no_later_failure(run, store, progress);
   require_room(loaded, bundle);
   const Undo undo =
       undo_for(loaded, bundle, options.key_file, run.plan.run.nonce, private_fact(bundle, "salt"));
@@ -186,7 +187,7 @@ RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptio
   recorder.record_durably(
       evidence::RunResumed{fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))});
   recorder.bundle().reserve_room();
-  return carry_out(stage, options.store);
+  return carry_out(stage, store);
 }
 
 }  // namespace qualify::runner

@@ -52,7 +52,8 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
       "run.json",
       evidence::pretty_json({{"campaign_file", std::filesystem::absolute(loaded.source.file)},
                              {"host", host::host_name()},
-                             {"salt", undo.salt}}));
+                             {"salt", undo.salt},
+                             {"store", std::filesystem::absolute(options.store)}}));
   recorder.bundle().reserve_room();
   Stage stage{loaded, campaign::read_plan(evidence::Bundle(bundle), steps::step_kinds()), undo,
               recorder, progress};

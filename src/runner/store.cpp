@@ -237,6 +237,17 @@ void enter_in_store(const fs::path& store, const fs::path& bundle,
   });
 }
 
+void enter_pooled_in_store(const fs::path& store, const fs::path& shard,
+                           const gate::Decision& decision, Progress& progress) {
+  try_to_index(store, progress, [&] {
+    RunRecord record = gate::record_of(gate::Run(shard), decision);
+    record.run.nonce =
+        evidence::sha256("pooled " + record.run.nonce).substr(0, record.run.nonce.size());
+    record.folder = place_in(store, shard.parent_path());
+    update_index(store, {record});
+  });
+}
+
 std::string fit_for_a_file_name(std::string name) {
   constexpr std::size_t longest = 64;
   std::ranges::replace_if(

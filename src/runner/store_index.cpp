@@ -25,13 +25,18 @@ std::string index_line(const gate::RunRecord& record) {
   return evidence::Json(record).dump(-1, ' ', false, evidence::Json::error_handler_t::replace);
 }
 
-// Of two lines for one run, as joining two indexes leaves them, the later stands.
+// Of two lines for one run, as joining two indexes leaves them, the later stands, unless it is from
+// before the run was judged.
 std::vector<gate::RunRecord> one_for_each_run(std::vector<gate::RunRecord> records) {
   std::vector<gate::RunRecord> kept;
   std::map<std::string, std::size_t> places;
   for (gate::RunRecord& record : records) {
     const auto [place, is_new] = places.emplace(record.run.nonce, kept.size());
-    (is_new ? kept.emplace_back() : kept[place->second]) = std::move(record);
+    if (is_new) {
+      kept.push_back(std::move(record));
+    } else if (!record.run.judged.empty() || kept[place->second].run.judged.empty()) {
+      kept[place->second] = std::move(record);
+    }
   }
   return kept;
 }

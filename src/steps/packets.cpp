@@ -1,6 +1,7 @@
 #include "packets.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "graders.hpp"
 #include "schema.hpp"
@@ -9,6 +10,17 @@ namespace qualify::steps {
 namespace {
 
 constexpr std::int64_t default_packets = 24;
+
+// OpenAI's `response_format` holds the schema one or two levels down. Taken for a schema itself, it
+// would accept anything.
+std::string unwrapped_schema(const std::string& text) {
+  if (text.find("schema\"") == std::string::npos) {
+    return text;
+  }
+  const auto whole = nlohmann::ordered_json::parse(text, nullptr, false);
+  const auto& named = whole.contains("json_schema") ? whole["json_schema"] : whole;
+  return named.contains("schema") && !named.contains("properties") ? named["schema"].dump() : text;
+}
 
 }  // namespace
 
@@ -47,7 +59,8 @@ OwnFields PacketSet::own_fields(const campaign::Value& settings) {
     }
     const Cell* schema = row.find("schema");
     expectations_.push_back(
-        {std::string(route), known_schema(schema == nullptr ? fallback : schema->text)});
+        {std::string(route),
+         known_schema(unwrapped_schema(schema == nullptr ? fallback : schema->text))});
   };
   return {{"expect", "schema"}, read};
 }

@@ -95,7 +95,7 @@ def test_two_profiles_of_one_bundle(bench):
     bundle = bench.run(profiles | {"step": [SIX]}).bundle
     result = compare(bench, f"{bundle}:incumbent", bundle, code=1)
     assert classes(result["totals"]) == {EXACT: 4, "fact_drift": 2}
-    assert "the same run" in compare(bench, bundle, bundle, code=0)["notes"][0]
+    assert "the same run" in compare(bench, bundle, bundle, code=1)["reasons"][0]
 
 
 def test_the_acceptance_hash_covers_the_profile_and_leaves_out_where_it_ran(bench):
@@ -124,6 +124,11 @@ def test_withheld_settings_match_across_runs_only_if_they_are_the_same(bench):
     bundles = [replay(bench, "--token-ms", 0, body={"top_k": k}) for k in (1, 1, 2)]
     pairs = compare(bench, *bundles, code=0)["pairs"]
     assert list(map(fields_that_differ, pairs)) == [[], ["withheld settings"]]
+
+
+def test_runs_that_no_pair_ties_together_do_not_pass(bench):
+    runs = [replay(bench, steps=[SIX | {"id": name}]) for name in "aabb"]
+    assert "nothing ties the answers" in compare(bench, *runs, code=1)["reasons"][0]
 
 
 def test_a_subset_control_is_shown_and_never_counts(bench):

@@ -102,6 +102,7 @@ def test_shards_on_unlike_machines_give_no_decision(bench):
         ({"via": ["sh", "-c", "exit 255"]}, "the job failed with status 255"),
         ({"via": ["sh", "-c", "kill -9 $$"]}, "the job was killed by signal 9"),
         ({"via": ["sh", "-c", "sleep 60"], "time_limit": 0.1}, "the job ran past its time limit"),
+        ({"via": ["false"]}, "failed with status 1"),
         ({"via": ["true"]}, "left no sealed bundle"),
     ],
 )
@@ -145,6 +146,26 @@ def test_teardown_can_be_tried_again(bench):
     bench.write("mended", "")
     assert bench.qualify("teardown", "out").code == 0
     assert active(bench) == []
+    assert teardown_of(compare(bench, "--check", "out", code=0))["rentals"][0]["active"] == 0
+    assert (bench.folder / "out/first-receipt.dsse.json").exists()
+
+
+def test_a_job_whose_end_nothing_shows_is_exit_4(bench):
+    far = {"name": "far", "via": ["sh", "-c", "sleep 60"], "time_limit": 0.1}
+    assert teardown_of(fan_out(bench, [far], 4))["jobs_left"] == 1
+
+
+def test_a_gate_that_only_the_pooled_shards_miss_is_an_earlier_failure(bench):
+    server = bench.service()
+    keys = {
+        "candidate": server.managed(),
+        "gate": [{"metric": "replay.pass_rate", "at_least": 0.9}],
+    }
+    server.set_faults("holds-proceed")
+    fan_out(bench, [HERE | {"shards": 2}], 1, **keys)
+    server.set_faults()
+    whole = bench.run({"step": [SIX]} | keys)
+    assert whole.reasons == [("earlier_failure", "unattributed")], whole
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -176,6 +197,7 @@ def test_an_incumbent_that_a_job_left_down_is_exit_4(bench):
     run = bench.finish(begin(bench, [HERE], **profiles))
     assert run.code == 4, run
     assert "qualify restore" in run.err
+    assert bench.qualify("teardown", "out").code == 4
 
 
 @pytest.mark.parametrize(

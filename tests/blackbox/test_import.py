@@ -114,6 +114,13 @@ def test_a_baseline_of_another_load_or_with_rows_missing_settles_nothing(bench, 
     assert words in result.message("gate_inconclusive")
 
 
+def test_a_baseline_with_much_longer_prompts_settles_nothing(bench):
+    longer = [row | {"prompt_tokens": 8192} for row in anvil_rows(30, 10)]
+    run = against(bench, anvil_capacity(anvil_rows(30, 5)), anvil_capacity(longer))
+    result = judge(bench, run, DECLARED + relative_gate(SPEED, 1.5))
+    assert "prompt_tokens is 500 for the candidate" in result.message("gate_inconclusive")
+
+
 def test_two_files_of_one_profile_never_pool(bench):
     files = [bench.write(f"{ms}.json", anvil_capacity(anvil_rows(1, ms))) for ms in (10, 5)]
     run = imported(bench, *files)

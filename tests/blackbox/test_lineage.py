@@ -134,7 +134,10 @@ def test_another_port_or_path_is_the_same_campaign_and_another_gate_is_not(bench
 def test_a_variant_keeps_its_past_when_it_is_run_again_by_itself(bench):
     short = ["--max-model-len", "4096"]
     (bench.folder / "sound").mkdir()
-    variants = [{"name": "short", "args": short}, {"name": "sound"} | child("--state", "sound")]
+    variants = [
+        {"name": "short", "args": short},
+        {"name": "sound", "token_budget": 900} | child("--state", "sound"),
+    ]
     campaign = flaky_campaign(bench, variant=variants)
     assert run_with(bench, campaign, WRONG).code == 1
     both = run_with(bench, campaign, "")
@@ -251,3 +254,13 @@ def test_a_rule_that_cannot_be_met_is_refused(bench):
     policy = {"reruns": {"passes": 4, "of_last": 3}}
     checked = bench.qualify("check", bench.write("c.json", {"step": [QUICK], "policy": policy}))
     assert (checked.code, "keep passes at or below of_last" in checked.err) == (2, True)
+
+
+def test_joining_an_index_from_the_middle_of_a_run_does_not_wipe_its_failure(bench):
+    campaign = flaky_campaign(bench)
+    shutil.rmtree(run_with(bench, campaign, WRONG).bundle)
+    index = bench.folder / "runs/.index.jsonl"
+    begun = json.loads(index.read_text())
+    begun["run"] |= {"judged": [], "verdict": "", "seal": ""}
+    index.write_text(index.read_text() + json.dumps(begun) + "\n")
+    assert codes(run_with(bench, campaign, "")) == ["earlier_failure"]

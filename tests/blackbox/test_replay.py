@@ -67,7 +67,8 @@ def test_an_output_must_be_json_with_a_route_and_facts(bench):
 
 def test_each_row_is_held_to_its_own_schema(bench):
     output = 'Dictated reply: {"route": "hold", "facts": [], "x1": 1}'
-    schemas = [{"required": ["x1"]}, {"required": ["x2"]}, {"required": ["x1"]}]
+    wrapped = {"name": "as_openai_has_it", "schema": {"required": ["x2"]}}
+    schemas = [{"required": ["x1"]}, wrapped, {"required": ["x1"]}]
     schemas += [{"patternProperties": {"^x": {"type": "string"}}}] * 2
     rows = [{"prompt": output, "expect": "hold", "schema": one} for one in schemas]
     rows[3]["prompt"] = output.replace("x1", "y1")
@@ -83,6 +84,7 @@ def test_each_row_is_held_to_its_own_schema(bench):
         ({"prompt": "a", "expect": {"route": "hold"}}, {}, "not a route label"),
         ({"prompt": "a", "expect": "hold", "schema": {"prefixItems": []}}, {}, "draft 7"),
         ({"prompt": "a", "expect": "hold"}, {"route": "route"}, "no JSON pointer"),
+        ({"prompt": "a", "expect": "hold"}, {"schema": "s.json"}, "give the JSON itself"),
         ({"prompt": "a", "expect": "hold"}, {"set": "held_out"}, "the step has a file"),
         ({"prompt": "a", "expect": "hold"}, {"shard": [3, 2]}, "not so many shards"),
     ],

@@ -164,9 +164,9 @@ def test_a_candidate_that_comes_back_as_another_is_not_probed(bench):
 def test_an_old_run_is_no_way_around_a_later_failure(bench):
     candidate = bench.service("--token-ms", 3)
     campaign = {"candidate": candidate.managed(), "step": [SPEED]}
-    bundle = interrupt(bench, bench.begin(campaign)).bundle
+    bundle = interrupt(bench, bench.begin(campaign, "--store", "elsewhere")).bundle
     candidate.set_faults("empty-answer")
-    assert bench.run(campaign | {"step": [QUICK]}).code == 1
+    assert bench.run(campaign | {"step": [QUICK]}, "--store", "elsewhere").code == 1
     bench.write("campaign.json", campaign)
     assert "has failed since" in resume(bench, bundle).err
 
@@ -196,6 +196,16 @@ def test_a_restart_is_no_cure_for_a_candidate_that_hung(bench, number):
     interrupt(bench, (process, bundle), number, count=0)
     assert "may have hung" in bench.gate(bundle).message("run_incomplete")
     assert "a failure that stands" in resume(bench, bundle).err
+
+
+def test_breaking_off_a_run_that_has_lost_its_gate_does_not_wipe_the_failure(bench):
+    candidate = bench.service("--token-ms", 3)
+    candidate.set_faults("stream-ends-early")
+    gate = {"metric": "speed.pass_rate", "at_least": 0.9}
+    campaign = {"candidate": candidate.managed(), "step": [SPEED], "gate": [gate]}
+    assert "cannot pass" in interrupt(bench, bench.begin(campaign)).message("gate_failed")
+    candidate.set_faults()
+    assert bench.run(campaign).reasons == [("earlier_failure", "unattributed")]
 
 
 def test_a_soak_is_not_pieced_together(bench):

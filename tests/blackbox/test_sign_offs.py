@@ -7,7 +7,7 @@ import shutil
 import pytest
 from harness import PREFLIGHT, SMALL_TOP_P, Bench, child
 
-REVIEW = {"author": "Ana Silva", "model": "Qwen/Qwen3-8B"}
+REVIEW = {"author": ["Ana Silva", "Émile Roy <emile@localhost>"], "model": "Qwen/Qwen3-8B"}
 WEIGHTS = b"weights"
 
 
@@ -73,6 +73,7 @@ def test_scenario_17_only_a_trusted_approval_promotes(desk):
         ("ci", "Bo", [], "the key that made the run"),
         ("bo", "ana  SILVA", [], "by an author"),
         ("bo", "Ana Silva (release team)", [], "by an author"),
+        ("bo", "émile roy", [], "by an author"),
         ("bo", "qwen3-8b", [], "the model under test"),
         ("bo", "Bo", ["--model", "qwen3_8b-Q8_0.gguf"], "the model under test"),
         ("bo", "Bo", ["--model", hashlib.sha256(WEIGHTS).hexdigest()], "the model under test"),

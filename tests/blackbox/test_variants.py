@@ -67,6 +67,13 @@ def test_the_campaign_promotes_when_every_variant_does(bench):
     assert changes(run.bundle)[:3] == ["start b", "stop b", "stop incumbent"]
 
 
+def test_an_approval_of_the_run_shows_in_each_variant(bench):
+    run = bench.run({"candidate": child(), "variant": [{"name": "a"}], "step": [QUICK]})
+    assert bench.qualify("approve", run.bundle).code == 0
+    trusted = ["--trust", run.bundle / "key.pub"]
+    assert bench.gate(run.bundle, "--variant", "a", *trusted).decision["promoted"]
+
+
 def test_a_restoration_that_fails_blocks_every_variant(bench):
     incumbent = bench.service().start()
     incumbent.set_flags("--max-model-len", 4096)

@@ -35,6 +35,7 @@ struct Judged {
   std::vector<std::string> server;
   std::vector<std::string> kernels;  // digests of the patches
   std::vector<std::string> reasons;  // as "CODE" or "CODE in STEP"
+  std::string terms;  // of a variant, as they would be in a campaign of its own; else empty
 };
 
 // Of an earlier run's bundle, when the plan was made.
@@ -57,6 +58,9 @@ struct EarlierRun {
 
   // Nothing shows what became of it, and its bundle may have been altered to hide that.
   bool suspect() const { return verdict.empty() && bundle == bundle_state::unverifiable; }
+  const std::string& terms_of(const Judged& one) const {
+    return one.terms.empty() ? terms : one.terms;
+  }
   std::string short_name() const { return nonce.substr(0, 8); }
 };
 

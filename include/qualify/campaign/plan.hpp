@@ -22,6 +22,7 @@ struct RunFacts {
   // Runs with the same terms asked the same of their candidates. make_plan() works them out.
   std::string terms;
   std::optional<EarlierRuns> earlier;  // absent where no store was consulted
+  std::map<std::string, std::string> variant_terms;
 };
 
 struct Plan {

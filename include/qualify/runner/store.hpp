@@ -32,6 +32,11 @@ void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress);
 void enter_in_store(const std::filesystem::path& store, const std::filesystem::path& bundle,
                     const std::optional<gate::Decision>& decision, Progress& progress);
 
+// The same for the decision on a run's shards together, which no bundle holds. `shard` is one of
+// them.
+void enter_pooled_in_store(const std::filesystem::path& store, const std::filesystem::path& shard,
+                           const gate::Decision& decision, Progress& progress);
+
 // A campaign's name as the folders of its runs begin.
 std::string fit_for_a_file_name(std::string name);
 

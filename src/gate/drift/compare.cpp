@@ -4,6 +4,7 @@
 #include <future>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "drift/pair_rows.hpp"
 #include "drift/read_run.hpp"
@@ -113,11 +114,33 @@ void note_pair(Comparison& comparison, const Pair& pair) {
   } else if (!pair.left->bindings.front().plan_sha256.empty() &&
              pair.left->bindings == pair.right->bindings &&
              pair.left->source.profile == pair.right->source.profile) {
-    note(names + " are the same run, so their agreement shows nothing");
+    comparison.reasons.push_back(names + " are the same run, so their agreement shows nothing");
   } else if (pair.differences.size() == 1 && pair.differences.front().field == "libraries" &&
              libraries_nest(*pair.left->sets.at(pair.step).acceptance,
                             *pair.right->sets.at(pair.step).acceptance)) {
     note(names + " differ only in that one has loaded more libraries, as a warm server may");
+  }
+}
+
+// Runs may plan different steps, but each must be tied to all the others by some chain of pairs.
+void require_all_compared(Comparison& comparison) {
+  const auto first = std::ranges::find_if(comparison.pairs, &Pair::counted);
+  if (first == comparison.pairs.end()) {
+    return;
+  }
+  std::set<const ComparedRun*> reached = {first->left};
+  for (std::size_t known = 0; std::exchange(known, reached.size()) != reached.size();) {
+    for (const Pair& pair : comparison.pairs) {
+      if (pair.counted() && (reached.contains(pair.left) || reached.contains(pair.right))) {
+        reached.insert({pair.left, pair.right});
+      }
+    }
+  }
+  for (const ComparedRun& run : comparison.runs) {
+    if (!run.subset_control && !reached.contains(&run)) {
+      comparison.reasons.push_back(fmt::format("nothing ties the answers of {} to those of {}",
+                                               run.source.name, first->left->source.name));
+    }
   }
 }
 
@@ -135,7 +158,7 @@ void judge_totals(Comparison& comparison) {
 }
 
 void judge_fan_out(Comparison& comparison, const FanOut& fan_out) {
-  comparison.reasons = fan_out.teardown.leftovers();
+  std::ranges::copy(fan_out.teardown.leftovers(), std::back_inserter(comparison.reasons));
   if (!fan_out.interruption.empty()) {
     comparison.reasons.push_back(fan_out.interruption);
   }
@@ -177,6 +200,7 @@ Comparison compare(Request request, const std::vector<evidence::PublicKey>& trus
   if (comparison.request.fan_out) {
     judge_fan_out(comparison, *comparison.request.fan_out);
   }
+  require_all_compared(comparison);
   judge_totals(comparison);
   return comparison;
 }

@@ -3,8 +3,22 @@
 #include <algorithm>
 
 #include "fan_out/rental.hpp"
+#include "qualify/evidence/layout.hpp"
 
 namespace qualify::runner::fan_out {
+
+namespace {
+
+// Ending `ssh` or `docker exec` need not end what it started. A seal shows that the run has ended,
+// and so does the release of a rented machine.
+bool may_run_on(const State& state, const Job& job) {
+  const campaign::Target& target = state.target_of(job);
+  return !target.on_slurm() && !target.is_rented() &&
+         (job.state == "CANCELLED" || job.state == "TIMEOUT") && exists(state.log_of(job)) &&
+         !exists(state.bundle_of(job) / evidence::layout::seal(1));
+}
+
+}  // namespace
 
 void DirectJobs::start(const campaign::Target& target, Job& job) {
   std::vector<std::string> arguments = target.via;
@@ -54,7 +68,8 @@ std::uint64_t cancel_direct_jobs(State& state) {
       job.end("CANCELLED");
     }
   }
-  return left;
+  return left +
+         std::ranges::count_if(state.jobs, [&](const Job& job) { return may_run_on(state, job); });
 }
 
 }  // namespace qualify::runner::fan_out

@@ -101,6 +101,14 @@ class Dispatcher {
     if (std::exchange(slurm_answers_, answered) && !answered) {
       progress_.warn("squeue fails, so the jobs cannot be followed until it works again");
     }
+    last_answer_ = answered ? Clock::now() : last_answer_;
+    for (const campaign::Target& target : state_.targets) {
+      if (state_.rented.contains(target.name) && !state_.released.contains(target.name) &&
+          target.on_slurm() && !answered &&
+          Clock::now() - last_answer_ > in_milliseconds(target.teardown_timeout)) {
+        throw std::runtime_error("squeue still fails, and rented machines cannot wait for ever");
+      }
+    }
     next_look_ = Clock::now() + std::clamp<Clock::duration>((Clock::now() - began_) / 20,
                                                             std::chrono::milliseconds(250),
                                                             std::chrono::seconds(30));
@@ -144,6 +152,7 @@ class Dispatcher {
   DirectJobs direct_;
   Clock::time_point began_ = Clock::now();
   Clock::time_point next_look_;
+  Clock::time_point last_answer_ = Clock::now();  // of squeue
   bool slurm_answers_ = true;
   std::map<std::string, std::size_t> shown_;
   std::set<std::string> reported_;

@@ -12,7 +12,9 @@
 #include "qualify/host/lock.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/protocol/shell.hpp"
+#include "qualify/runner/store.hpp"
 #include "signals.hpp"
+#include "undo_log.hpp"
 
 namespace qualify::runner::fan_out {
 namespace {
@@ -31,14 +33,20 @@ void ask_for_teardown(const drift::Teardown& teardown, Result& result) {
   }
 }
 
+void ask_for_restoration(const std::string& bundle, Result& result) {
+  result.call_for_help += fmt::format("An incumbent may be down. On its job's node, run:\n  {}\n",
+                                      protocol::shell_line({"qualify", "restore", bundle}));
+}
+
+// `kept` are more files for the receipt to sign.
 void seal_fan_out(const State& state, drift::FanOut facts, const Pages& pages, Progress& progress,
-                  Result& result) {
+                  Result& result, std::map<std::string, std::string> kept = {}) {
   const auto key = evidence::PrivateKey::load(state.key_file);
   Collection collection = collect(state, key.public_key(), progress);
   result.unverified = collection.unverified;
-  for (const std::string& bundle : collection.not_restored) {
-    result.call_for_help += fmt::format("An incumbent may be down. On its job's node, run:\n  {}\n",
-                                        protocol::shell_line({"qualify", "restore", bundle}));
+  for (const std::string& bundle :
+       kept.empty() ? collection.not_restored : std::vector<std::string>()) {
+    ask_for_restoration(bundle, result);
   }
   const auto lost = [](const drift::Source& source) {
     return std::ranges::count(source.parts, "", &drift::Part::absence) == 0;
@@ -50,8 +58,32 @@ void seal_fan_out(const State& state, drift::FanOut facts, const Pages& pages, P
   drift::Comparison comparison =
       drift::compare({std::move(collection.sources), drift::allowed_class(state.allowed),
                       state.all_pairs, std::move(facts)});
-  drift::seal_receipt(state.folder, comparison, pages(comparison), key);
+  kept.merge(pages(comparison));
+  drift::seal_receipt(state.folder, comparison, kept, key);
+  for (const drift::ComparedRun& run : comparison.runs) {
+    if (run.source.parts.size() > 1 && run.decision) {
+      enter_pooled_in_store(state.store, run.source.parts.front().bundle, *run.decision, progress);
+    }
+  }
   result.comparison.emplace(std::move(comparison));
+}
+
+// For a teardown that is tried again. Once nothing is left, a new receipt says so, over the first.
+void follow_up_receipt(const State& state, const drift::Teardown& teardown, const Pages& pages,
+                       Progress& progress, Result& result) {
+  // A bundle shows only how its run ended. The undo log shows whether that has been put right.
+  for (const Undo& undo : pending_undos()) {
+    if (!undo.settled() && undo.bundle.starts_with(bundle_key(state.folder) + '/')) {
+      ask_for_restoration(undo.bundle, result);
+    }
+  }
+  drift::FanOut facts = drift::check_receipt(state.folder, {}, {}).request.fan_out.value();
+  if (!facts.teardown.leftovers().empty() && teardown.leftovers().empty()) {
+    facts.teardown = teardown;
+    seal_fan_out(
+        state, std::move(facts), pages, progress, result,
+        {{"first-receipt.dsse.json", evidence::read_file(state.folder / drift::receipt_name)}});
+  }
 }
 
 // The teardown comes first, since all else can wait and may fail.
@@ -61,12 +93,14 @@ Result conclude(State& state, const std::string& interruption, const Pages& page
   const drift::Teardown teardown = end_everything(state, progress);
   ask_for_teardown(teardown, result);
   try {
-    if (!exists(state.folder / drift::receipt_name)) {
+    if (exists(state.folder / drift::receipt_name)) {
+      follow_up_receipt(state, teardown, pages, progress, result);
+    } else {
       seal_fan_out(state, {state.campaign_name, state.campaign_digest, interruption, teardown},
                    pages, progress, result);
     }
   } catch (const std::exception& error) {
-    progress.warn(fmt::format("the fan-out has no receipt: {}", error.what()));
+    progress.warn(fmt::format("the receipt could not be written: {}", error.what()));
   }
   return result;
 }

@@ -53,10 +53,14 @@ std::string acquire(State& state, const campaign::Target& target,
   command.tree_tag = state.acquiring[target.name] = host::new_tree_tag();
   state.rented.insert(target.name);
   state.save();
-  const host::RunResult result =
-      host::run_command(command, {in_milliseconds(target.acquire_timeout), give_up});
-  state.acquiring.erase(target.name);
-  return result.succeeded() ? "" : "acquire " + result.describe();
+  try {
+    const host::RunResult result =
+        host::run_command(command, {in_milliseconds(target.acquire_timeout), give_up});
+    state.acquiring.erase(target.name);
+    return result.succeeded() ? "" : "acquire " + result.describe();
+  } catch (const std::system_error& error) {
+    return "acquire could not be executed: " + error.code().message();
+  }
 }
 
 void release(State& state, const campaign::Target& target, Progress& progress) noexcept {

@@ -20,13 +20,16 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// A filter from the user's profile, such as SQUEUE_PARTITION, would hide jobs that still run.
+// A filter from the user's profile, such as SQUEUE_PARTITION, would hide jobs that still run, and
+// SBATCH_CLUSTERS would send them where squeue does not look.
 // The output of a command that failed is what it said on standard error.
 host::RunResult ask_slurm(const Words& command) {
   Words words = {"env"};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
-    if (variable.starts_with("SQUEUE_") || variable.starts_with("SCANCEL_")) {
+    if (variable.starts_with("SQUEUE_") || variable.starts_with("SCANCEL_") ||
+        variable.starts_with("SBATCH_CLUSTERS=") || variable.starts_with("SBATCH_WAIT=") ||
+        variable.starts_with("SBATCH_ARRAY_INX=")) {
       words.push_back(fmt::format("--unset={}", variable.substr(0, variable.find('='))));
     }
   }

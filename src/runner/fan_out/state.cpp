@@ -53,6 +53,9 @@ std::string Job::cause() const {
   if (state == not_submitted) {
     return "the job was not submitted: " + refusal;
   }
+  if (state == "COMPLETED" && exit_code == 1) {
+    return "the job failed with status 1, and left no sealed bundle";
+  }
   if (const auto known = causes.find(state); known != causes.end()) {
     return known->second;
   }
