@@ -42,9 +42,11 @@ std::string Sha256::hex() const {
 }
 
 std::string sha256(std::string_view bytes) {
-  Sha256 hash;
-  hash.update(bytes);
-  return hash.hex();
+  std::array<char, 32> digest{};
+  require_hashed(EVP_Digest(bytes.data(), bytes.size(),
+                            reinterpret_cast<unsigned char*>(digest.data()), nullptr,
+                            sha256_algorithm(), nullptr));
+  return to_hex({digest.data(), digest.size()});
 }
 
 std::string commitment(std::string_view salt, std::string_view value) {

@@ -54,6 +54,18 @@ bool before_in_utf16(std::string_view left, std::string_view right) {
   return std::ranges::lexicographical_compare(left, right, {}, rank, rank);
 }
 
+// Setting up the library's writer takes longer than writing most strings.
+void write_canonical_text(const std::string& text, std::string& out) {
+  const auto plain = [](char byte) {
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+  };
+  if (std::ranges::all_of(text, plain)) {
+    out.append(1, '"').append(text).append(1, '"');
+  } else {
+    out += Json(text).dump();
+  }
+}
+
 void write_canonical(const Json& value, std::string& out);
 
 void write_canonical_object(const Json::object_t& object, std::string& out) {
@@ -66,7 +78,8 @@ void write_canonical_object(const Json::object_t& object, std::string& out) {
   out += '{';
   for (const auto* member : members) {
     out += member == members.front() ? "" : ",";
-    out += Json(member->first).dump() + ':';
+    write_canonical_text(member->first, out);
+    out += ':';
     write_canonical(member->second, out);
   }
   out += '}';
@@ -83,6 +96,8 @@ void write_canonical(const Json& value, std::string& out) {
       write_canonical(element, out);
     }
     out += ']';
+  } else if (value.is_string()) {
+    write_canonical_text(value.get_ref<const std::string&>(), out);
   } else if (value.is_number_float()) {
     out += canonical_number(value.get<double>());
   } else if (value.is_number_unsigned()

@@ -9,15 +9,16 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/evidence/ordered_json.hpp"
 
 namespace qualify::evidence {
 namespace {
 
 // Builds the value while it checks depth and keys, so that the text is read once.
+template <typename Tree>
 class StrictBuilder {
  public:
-  explicit StrictBuilder(Json& root) : slot_(&root) {}
+  explicit StrictBuilder(Tree& root) : slot_(&root) {}
 
   bool null() { return place(nullptr) != nullptr; }
   bool boolean(bool value) { return place(value) != nullptr; }
@@ -25,28 +26,29 @@ class StrictBuilder {
   bool number_unsigned(std::uint64_t value) { return place(value) != nullptr; }
   bool number_float(double value, const std::string&) { return place(value) != nullptr; }
   bool string(std::string& value) { return place(std::move(value)) != nullptr; }
-  static bool binary(Json::binary_t&) { return false; }
-  bool start_object(std::size_t) { return open(Json::value_t::object); }
-  bool start_array(std::size_t) { return open(Json::value_t::array); }
+  static bool binary(typename Tree::binary_t&) { return false; }
+  bool start_object(std::size_t) { return open(Tree::value_t::object); }
+  bool start_array(std::size_t) { return open(Tree::value_t::array); }
   bool end_object() { return close(); }
   bool end_array() { return close(); }
 
   bool key(std::string& name) {
-    const auto [entry, added] = open_.back()->get_ref<Json::object_t&>().try_emplace(name);
+    const auto [entry, added] =
+        open_.back()->template get_ref<typename Tree::object_t&>().emplace(name, nullptr);
     if (!added) {
-      throw JsonError(fmt::format("the key {} appears twice", Json(name).dump()));
+      throw JsonError(fmt::format("the key {} appears twice", Tree(name).dump()));
     }
     slot_ = &entry->second;
     return true;
   }
 
-  static bool parse_error(std::size_t, const std::string&, const Json::exception& error) {
+  static bool parse_error(std::size_t, const std::string&, const nlohmann::json::exception& error) {
     const std::string_view message = error.what();
     throw JsonError(std::string(message.substr(message.find("] ") + 2, 200)));
   }
 
  private:
-  Json* place(Json value) {
+  Tree* place(Tree value) {
     if (!open_.empty() && open_.back()->is_array()) {
       return &open_.back()->emplace_back(std::move(value));
     }
@@ -54,7 +56,7 @@ class StrictBuilder {
     return slot_;
   }
 
-  bool open(Json::value_t type) {
+  bool open(typename Tree::value_t type) {
     if (open_.size() == max_json_depth) {
       throw JsonError(fmt::format("nested more than {} deep", max_json_depth));
     }
@@ -67,8 +69,8 @@ class StrictBuilder {
     return true;
   }
 
-  Json* slot_;
-  std::vector<Json*> open_;
+  Tree* slot_;
+  std::vector<Tree*> open_;
 };
 
 // Checked once decoded, since RapidJSON lets an escape name half a surrogate pair.
@@ -92,9 +94,10 @@ bool is_unicode(std::string_view text) {
 }
 
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON names a handler's methods.
-class QuickReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, QuickReader> {
+template <typename Tree>
+class QuickReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, QuickReader<Tree>> {
  public:
-  explicit QuickReader(Json& root) : builder_(root) {}
+  explicit QuickReader(Tree& root) : builder_(root) {}
 
   bool Null() { return builder_.null(); }
   bool Bool(bool value) { return builder_.boolean(value); }
@@ -130,29 +133,39 @@ class QuickReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Quick
   // NOLINTEND(readability-identifier-naming)
 
  private:
-  StrictBuilder builder_;
+  StrictBuilder<Tree> builder_;
 };
 
-bool read_quickly(std::string text, Json& value) {
-  QuickReader reader(value);
+template <typename Tree>
+bool read_quickly(std::string text, Tree& value) {
+  QuickReader<Tree> reader(value);
   rapidjson::InsituStringStream stream(text.data());
   constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   return !rapidjson::Reader().Parse<flags>(stream, reader).IsError();
 }
 
-}  // namespace
-
-Json parse_json(std::string_view text) {
+template <typename Tree>
+Tree parse_strictly(std::string_view text) {
   // Both libraries take a NUL byte for the end of the text, and would ignore what follows it.
   if (text.find('\0') != std::string_view::npos) {
     throw JsonError("holds a NUL byte");
   }
-  Json value;
+  Tree value;
   if (!read_quickly(std::string(text), value)) {
-    StrictBuilder builder(value);
-    Json::sax_parse(text, &builder);
+    StrictBuilder<Tree> builder(value);
+    Tree::sax_parse(text, &builder);
   }
   return value;
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  return parse_strictly<Json>(text);
+}
+
+nlohmann::ordered_json parse_ordered_json(std::string_view text) {
+  return parse_strictly<nlohmann::ordered_json>(text);
 }
 
 }  // namespace qualify::evidence

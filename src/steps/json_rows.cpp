@@ -1,6 +1,7 @@
 // Objects one after another, however they are laid out, or in one array.
 #include <fmt/core.h>
 
+#include "qualify/evidence/ordered_json.hpp"
 #include "qualify/protocol/text.hpp"
 #include "row_json.hpp"
 #include "row_source.hpp"
@@ -94,12 +95,11 @@ class JsonRows : public RowSource {
 
 RowJson parse_row_json(std::string_view text, std::string_view what) {
   try {
-    evidence::parse_json(text);
+    return evidence::parse_ordered_json(text);
   } catch (const evidence::JsonError& error) {
     throw RowError(fmt::format("{} is not valid JSON: {}", what, protocol::visible(error.what())),
                    "correct it; JSON has double quotes, and no comma before a closing bracket");
   }
-  return RowJson::parse(text);
 }
 
 std::unique_ptr<RowSource> json_rows(std::string_view text, const Fields& fields) {
