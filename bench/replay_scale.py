@@ -54,7 +54,7 @@ def whole_reply(request: bytes, drift: int) -> bytes:
 
 def streamed_reply() -> bytes:
     deltas = [{"content": f" w{random.randrange(9999)}"} for _ in range(STREAMED_TOKENS)]
-    choices = [[{"finish_reason": None, "index": 0, "delta": one}] for one in deltas]
+    choices: list[object] = [[{"finish_reason": None, "index": 0, "delta": one}] for one in deltas]
     choices.append([{"finish_reason": "length", "index": 0, "delta": {}}])
     events = [{"choices": one, **ENVELOPE} for one in choices]
     events.append({"choices": [], **ENVELOPE, "usage": usage(STREAMED_TOKENS)})

@@ -28,9 +28,9 @@ std::string first_token_text(const RowPair& row) {
     return "";
   }
   const std::string after =
-      difference->before.empty() ? "" : " after " + protocol::visible(difference->before, 80);
-  return fmt::format("token {}{}: {} became {}", difference->index + 1, after,
-                     shown_token(difference->left), shown_token(difference->right));
+      difference->before.empty() ? "" : ", after " + protocol::visible(difference->before, 80);
+  return fmt::format("{} became {} at token {}{}", shown_token(difference->left),
+                     shown_token(difference->right), difference->index + 1, after);
 }
 
 std::string problems_text(const gate::drift::Pair& pair, const RowPair& row) {

@@ -50,6 +50,20 @@ def test_runs_are_made_compared_and_sealed_and_the_machines_shown_gone(bench):
         assert str(bench.folder) not in path.read_text(), path
 
 
+def test_by_default_the_folder_is_in_the_store_and_variants_pair_with_themselves(bench):
+    variants = [{"name": "a"}, {"name": "b"}]
+    campaign = {"candidate": child(), "variant": variants, "step": [SIX]}
+    file = bench.write("campaign.json", campaign | {"target": [HERE | {"repeats": 2}]})
+    for _ in range(2):
+        run = bench.qualify("fan-out", file, "--format", "json")
+        assert run.code == 0, run
+    result = comparison_in(run)
+    assert [one["step"] for one in result["pairs"]] == ["replay:a", "replay:b"]
+    assert classes(result["totals"]) == {EXACT: 12}
+    assert len(list(bench.folder.glob("runs/fan-out-*/receipt.dsse.json"))) == 2
+    assert bench.qualify("gate", next(bench.folder.glob("runs/fan-out-*/runs/here.2"))).code == 0
+
+
 def test_any_campaign_fans_out_and_every_run_must_promote(bench):
     candidate = child("--fault", "prose-before-json")
     result = fan_out(bench, [HERE], 1, step=[PREFLIGHT], candidate=candidate)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from cluster import Cluster, obstacle
-from harness import child, wait_for, wait_for_record
+from harness import BINARY, child, wait_for, wait_for_record
 from replays import EXACT, SIX, causes, classes, compare, comparison_in
 
 SERVER = os.environ.get("QUALIFY_LLAMA_SERVER")
@@ -165,7 +165,7 @@ def test_killed_jobs_are_reported_and_leave_no_server_running(bench, cluster):
     assert list(processes.values()).count("llama-server") == 2
     cluster.ask("scancel", cancelled)
     for pid, name in processes.items():
-        if name == "qualify" and b"runs/a100" in Path(f"/proc/{pid}/cmdline").read_bytes():
+        if name == BINARY.name and b"runs/a100" in Path(f"/proc/{pid}/cmdline").read_bytes():
             os.kill(pid, signal.SIGKILL)
     result = result_of(bench, process, 1)
     assert classes(result["totals"]) == {"missing_run": 200}

@@ -131,7 +131,7 @@ class Dispatcher {
 
   void release_finished() {
     for (const campaign::Target& target : state_.targets) {
-      if (std::ranges::all_of(jobs_of(target), &Job::ended) &&
+      if (target.is_rented() && std::ranges::all_of(jobs_of(target), &Job::ended) &&
           finished_.insert(target.name).second) {
         release(state_, target, progress_);
         shown_.clear();
