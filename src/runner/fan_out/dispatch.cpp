@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "fan_out/direct_jobs.hpp"
 #include "fan_out/rental.hpp"
