@@ -61,12 +61,6 @@ void add_metric_rows(const Decision& decision, const std::string& step, std::str
   }
 }
 
-bool is_withheld(const Decision& decision, const std::string& step) {
-  return std::ranges::any_of(decision.reasons, [&](const gate::Finding& finding) {
-    return finding.code == gate::reason::evidence_withheld && finding.step == step;
-  });
-}
-
 std::string passes_of(const Decision& decision, const std::string& step,
                       const std::string& profile) {
   for (const gate::StepResult& result : decision.steps) {
@@ -102,6 +96,12 @@ void add_variant_rows(const Decision& decision, Table& table) {
 }
 
 }  // namespace
+
+bool is_withheld(const Decision& decision, const std::string& step) {
+  return std::ranges::any_of(decision.reasons, [&](const gate::Finding& finding) {
+    return finding.code == gate::reason::evidence_withheld && finding.step == step;
+  });
+}
 
 Table results_table(const Decision& decision) {
   Table table{{{"Step", ""}}, 2};

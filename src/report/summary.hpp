@@ -14,6 +14,8 @@ namespace qualify::report {
 Table results_table(const gate::Decision& decision);
 Table gates_table(const gate::Decision& decision);
 
+bool is_withheld(const gate::Decision& decision, const std::string& step);
+
 // "at least 0.95 x incumbent".
 std::string gate_limits(const campaign::Gate& gate);
 
