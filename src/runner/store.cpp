@@ -93,6 +93,10 @@ class StoreReader {
     if (!std::exchange(announced_, true)) {
       progress_.begin("Verifying earlier runs");
     }
+    std::error_code unreadable;
+    const bool was_sealed =
+        !record.run.seal.empty() ||
+        fs::exists(store_ / record.folder / evidence::layout::seal(1), unreadable);
     try {
       const gate::Run run(store_ / record.folder);
       // Anyone can rewrite an unsealed journal.
@@ -113,6 +117,11 @@ class StoreReader {
         judged_anew_.push_back(record);
       }
     } catch (const std::exception& error) {
+      // A run that is going on may be caught between two writes.
+      if (!was_sealed && !unreadable) {
+        record.run.bundle = bundle_state::unsealed;
+        return;
+      }
       record.run.bundle = bundle_state::unverifiable;
       progress_.warn(fmt::format("the earlier run {} does not verify: {}",
                                  (store_ / record.folder).string(), error.what()));

@@ -234,6 +234,14 @@ def test_runs_at_the_same_time_all_reach_the_index(bench):
     assert outcomes(bench.run({"name": "c", "step": [QUICK]})) == ["passed"] * 4
 
 
+def test_a_run_that_is_still_being_written_is_shown_and_does_not_block(bench):
+    first = bench.run({"step": [QUICK]})
+    bench.write("runs/begun/plan.json", (first.bundle / "plan.json").read_text())
+    index_of(bench).unlink()
+    second = bench.run({"step": [QUICK]})
+    assert (second.code, [one["bundle"] for one in earlier(second)]) == (0, ["unsealed"])
+
+
 def test_a_damaged_index_stops_the_run_before_it_starts(bench):
     bench.write("runs/.index.jsonl", "\n{half a line")
     run = bench.run({"step": [QUICK]})

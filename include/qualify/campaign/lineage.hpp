@@ -41,6 +41,7 @@ struct Judged {
 namespace bundle_state {
 inline constexpr const char* verified = "verified";
 inline constexpr const char* gone = "gone";
+inline constexpr const char* unsealed = "unsealed";  // and not yet fit to be judged
 inline constexpr const char* unverifiable = "unverifiable";
 }  // namespace bundle_state
 
