@@ -58,6 +58,10 @@ OwnFields PacketSet::own_fields(const campaign::Value& settings) {
       throw RowError("expect is not a route label", R"(give the label alone, such as "hold")");
     }
     const Cell* schema = row.find("schema");
+    if (schema == nullptr && !fallback.empty() && !trimmed(fallback).starts_with('{')) {
+      throw RowError("this row has no schema, and the step's `schema` is not one",
+                     "in the campaign, give the JSON itself and not a file's name");
+    }
     expectations_.push_back(
         {std::string(route),
          known_schema(unwrapped_schema(schema == nullptr ? fallback : schema->text))});

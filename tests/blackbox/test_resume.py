@@ -201,7 +201,7 @@ def test_a_restart_is_no_cure_for_a_candidate_that_hung(bench, number):
 def test_breaking_off_a_run_that_has_lost_its_gate_does_not_wipe_the_failure(bench):
     candidate = bench.service("--token-ms", 3)
     candidate.set_faults("stream-ends-early")
-    gate = {"metric": "speed.pass_rate", "at_least": 0.9}
+    gate = {"metric": "speed.pass_rate", "at_least": 0.99}
     campaign = {"candidate": candidate.managed(), "step": [SPEED], "gate": [gate]}
     assert "cannot pass" in interrupt(bench, bench.begin(campaign)).message("gate_failed")
     candidate.set_faults()

@@ -176,9 +176,6 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
        settings["route"].text() != "/route" || (facts != "/facts" && !facts.empty()))) {
     complain("file", "fields, schema, route and facts are for packets of your own", "add file");
   }
-  if (settings["schema"].present() && !trimmed(settings["schema"].text()).starts_with('{')) {
-    complain("schema", "this is not a JSON Schema", "give the JSON itself, between triple quotes");
-  }
   if (settings["file"].present() && settings["set"].text() != "selected") {
     complain("set", "this chooses a generated set, and the step has a file", "remove one");
   }
