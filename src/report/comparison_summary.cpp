@@ -159,7 +159,7 @@ std::string comparison_verdict(const drift::Comparison& comparison) {
 }
 
 std::string comparison_verdict_line(const drift::Comparison& comparison) {
-  const std::string allowed =
+  std::string allowed =
       fmt::format("the worst class allowed is {}", name_of(comparison.request.allowed));
   if (!comparison.request.fan_out) {
     return allowed;

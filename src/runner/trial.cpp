@@ -246,7 +246,6 @@ void Trial::take_over() {
 }
 
 std::string Trial::conclude(const std::optional<gate::Decision>& decision) {
-  using Incumbent = Aftermath::Incumbent;
   // What changes under a run that changed nothing blocks it, but is not that run's to put right.
   if (!changed_host_) {
     aftermath_.host_faults.clear();
@@ -254,7 +253,7 @@ std::string Trial::conclude(const std::optional<gate::Decision>& decision) {
   // With evidence lost, the gate cannot see a restoration that did take place.
   if (decision && !stage_.recorder.lost_evidence() && !aftermath_.needs_a_person() &&
       decision->blocked_by(gate::reason::restoration_incomplete)) {
-    aftermath_.incumbent = Incumbent::changed;
+    aftermath_.incumbent = Aftermath::Incumbent::changed;
   }
   Undo& undo = stage_.undo;
   undo.ended = true;

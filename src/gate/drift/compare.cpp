@@ -72,7 +72,7 @@ RunList runs_with(const Comparison& comparison, const std::string& step, bool co
       runs.push_back(&run);
     }
   }
-  std::ranges::stable_partition(runs, [&](const ComparedRun* run) {
+  std::stable_partition(runs.begin(), runs.end(), [&](const ComparedRun* run) {
     return std::ranges::any_of(run->sets.at(step).rows, &steps::ReplayRow::answered);
   });
   return runs;
