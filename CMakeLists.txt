@@ -21,14 +21,8 @@ if(QUALIFY_TESTS)
   enable_testing()
 endif()
 
-# In dependency order. Each folder's CMakeLists.txt says which others it may use.
-set(modules evidence stats sampling protocol campaign formats steps gate report exchange
-  client host runner cli)
-
 add_subdirectory(kernels)
-foreach(module IN LISTS modules)
-  add_subdirectory(src/${module})
-endforeach()
+add_subdirectory(src)
 include(cmake/Install.cmake)
 if(QUALIFY_TESTS)
   add_subdirectory(tests)

@@ -1,10 +1,10 @@
 find_package(benchmark REQUIRED)
 
 add_executable(top_p_bench top_p_bench.cpp)
-target_link_libraries(top_p_bench PRIVATE qualify::sampling qualify::kernels benchmark::benchmark)
+target_link_libraries(top_p_bench PRIVATE qualify::top_p qualify::kernels benchmark::benchmark)
 
 add_executable(top_p_step top_p_step.cpp)
-target_link_libraries(top_p_step PRIVATE qualify::sampling qualify::kernels fmt::fmt)
+target_link_libraries(top_p_step PRIVATE qualify::top_p qualify::kernels fmt::fmt)
 
 add_executable(paced_server paced_server/main.cpp paced_server/replies.cpp)
 target_link_libraries(paced_server PRIVATE qualify_settings fmt::fmt PkgConfig::re2)

@@ -8,24 +8,24 @@
 #include <vector>
 
 #include "qualify/kernels/top_p.hpp"
-#include "qualify/sampling/reference.hpp"
+#include "qualify/top_p/reference.hpp"
 
 namespace {
 
 using namespace qualify;
 
-constexpr sampling::Shape shape{154856, 64};
+constexpr top_p::Shape shape{154856, 64};
 constexpr float top_p = 0.95F;
 
-const sampling::Logits& normal_logits() {
-  static const sampling::Logits logits = sampling::generate_logits(58231, {}, shape);
+const top_p::Logits& normal_logits() {
+  static const top_p::Logits logits = top_p::generate_logits(58231, {}, shape);
   return logits;
 }
 
 // The obvious reference. It sorts pairs, which is quicker than sorting ids by looking logits up.
 std::size_t count_by_sorting(std::span<const float> row) {
-  std::vector<std::pair<float, sampling::Token>> order(row.size());
-  for (sampling::Token token = 0; token < row.size(); ++token) {
+  std::vector<std::pair<float, top_p::Token>> order(row.size());
+  for (top_p::Token token = 0; token < row.size(); ++token) {
     order[token] = {-row[token], token};
   }
   std::sort(order.begin(), order.end());
@@ -46,7 +46,7 @@ void repeat(benchmark::State& state, Work work) {
 }
 
 void sort_reference(benchmark::State& state) {
-  const sampling::Logits& logits = normal_logits();
+  const top_p::Logits& logits = normal_logits();
   std::vector<std::size_t> counts(shape.batch);
   repeat(state, [&] {
     for (std::size_t row = 0; row < shape.batch; ++row) {
@@ -55,7 +55,7 @@ void sort_reference(benchmark::State& state) {
     return counts.data();
   });
   for (std::size_t row = 0; row < shape.batch; ++row) {
-    if (counts[row] != sampling::reference(logits.row(row), top_p).count) {
+    if (counts[row] != top_p::reference(logits.row(row), top_p).count) {
       state.SkipWithError("the two references disagree");
     }
   }
@@ -63,16 +63,16 @@ void sort_reference(benchmark::State& state) {
 
 // `spread` scales the logits. At 4 a few tokens hold most of the mass, as in a real model.
 void reference(benchmark::State& state, unsigned threads, float spread) {
-  sampling::Logits logits = normal_logits();
+  top_p::Logits logits = normal_logits();
   for (float& logit : logits.values) {
     logit *= spread;
   }
   const std::vector<float> p(shape.batch, top_p);
-  repeat(state, [&] { return sampling::reference(logits, p, threads); });
+  repeat(state, [&] { return top_p::reference(logits, p, threads); });
 }
 
 void generate(benchmark::State& state) {
-  repeat(state, [] { return sampling::generate_logits(58231, {}, shape, 1); });
+  repeat(state, [] { return top_p::generate_logits(58231, {}, shape, 1); });
 }
 
 void host_executor(benchmark::State& state, kernels::Kernel kernel) {

@@ -14,12 +14,11 @@
 #include <vector>
 
 #include "qualify/kernels/top_p.hpp"
-#include "qualify/sampling/forced.hpp"
-#include "qualify/sampling/grade.hpp"
+#include "qualify/top_p/grade.hpp"
 
 namespace {
 
-using namespace qualify::sampling;
+using namespace qualify::top_p;
 using qualify::kernels::Kernel;
 
 constexpr std::array<std::uint64_t, 2> seeds = {58231, 42};

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "conform.hpp"
-#include "trust_policy.hpp"
+#include "schema/campaign_keys.hpp"
+#include "schema/conform.hpp"
 
 namespace qualify::campaign {
 namespace {
@@ -102,7 +102,7 @@ Requirements typed_requirements(const Value& table) {
 }
 
 Step functional_check(const std::string& id, const Value& restoration, const StepKinds& kinds) {
-  const Source nowhere;
+  const SourceText nowhere;
   Complaints complaints(nowhere);
   const Json table = {{"kind", "preflight"}, {"checks", restoration["checks"].json()}};
   const Value settings(Conformer(kinds, complaints).conform({Type::step}, table, ""));

@@ -5,16 +5,17 @@
 #include <memory>
 
 #include "output.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/gate/sign_offs.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/decide/sign_offs.hpp"
+#include "qualify/import/kind.hpp"
 #include "signing.hpp"
 
 namespace qualify::cli {
 namespace {
 
-void explain_refusal(const gate::Decision& decision) {
+void explain_refusal(const decide::Decision& decision) {
   std::string reasons;
-  for (const gate::Finding& reason : decision.reasons) {
+  for (const decide::Finding& reason : decision.reasons) {
     reasons +=
         fmt::format("  [{}] {}{}{}\n", reason.code, reason.step, reason.step.empty() ? "" : ": ",
                     boost::replace_all_copy(reason.message, "\n", "\n    "));
@@ -29,8 +30,8 @@ std::function<int()> approve_command(const Arguments& arguments) {
     std::string policy;
   };
   const auto given = std::make_shared<Given>();
-  evidence::SignOff& approval = given->sign_off;
-  approval.disposition = evidence::disposition::approve;
+  bundle::SignOff& approval = given->sign_off;
+  approval.disposition = bundle::disposition::approve;
   given->declare(arguments);
   arguments.optional("--name", approval.name, "Who approves. By default, the key's id");
   arguments.repeated("--note", approval.findings, "A remark to keep with the approval");
@@ -39,25 +40,23 @@ std::function<int()> approve_command(const Arguments& arguments) {
 
   return [given, &approval] {
     if (!given->policy.empty()) {
-      throw evidence::InputError(
-          "a what-if cannot be approved; put its rules in the campaign, and run that");
+      throw InputError("a what-if cannot be approved; put its rules in the campaign, and run that");
     }
-    const gate::Run run(given->bundle);
-    const evidence::PrivateKey key = given->load_key();
+    const decide::StoredRun run(given->bundle, steps::bundle_kinds());
+    const bundle::PrivateKey key = given->load_key();
     const std::string key_id = key.public_key().id();
     approval.name = approval.name.empty() ? fmt::format("key {:.16}", key_id) : approval.name;
     given->check_text();
-    const gate::Decision decision = gate::decide(run, given->read_with(key));
+    const decide::Decision decision = decide::decide(run, given->read_with(key));
     if (!decision.promote()) {
       explain_refusal(decision);
       return do_not_promote;
     }
-    if (const std::string flaw = gate::disqualification(run, approval, key_id); !flaw.empty()) {
-      throw evidence::InputError("nothing was approved, since the approval would not count: " +
-                                 flaw);
+    if (const std::string flaw = decide::disqualification(run, approval, key_id); !flaw.empty()) {
+      throw InputError("nothing was approved, since the approval would not count: " + flaw);
     }
-    for (const gate::SignOffResult& review : decision.sign_offs) {
-      if (review.content.disposition == evidence::disposition::reject) {
+    for (const decide::SignOffResult& review : decision.sign_offs) {
+      if (review.content.disposition == bundle::disposition::reject) {
         print_message(fmt::format("{} rejected this run. That does not count: {}.",
                                   review.content.name, review.discount));
       }

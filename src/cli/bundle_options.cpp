@@ -12,8 +12,8 @@ void BundleOptions::declare(const Arguments& arguments) {
   arguments.if_given("--campaign", campaign_file, "The campaign that the bundle must have run");
 }
 
-gate::Options BundleOptions::read() const {
-  gate::Options options;
+decide::Options BundleOptions::read() const {
+  decide::Options options;
   options.trusted = read_public_keys(trusted);
   if (!campaign_file.empty()) {
     options.campaign_digest =

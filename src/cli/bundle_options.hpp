@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "command.hpp"
-#include "qualify/gate/decide.hpp"
+#include "qualify/decide/decide.hpp"
 
 namespace qualify::cli {
 
@@ -15,7 +15,7 @@ struct BundleOptions {
   std::string campaign_file;
 
   void declare(const Arguments& arguments);
-  gate::Options read() const;
+  decide::Options read() const;
 };
 
 }  // namespace qualify::cli

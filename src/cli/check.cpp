@@ -1,10 +1,9 @@
-#include "qualify/runner/check.hpp"
-
 #include <memory>
 
 #include "command.hpp"
 #include "output.hpp"
-#include "qualify/report/forecast.hpp"
+#include "qualify/report/decision.hpp"
+#include "qualify/runner/check.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -35,8 +34,8 @@ std::function<int()> check_command(const Arguments& arguments) {
 
   return [given] {
     const auto loaded = campaign::load_campaign(given->campaign, steps::step_kinds());
-    gate::Forecast forecast =
-        gate::forecast(loaded.campaign, loaded.inputs, runner::check_on_this_host(loaded));
+    decide::Forecast forecast =
+        decide::forecast(loaded.campaign, loaded.inputs, runner::check_on_this_host(loaded));
     if (tries_a_server_against_itself(loaded)) {
       forecast.warnings.emplace_back(
           "the candidate has the incumbent's url and model, so only their requests can differ");

@@ -3,12 +3,12 @@
 #include "comparison.hpp"
 #include "keys.hpp"
 #include "output.hpp"
-#include "qualify/evidence/bundle_writer.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/outside.hpp"
-#include "qualify/gate/drift/receipt.hpp"
-#include "qualify/protocol/shell.hpp"
-#include "qualify/report/comparison.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/bundle/bundle.hpp"
+#include "qualify/bundle/writer.hpp"
+#include "qualify/compare/report.hpp"
+#include "qualify/compare/signed_comparison.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -20,43 +20,43 @@ struct CompareArguments : ComparisonArguments {
   std::string receipt;
 };
 
-int check_again(const CompareArguments& given, const std::vector<evidence::PublicKey>& trusted) {
+int check_again(const CompareArguments& given, const std::vector<bundle::PublicKey>& trusted) {
   const ComparisonArguments defaults;
   if (!given.out.empty() || given.all_pairs || given.allowed != defaults.allowed) {
-    throw evidence::InputError(
+    throw InputError(
         "--check makes the receipt's own comparison, and takes no --out, --allow or --all-pairs");
   }
-  const gate::drift::Comparison comparison = gate::drift::check_receipt(
+  const compare::Comparison comparison = compare::check_signed_comparison(
       given.receipt, {given.bundles.begin(), given.bundles.end()}, trusted);
   const int code = print_comparison(comparison, given.format);
   const auto& fan_out = comparison.request.fan_out;
   if (fan_out && !fan_out->teardown.leftovers().empty()) {
     finish_results_or_warn();
     print_message("Something was still running when this was sealed. To end it: " +
-                  protocol::shell_line({"qualify", "teardown", given.receipt}));
+                  shell_line({"qualify", "teardown", given.receipt}));
     return incumbent_not_back;
   }
   return code;
 }
 
-int compare_anew(const CompareArguments& given, const std::vector<evidence::PublicKey>& trusted) {
+int compare_anew(const CompareArguments& given, const std::vector<bundle::PublicKey>& trusted) {
   if (given.bundles.size() < 2) {
-    throw evidence::InputError("name at least two bundles, or a receipt with --check");
+    throw InputError("name at least two bundles, or a receipt with --check");
   }
-  gate::drift::Request request{gate::drift::sources_named(given.bundles),
-                               gate::drift::allowed_class(given.allowed), given.all_pairs};
+  compare::Request request{compare::runs_named(given.bundles),
+                           compare::allowed_class(given.allowed), given.all_pairs};
   if (!given.out.empty()) {
-    evidence::require_unused_folder(given.out);
-    for (const gate::drift::Source& source : request.sources) {
-      for (const gate::drift::Part& part : source.parts) {
-        evidence::require_outside(part.bundle, given.out);
+    bundle::require_unused_folder(given.out);
+    for (const compare::NamedRun& source : request.sources) {
+      for (const compare::Part& part : source.parts) {
+        bundle::require_outside(part.bundle, given.out);
       }
     }
   }
-  const gate::drift::Comparison comparison = gate::drift::compare(std::move(request), trusted);
+  const compare::Comparison comparison = compare::compare(std::move(request), trusted);
   if (!given.out.empty()) {
-    gate::drift::seal_receipt(given.out, comparison, comparison_pages(comparison),
-                              evidence::PrivateKey::load(signing_key(given.key)));
+    compare::sign_comparison(given.out, comparison, comparison_pages(comparison),
+                             bundle::PrivateKey::load(signing_key(given.key)));
     print_message("Receipt: " + given.out);
   }
   return print_comparison(comparison, given.format);
@@ -71,7 +71,7 @@ void ComparisonArguments::declare(const Arguments& arguments) {
   arguments.format(format, {"text", "json", "markdown", "html"});
 }
 
-int print_comparison(const gate::drift::Comparison& comparison, const std::string& format) {
+int print_comparison(const compare::Comparison& comparison, const std::string& format) {
   if (format == "json") {
     print_result(to_json_text(comparison));
   } else if (format == "markdown") {
@@ -84,7 +84,7 @@ int print_comparison(const gate::drift::Comparison& comparison, const std::strin
   return comparison.passed() ? success : do_not_promote;
 }
 
-std::map<std::string, std::string> comparison_pages(const gate::drift::Comparison& comparison) {
+std::map<std::string, std::string> comparison_pages(const compare::Comparison& comparison) {
   return {{"comparison.html", report::comparison_page(comparison)}};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "command.hpp"
-#include "qualify/gate/drift/comparison.hpp"
+#include "qualify/compare/comparison.hpp"
 
 namespace qualify::cli {
 
@@ -16,9 +16,9 @@ struct ComparisonArguments {
 };
 
 // Returns the exit code that goes with the comparison.
-int print_comparison(const gate::drift::Comparison& comparison, const std::string& format);
+int print_comparison(const compare::Comparison& comparison, const std::string& format);
 
 // What a receipt holds for people to read.
-std::map<std::string, std::string> comparison_pages(const gate::drift::Comparison& comparison);
+std::map<std::string, std::string> comparison_pages(const compare::Comparison& comparison);
 
 }  // namespace qualify::cli

@@ -1,5 +1,3 @@
-#include "qualify/runner/fan_out.hpp"
-
 #include <csignal>
 #include <memory>
 #include <tuple>
@@ -7,13 +5,14 @@
 #include "comparison.hpp"
 #include "keys.hpp"
 #include "output.hpp"
+#include "qualify/fan_out/fan_out.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "terminal_progress.hpp"
 
 namespace qualify::cli {
 namespace {
 
-int report_fan_out(const runner::fan_out::Result& result, const std::string& format) {
+int report_fan_out(const fan_out::Result& result, const std::string& format) {
   const int code =
       result.comparison ? print_comparison(*result.comparison, format) : do_not_promote;
   finish_results_or_warn();
@@ -48,12 +47,12 @@ std::function<int()> fan_out_command(const Arguments& arguments) {
     // The weights may be on the nodes alone.
     const auto loaded = campaign::load_campaign(given->campaign, steps::step_kinds(),
                                                 campaign::Paths::may_be_absent);
-    const gate::drift::Class allowed = gate::drift::allowed_class(given->allowed);
+    const compare::Class allowed = compare::allowed_class(given->allowed);
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
-    const runner::fan_out::Options options{given->out, given->store,     signing_key(given->key),
-                                           allowed,    given->all_pairs, given->smoke};
+    const fan_out::Options options{given->out, given->store,     signing_key(given->key),
+                                   allowed,    given->all_pairs, given->smoke};
     TerminalProgress progress;
-    const auto result = runner::fan_out::run(loaded, options, comparison_pages, progress);
+    const auto result = fan_out::run(loaded, options, comparison_pages, progress);
     progress.finish();
     return report_fan_out(result, given->format);
   };
@@ -70,10 +69,10 @@ std::function<int()> teardown_command(const Arguments& arguments) {
 
   return [given] {
     if (given->guard) {
-      runner::fan_out::outlive(given->folder);
+      fan_out::outlive(given->folder);
     }
     TerminalProgress progress;
-    const auto result = runner::fan_out::tear_down(given->folder, comparison_pages, progress);
+    const auto result = fan_out::tear_down(given->folder, comparison_pages, progress);
     progress.finish();
     print_message(result.call_for_help.empty() ? "No job or rented machine is left."
                                                : result.call_for_help);

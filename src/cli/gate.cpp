@@ -2,25 +2,24 @@
 
 #include "bundle_options.hpp"
 #include "output.hpp"
-#include "qualify/campaign/what_if.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/steps/imported.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/campaign/plan.hpp"
+#include "qualify/import/kind.hpp"
 
 namespace qualify::cli {
 
 namespace {
 
-const gate::Decision& decision_on(const std::string& variant, const gate::Decision& decision) {
+const decide::Decision& decision_on(const std::string& variant, const decide::Decision& decision) {
   std::vector<std::string> names;
-  for (const gate::Decision& one : decision.variants) {
+  for (const decide::Decision& one : decision.variants) {
     if (one.variant == variant) {
       return one;
     }
     names.push_back(one.variant);
   }
-  throw evidence::InputError(
-      "the run has no variant " + campaign::in_quotes(variant) + "; " +
-      (names.empty() ? "leave --variant out" : campaign::suggest(variant, names)));
+  throw InputError("the run has no variant " + campaign::in_quotes(variant) + "; " +
+                   (names.empty() ? "leave --variant out" : campaign::suggest(variant, names)));
 }
 
 }  // namespace
@@ -38,14 +37,14 @@ std::function<int()> gate_command(const Arguments& arguments) {
   arguments.format(given->format, decision_formats());
 
   return [given] {
-    gate::Options options = given->read();
-    gate::Run run(given->bundle);
+    decide::Options options = given->read();
+    decide::StoredRun run(given->bundle, steps::bundle_kinds());
     options.what_if = !given->policy.empty();
     if (options.what_if) {
       run.plan.campaign =
           campaign::what_if(run.bundle, run.plan, given->policy, steps::bundle_kinds());
     }
-    const gate::Decision decision = gate::decide(run, options);
+    const decide::Decision decision = decide::decide(run, options);
     return print_decision(given->variant.empty() ? decision : decision_on(given->variant, decision),
                           given->format);
   };

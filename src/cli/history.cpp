@@ -1,5 +1,3 @@
-#include "qualify/report/history.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,8 +6,9 @@
 
 #include "command.hpp"
 #include "output.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/layout.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/report/history.hpp"
 #include "qualify/runner/store.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "terminal_progress.hpp"
@@ -32,24 +31,22 @@ std::size_t count_of_runs(const std::string& text) {
   std::size_t count = 0;
   const char* end = text.data() + text.size();
   if (std::from_chars(text.data(), end, count).ptr != end || count == 0) {
-    throw evidence::InputError("--last must be a whole number from 1, not " +
-                               campaign::in_quotes(text));
+    throw InputError("--last must be a whole number from 1, not " + campaign::in_quotes(text));
   }
   return count;
 }
 
 void require_known_metrics(const report::HistoryView& view) {
   std::vector<std::string> known;
-  for (const gate::CampaignHistory& history : view.campaigns) {
-    for (const gate::Trend& trend : history.metrics) {
+  for (const decide::CampaignHistory& history : view.campaigns) {
+    for (const decide::Trend& trend : history.metrics) {
       known.push_back(trend.check.name);
     }
   }
   for (const std::string& metric : view.metrics) {
     if (!known.empty() && std::ranges::count(known, metric) == 0) {
-      throw evidence::InputError(fmt::format("no run has the metric {}; {}",
-                                             campaign::in_quotes(metric),
-                                             campaign::suggest(metric, known)));
+      throw InputError(fmt::format("no run has the metric {}; {}", campaign::in_quotes(metric),
+                                   campaign::suggest(metric, known)));
     }
   }
 }
@@ -81,12 +78,12 @@ std::function<int()> history_command(const Arguments& arguments) {
 
   return [given, &view] {
     view.last = count_of_runs(given->last);
-    if (std::filesystem::exists(std::filesystem::path(view.store) / evidence::layout::plan)) {
-      throw evidence::InputError(view.store + " is one run; name the folder that holds the runs");
+    if (std::filesystem::exists(std::filesystem::path(view.store) / bundle::layout::plan)) {
+      throw InputError(view.store + " is one run; name the folder that holds the runs");
     }
     const std::optional<std::string> name = campaign_meant(given->campaign);
     TerminalProgress progress;
-    view.campaigns = gate::histories_of(runner::stored_runs(view.store, name, progress));
+    view.campaigns = decide::histories_of(runner::stored_runs(view.store, name, progress));
     progress.finish();
     view.absence = view.campaigns.empty() ? why_absent(view.store, name) : "";
     require_known_metrics(view);

@@ -1,5 +1,3 @@
-#include "qualify/exchange/import.hpp"
-
 #include <fmt/core.h>
 
 #include <memory>
@@ -7,11 +5,12 @@
 #include "command.hpp"
 #include "keys.hpp"
 #include "output.hpp"
-#include "qualify/evidence/encoding.hpp"
-#include "qualify/evidence/errors.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/host/machine.hpp"
 #include "qualify/host/observe.hpp"
-#include "qualify/host/timestamp.hpp"
-#include "qualify/protocol/shell.hpp"
+#include "qualify/import/import.hpp"
 #include "qualify/runner/places.hpp"
 
 namespace qualify::cli {
@@ -27,11 +26,11 @@ struct ImportArguments {
   std::string format;
 };
 
-exchange::ImportRequest request_from(const ImportArguments& given) {
+imports::ImportRequest request_from(const ImportArguments& given) {
   if (given.files.empty()) {
-    throw evidence::InputError("name the candidate's result files");
+    throw InputError("name the candidate's result files");
   }
-  exchange::ImportRequest request{.name = given.name, .out = given.out};
+  imports::ImportRequest request{.name = given.name, .out = given.out};
   request.files[campaign::candidate_name] = {given.files.begin(), given.files.end()};
   for (const std::string& file : given.incumbent) {
     request.files[campaign::incumbent_name].emplace_back(file);
@@ -40,11 +39,11 @@ exchange::ImportRequest request_from(const ImportArguments& given) {
     const std::string name = control.substr(0, control.find_first_of("=/."));
     if (name.empty() || !control.starts_with(fmt::format("{}=", name)) ||
         name == campaign::candidate_name || name == campaign::incumbent_name) {
-      throw evidence::InputError("write --control NAME=FILE, with a plain name of its own");
+      throw InputError("write --control NAME=FILE, with a plain name of its own");
     }
     request.files[name].emplace_back(control.substr(name.size() + 1));
   }
-  request.run = {evidence::to_hex(evidence::random_bytes(16)), host::timestamp(),
+  request.run = {to_hex(bundle::random_bytes(16)), host::timestamp(),
                  host::own_executable({runner::digest_cache_file()})};
   return request;
 }
@@ -63,16 +62,15 @@ std::function<int()> import_command(const Arguments& arguments) {
   arguments.format(given->format, {"text", "json"});
 
   return [given] {
-    const exchange::ImportRequest request = request_from(*given);
-    const exchange::Import done =
-        exchange::import_files(request, evidence::PrivateKey::load(signing_key(given->key)));
+    const imports::ImportRequest request = request_from(*given);
+    const imports::Import done =
+        imports::import_files(request, bundle::PrivateKey::load(signing_key(given->key)));
     for (const std::string& warning : done.warnings) {
       print_message(warning);
     }
-    print_result(given->format == "json" ? exchange::import_json(done)
-                                         : exchange::import_text(done));
+    print_result(given->format == "json" ? imports::import_json(done) : imports::import_text(done));
     print_message("Imported, with its identity unbound. For its figures: " +
-                  protocol::shell_line({"qualify", "gate", given->out}));
+                  shell_line({"qualify", "gate", given->out}));
     return success;
   };
 }

@@ -5,9 +5,9 @@
 
 #include "command.hpp"
 #include "output.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/file.hpp"
-#include "qualify/runner/survey.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/file.hpp"
+#include "qualify/runner/check.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -37,7 +37,7 @@ std::string toml_string(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-std::string profile_table(std::string_view name, const runner::Surveyed& server,
+std::string profile_table(std::string_view name, const runner::FirstLook& server,
                           const std::string& model, const std::string& api_key_env) {
   std::string table = fmt::format("\n[{}]{}{}\nurl = {}\n", name,
                                   server.dialect.empty() ? "" : "  # recognised as ",
@@ -53,13 +53,13 @@ std::string profile_table(std::string_view name, const runner::Surveyed& server,
 }
 
 std::string starter_campaign(const InitArguments& given) {
-  const runner::Surveyed incumbent =
+  const runner::FirstLook incumbent =
       given.url.empty()
-          ? runner::Surveyed{.url = "http://127.0.0.1:8000/v1", .process_visible = true}
-          : runner::survey_server(given.url, given.api_key_env);
+          ? runner::FirstLook{.url = "http://127.0.0.1:8000/v1", .process_visible = true}
+          : runner::look_at_server(given.url, given.api_key_env);
   const bool has_candidate = !given.candidate_url.empty();
-  const runner::Surveyed candidate =
-      has_candidate ? runner::survey_server(given.candidate_url, given.api_key_env) : incumbent;
+  const runner::FirstLook candidate =
+      has_candidate ? runner::look_at_server(given.candidate_url, given.api_key_env) : incumbent;
 
   std::string text = starter_steps_and_gates;
   if (!incumbent.process_visible || !candidate.process_visible) {
@@ -89,12 +89,12 @@ std::function<int()> init_command(const Arguments& arguments) {
 
   return [given] {
     if (given->file.find("://") != std::string::npos) {
-      throw evidence::InputError("that is a server and not a file; write --url " + given->file);
+      throw InputError("that is a server and not a file; write --url " + given->file);
     }
     if (std::filesystem::exists(given->file)) {
-      throw evidence::InputError(given->file + " exists; name another file");
+      throw InputError(given->file + " exists; name another file");
     }
-    evidence::write_file(given->file, starter_campaign(*given));
+    write_file(given->file, starter_campaign(*given));
     print_message(fmt::format(
         "Wrote {0}. Next{1}:\n"
         "  qualify check {0}        what it will cost, and what it can prove\n"

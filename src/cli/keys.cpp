@@ -3,21 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 
+#include "command.hpp"
 #include "output.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/file.hpp"
-#include "qualify/evidence/text_file.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/file.hpp"
 #include "qualify/runner/places.hpp"
 
 namespace qualify::cli {
 
 bool create_key(const std::filesystem::path& file) {
-  const evidence::PrivateKey key = evidence::PrivateKey::generate();
+  const bundle::PrivateKey key = bundle::PrivateKey::generate();
   if (!key.save_new(file)) {
     return false;
   }
-  evidence::write_file(file.string() + ".pub", key.public_key().pem());
+  write_file(file.string() + ".pub", key.public_key().pem());
   print_message(fmt::format("Made the signing key {0}; reviewers need {0}.pub", file.string()));
   return true;
 }
@@ -31,21 +32,44 @@ std::filesystem::path signing_key(const std::string& file) {
   return path;
 }
 
-evidence::PublicKey read_public_key(const std::string& file) {
+bundle::PublicKey read_public_key(const std::string& file) {
   constexpr std::size_t most_bytes = 65536;
-  const std::string pem = evidence::read_text_file(file, most_bytes);
+  const std::string pem = read_text_file(file, most_bytes);
   try {
-    return evidence::PublicKey::from_pem(pem);
-  } catch (const evidence::InputError& error) {
-    throw evidence::InputError(
-        fmt::format("{} is {}; name the key's .pub file", file, error.what()));
+    return bundle::PublicKey::from_pem(pem);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} is {}; name the key's .pub file", file, error.what()));
   }
 }
 
-std::vector<evidence::PublicKey> read_public_keys(const std::vector<std::string>& files) {
-  std::vector<evidence::PublicKey> keys;
+std::vector<bundle::PublicKey> read_public_keys(const std::vector<std::string>& files) {
+  std::vector<bundle::PublicKey> keys;
   std::ranges::transform(files, std::back_inserter(keys), read_public_key);
   return keys;
+}
+
+std::function<int()> keygen_command(const Arguments& arguments) {
+  struct Given {
+    std::string file;
+    bool show = false;
+  };
+  const auto given = std::make_shared<Given>();
+  arguments.optional("FILE,-o,--out", given->file,
+                     "Where to write it. By default, where `run` looks for one");
+  arguments.flag("--show", given->show, "Make none: print the id of that key, or of a .pub file");
+
+  return [given] {
+    const std::string file =
+        given->file.empty() ? runner::default_key_file().string() : given->file;
+    if (!given->show && !create_key(file)) {
+      throw InputError(file + " exists, and a key is never overwritten; name another file");
+    }
+    const bundle::PublicKey key = given->show && file.ends_with(".pub")
+                                      ? read_public_key(file)
+                                      : bundle::PrivateKey::load(file).public_key();
+    print_result(key.id() + '\n');
+    return success;
+  };
 }
 
 }  // namespace qualify::cli

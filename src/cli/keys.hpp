@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "qualify/evidence/keys.hpp"
+#include "qualify/bundle/keys.hpp"
 
 namespace qualify::cli {
 
@@ -14,7 +14,7 @@ bool create_key(const std::filesystem::path& file);
 // The named key, or else the user's own. Either is made on first use.
 std::filesystem::path signing_key(const std::string& file);
 
-evidence::PublicKey read_public_key(const std::string& file);
-std::vector<evidence::PublicKey> read_public_keys(const std::vector<std::string>& files);
+bundle::PublicKey read_public_key(const std::string& file);
+std::vector<bundle::PublicKey> read_public_keys(const std::vector<std::string>& files);
 
 }  // namespace qualify::cli

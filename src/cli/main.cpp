@@ -7,10 +7,10 @@
 
 #include "command.hpp"
 #include "output.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/bundle/version.hpp"
 #include "qualify/campaign/complaints.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/version.hpp"
-#include "qualify/runner/kernel_child.hpp"
+#include "qualify/top_p/kernel_child.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -122,16 +122,15 @@ std::vector<std::string> words_to_parse(std::span<char*> arguments) {
   std::ranges::transform(entries, names.begin(), &Entry::name);
   if (!words.empty() && !words.back().starts_with('-') &&
       std::ranges::count(names, words.back()) == 0) {
-    throw evidence::InputError(fmt::format("there is no command {}; {}",
-                                           campaign::in_quotes(words.back()),
-                                           campaign::suggest(words.back(), names)));
+    throw InputError(fmt::format("there is no command {}; {}", campaign::in_quotes(words.back()),
+                                 campaign::suggest(words.back(), names)));
   }
   return words;
 }
 
 int parse_and_run(int count, char** arguments) {
   CLI::App app("Decides whether a candidate LLM server may replace the incumbent.", "qualify");
-  app.set_version_flag("--version", "qualify " + std::string(evidence::product_version()));
+  app.set_version_flag("--version", "qualify " + std::string(bundle::product_version()));
   app.footer(
       "Exit: 0 promote, or success where nothing is decided; 1 do_not_promote; 2 bad input;\n"
       "3 the evidence does not verify; 4 the incumbent is not back; 128+N ended by signal N.");
@@ -148,8 +147,8 @@ int parse_and_run(int count, char** arguments) {
       return app.exit(error);
     }
     const std::vector<CLI::App*> begun = app.get_subcommands();
-    throw evidence::InputError(fmt::format("{}; see `qualify help{}`", error.what(),
-                                           begun.empty() ? "" : " " + begun.front()->get_name()));
+    throw InputError(fmt::format("{}; see `qualify help{}`", error.what(),
+                                 begun.empty() ? "" : " " + begun.front()->get_name()));
   }
   if (!chosen) {
     print_message(app.help());
@@ -170,7 +169,7 @@ int main(int count, char** arguments) {
     const int code = cli::parse_and_run(count, arguments);
     cli::finish_results();
     return code;
-  } catch (const qualify::evidence::VerifyError& error) {
+  } catch (const qualify::VerifyError& error) {
     cli::print_error("the evidence does not verify", error.what());
     return cli::unverified;
   } catch (const std::bad_alloc&) {

@@ -7,7 +7,9 @@
 
 #include "command.hpp"
 #include "output.hpp"
-#include "qualify/evidence/version.hpp"
+#include "qualify/bundle/version.hpp"
+#include "qualify/campaign/step_kind.hpp"
+#include "qualify/steps/kinds.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -114,11 +116,22 @@ std::function<int()> manual_command(const Arguments& arguments) {
       parts += *format == "man" ? man_section(command) : completion_cases(command);
     }
     print_result(*format == "man"
-                     ? fmt::format(man_page, fmt::arg("version", evidence::product_version()),
+                     ? fmt::format(man_page, fmt::arg("version", bundle::product_version()),
                                    fmt::arg("commands", parts))
                      : fmt::format(bash_script,
                                    fmt::arg("commands", fmt::to_string(fmt::join(names, " "))),
                                    fmt::arg("cases", parts)));
+    return success;
+  };
+}
+
+std::function<int()> schema_command(const Arguments& arguments) {
+  const auto format = std::make_shared<std::string>();
+  arguments.format(*format, {"json", "markdown"});
+
+  return [format] {
+    print_result(*format == "json" ? campaign::json_schema(steps::step_kinds())
+                                   : campaign::key_reference(steps::step_kinds()));
     return success;
   };
 }

@@ -9,8 +9,8 @@
 #include <tuple>
 
 #include "command.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/report/decision.hpp"
-#include "qualify/report/wording.hpp"
 
 namespace qualify::cli {
 
@@ -34,7 +34,7 @@ void finish_results_or_warn() {
 }
 
 void print_message(std::string_view text) noexcept {
-  const std::string line = report::printable(text) + (text.ends_with('\n') ? "" : "\n");
+  const std::string line = printable(text) + (text.ends_with('\n') ? "" : "\n");
   std::ignore = std::fputs(line.c_str(), stderr);
 }
 
@@ -48,9 +48,9 @@ const std::vector<std::string>& decision_formats() {
   return formats;
 }
 
-int print_decision(const gate::Decision& decision, const std::string& format) {
+int print_decision(const decide::Decision& decision, const std::string& format) {
   if (format == "json") {
-    print_result(gate::to_json_text(decision));
+    print_result(decide::to_json_text(decision));
   } else if (format == "markdown") {
     print_result(report::decision_markdown(decision));
   } else if (format == "junit") {

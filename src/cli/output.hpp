@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "qualify/gate/decision.hpp"
+#include "qualify/decide/decision.hpp"
 
 namespace qualify::cli {
 
@@ -21,6 +21,6 @@ void print_error(std::string_view heading, std::string_view text) noexcept;
 
 const std::vector<std::string>& decision_formats();
 // Returns the exit code that goes with the decision.
-int print_decision(const gate::Decision& decision, const std::string& format);
+int print_decision(const decide::Decision& decision, const std::string& format);
 
 }  // namespace qualify::cli

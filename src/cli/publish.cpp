@@ -1,20 +1,20 @@
-#include "qualify/exchange/publish.hpp"
-
 #include <fmt/format.h>
 
 #include <memory>
 
 #include "bundle_options.hpp"
 #include "output.hpp"
-#include "qualify/gate/withheld.hpp"
+#include "qualify/decide/withheld.hpp"
+#include "qualify/import/kind.hpp"
+#include "qualify/publish/publish.hpp"
 
 namespace qualify::cli {
 namespace {
 
-std::string what_the_copy_gives(const gate::Decision& decision) {
+std::string what_the_copy_gives(const decide::Decision& decision) {
   std::vector<std::string> steps;
-  for (const gate::Finding& reason : decision.reasons) {
-    if (reason.code == gate::reason::evidence_withheld) {
+  for (const decide::Finding& reason : decision.reasons) {
+    if (reason.code == decide::reason::evidence_withheld) {
       steps.push_back(reason.step);
     }
   }
@@ -29,7 +29,7 @@ std::string what_the_copy_gives(const gate::Decision& decision) {
 std::function<int()> publish_command(const Arguments& arguments) {
   struct Given : BundleOptions {
     std::string out;
-    exchange::PublishRequest request;
+    publish::PublishRequest request;
   };
   const auto given = std::make_shared<Given>();
   given->declare(arguments);
@@ -43,8 +43,8 @@ std::function<int()> publish_command(const Arguments& arguments) {
 
   return [given] {
     given->request.out = given->out;
-    const exchange::Publication done =
-        exchange::publish(gate::Run(given->bundle), given->read(), given->request);
+    const publish::Publication done = publish::publish(
+        decide::StoredRun(given->bundle, steps::bundle_kinds()), given->read(), given->request);
     print_message(fmt::format("Published {} files in {}, and withheld {}. {}", done.published_files,
                               given->out, done.withheld_files, what_the_copy_gives(done.decision)));
     return success;

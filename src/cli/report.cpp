@@ -2,13 +2,14 @@
 
 #include "bundle_options.hpp"
 #include "output.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/file.hpp"
-#include "qualify/evidence/outside.hpp"
-#include "qualify/gate/decide.hpp"
-#include "qualify/gate/drift/receipt.hpp"
-#include "qualify/report/comparison.hpp"
-#include "qualify/report/run_page.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/file.hpp"
+#include "qualify/bundle/bundle.hpp"
+#include "qualify/compare/report.hpp"
+#include "qualify/compare/signed_comparison.hpp"
+#include "qualify/decide/decide.hpp"
+#include "qualify/import/kind.hpp"
+#include "qualify/report/decision.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -17,20 +18,20 @@ namespace {
 void save_page(const std::string& file, const std::string& page) {
   const std::filesystem::file_status status = std::filesystem::symlink_status(file);
   if (exists(status) && !is_regular_file(status)) {
-    throw evidence::InputError(file + " is not a plain file; name one, or leave -o out");
+    throw InputError(file + " is not a plain file; name one, or leave -o out");
   }
-  evidence::write_file(file, page);
+  write_file(file, page);
 }
 
-std::string page_of(const std::filesystem::path& folder, const gate::Options& options) {
-  if (exists(folder / gate::drift::receipt_name)) {
+std::string page_of(const std::filesystem::path& folder, const decide::Options& options) {
+  if (exists(folder / compare::signature_name)) {
     if (options.campaign_digest) {
-      throw evidence::InputError("--campaign is for one run's bundle, and this is a comparison");
+      throw InputError("--campaign is for one run's bundle, and this is a comparison");
     }
-    return report::comparison_page(gate::drift::check_receipt(folder, {}, options.trusted));
+    return report::comparison_page(compare::check_signed_comparison(folder, {}, options.trusted));
   }
-  const gate::Run run(folder);
-  return report::run_page(run, gate::decide(run, options));
+  const decide::StoredRun run(folder, steps::bundle_kinds());
+  return report::run_page(run, decide::decide(run, options));
 }
 
 }  // namespace
@@ -48,7 +49,7 @@ std::function<int()> report_command(const Arguments& arguments) {
     if (given->out.empty()) {
       print_result(page);
     } else {
-      evidence::require_outside(given->bundle, given->out);
+      bundle::require_outside(given->bundle, given->out);
       save_page(given->out, page);
     }
     return success;

@@ -2,7 +2,7 @@
 
 #include "command.hpp"
 #include "output.hpp"
-#include "qualify/runner/recover.hpp"
+#include "qualify/runner/run.hpp"
 #include "terminal_progress.hpp"
 
 namespace qualify::cli {

@@ -1,5 +1,7 @@
 #include "run.hpp"
 
+#include <re2/re2.h>
+
 #include <csignal>
 #include <memory>
 #include <tuple>
@@ -7,15 +9,27 @@
 
 #include "keys.hpp"
 #include "output.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/protocol/shell.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/runner/check.hpp"
-#include "qualify/runner/resume.hpp"
+#include "qualify/runner/run.hpp"
 #include "qualify/steps/kinds.hpp"
-#include "shard_option.hpp"
+#include "qualify/steps/shard.hpp"
 #include "terminal_progress.hpp"
 
 namespace qualify::cli {
+
+campaign::LoadedCampaign with_shard(campaign::LoadedCampaign loaded, const std::string& shard) {
+  if (shard.empty()) {
+    return loaded;
+  }
+  steps::Shard part;
+  if (!RE2::FullMatch(shard, R"((\d+)/(\d+))", &part.number, &part.count) || part.number == 0 ||
+      part.number > part.count || part.count > steps::most_shards) {
+    throw InputError("--shard takes a number and a count of at most 1000, as in 2/4");
+  }
+  return steps::as_shard(loaded, part);
+}
 
 void RunArguments::declare(const Arguments& arguments) {
   arguments.optional("--out", out, "The bundle to write. By default, a new folder in the store");
@@ -40,8 +54,7 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   print_message("Evidence: " + result.bundle.string());
   if (result.can_be_resumed && result.call_for_help.empty() &&
       std::filesystem::exists(loaded.source.file)) {
-    print_message("To go on: " +
-                  protocol::shell_line({"qualify", "run", "--resume", result.bundle}));
+    print_message("To go on: " + shell_line({"qualify", "run", "--resume", result.bundle}));
   }
   if (!result.call_for_help.empty()) {
     print_message('\n' + result.call_for_help);
@@ -67,7 +80,7 @@ std::function<int()> run_command(const Arguments& arguments) {
 
   return [given] {
     if (!given->resume && !given->bundle.empty()) {
-      throw evidence::InputError("run takes one campaign; to name the bundle, use --out");
+      throw InputError("run takes one campaign; to name the bundle, use --out");
     }
     // A bundle alone will do, since it knows where its campaign is.
     if (given->resume && std::filesystem::is_directory(given->campaign)) {

@@ -7,6 +7,9 @@
 
 namespace qualify::cli {
 
+// The campaign as `--shard 2/4` cuts it down; or as it is, if `shard` is empty.
+campaign::LoadedCampaign with_shard(campaign::LoadedCampaign loaded, const std::string& shard);
+
 // What every command that runs a campaign takes.
 struct RunArguments {
   std::string out;

@@ -3,11 +3,11 @@
 
 #include "command.hpp"
 #include "output.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/gate/withheld.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/decide/withheld.hpp"
+#include "qualify/import/kind.hpp"
 #include "qualify/report/attempt.hpp"
-#include "qualify/report/curl.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -24,8 +24,8 @@ std::vector<const campaign::Step*> steps_to_show(const campaign::Campaign& campa
     }
   }
   if (chosen.empty()) {
-    throw evidence::InputError("the bundle has no step " + campaign::in_quotes(id) + "; " +
-                               campaign::suggest(id, ids));
+    throw InputError("the bundle has no step " + campaign::in_quotes(id) + "; " +
+                     campaign::suggest(id, ids));
   }
   return chosen;
 }
@@ -39,9 +39,9 @@ struct ShowArguments {
   std::string format;
 };
 
-void show_attempts(const gate::Run& run, const campaign::Step& step, const std::string& profile,
-                   const ShowArguments& given) {
-  if (gate::is_withheld(run, step, profile)) {
+void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
+                   const std::string& profile, const ShowArguments& given) {
+  if (decide::is_withheld(run, step, profile)) {
     print_message("The attempts of " + step.id + " on " + profile + " are withheld from this copy");
   }
   const auto render = given.format == "json" ? report::attempt_json : report::attempt_text;
@@ -55,9 +55,9 @@ void show_attempts(const gate::Run& run, const campaign::Step& step, const std::
   };
   const auto print = [&](const steps::Attempt& attempt) {
     // As a comment, the attempt's line leaves a script that can be run.
-    std::string text =
-        given.curl ? "# " + protocol::visible(step.id + " " + profile + " " + attempt.id) + "\n"
-                   : render(step.id, profile, attempt);
+    std::string text = given.curl
+                           ? "# " + visible(step.id + " " + profile + " " + attempt.id) + "\n"
+                           : render(step.id, profile, attempt);
     for (const std::uint64_t id : attempt.observations) {
       if (const auto call = calls.extract(id)) {
         text += curl.command(call.mapped());
@@ -67,7 +67,7 @@ void show_attempts(const gate::Run& run, const campaign::Step& step, const std::
       print_result(text);
     }
   };
-  gate::regrade(run, step, profile, print, keep_call);
+  decide::regrade(run, step, profile, print, keep_call);
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ std::function<int()> show_command(const Arguments& arguments) {
   arguments.format(given->format, {"text", "json"});
 
   return [given] {
-    const gate::Run run(given->bundle);
+    const decide::StoredRun run(given->bundle, steps::bundle_kinds());
     for (const campaign::Step* step : steps_to_show(run.plan.campaign, given->step)) {
       for (const std::string& profile : step->profiles) {
         show_attempts(run, *step, profile, *given);

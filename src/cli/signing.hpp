@@ -4,25 +4,25 @@
 #include <string>
 
 #include "bundle_options.hpp"
-#include "qualify/evidence/sign_off.hpp"
+#include "qualify/bundle/sign_off.hpp"
 
 namespace qualify::cli {
 
 struct SigningOptions : BundleOptions {
   std::string key;
-  evidence::SignOff sign_off;
+  bundle::SignOff sign_off;
 
   void declare_signer(const Arguments& arguments);
   // Throws InputError unless the sign-off names someone, and its text can be stored.
   void check_text() const;
-  evidence::PrivateKey load_key() const;
+  bundle::PrivateKey load_key() const;
   // With the signer's own key among the trusted, if any is.
-  gate::Options read_with(const evidence::PrivateKey& own) const;
+  decide::Options read_with(const bundle::PrivateKey& own) const;
 };
 
 // Signs over the seal and the decision's evidence, adds the file to the bundle, and prints its
 // path.
-void add_sign_off(const gate::Run& run, const gate::Decision& decision, evidence::SignOff sign_off,
-                  const evidence::PrivateKey& key);
+void add_sign_off(const decide::StoredRun& run, const decide::Decision& decision,
+                  bundle::SignOff sign_off, const bundle::PrivateKey& key);
 
 }  // namespace qualify::cli

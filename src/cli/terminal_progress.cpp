@@ -9,7 +9,7 @@
 
 #include <cstdlib>
 
-#include "qualify/report/wording.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -53,9 +53,9 @@ void TerminalProgress::begin(const std::string& what) noexcept {
   const Clock::time_point now = Clock::now();
   // At a terminal, only the work that took a noticeable time stays on the screen.
   if (at_terminal_ && !what_.empty() && now - began_ >= 500ms) {
-    log_->info("{}{} ({})\n", erase_line, what_, report::duration_text(seconds_in(now - began_)));
+    log_->info("{}{} ({})\n", erase_line, what_, duration_text(seconds_in(now - began_)));
   }
-  what_ = report::printable(what);
+  what_ = printable(what);
   began_ = shown_ = now;
   if (at_terminal_) {
     redraw(what_);
@@ -71,13 +71,13 @@ void TerminalProgress::advance(std::uint64_t done, std::uint64_t total) noexcept
   }
   shown_ = now;
   const double spent = seconds_in(now - began_);
-  std::string state = report::duration_text(spent) + " so far";
+  std::string state = duration_text(spent) + " so far";
   if (done > 0 && done <= total) {
     const double share = static_cast<double>(done) / static_cast<double>(total);
     const std::string bar = std::string(done * bar_width / total, '#');
     state = fmt::format("{}{:.0f}%, about {} left",
                         at_terminal_ ? fmt::format("[{:.<{}}] ", bar, bar_width) : "", 100 * share,
-                        report::duration_text(spent * (1 - share) / share));
+                        duration_text(spent * (1 - share) / share));
   }
   if (at_terminal_) {
     redraw(what_ + "  " + state);
@@ -87,7 +87,7 @@ void TerminalProgress::advance(std::uint64_t done, std::uint64_t total) noexcept
 }
 
 void TerminalProgress::warn(const std::string& message) noexcept {
-  log_->warn("{}warning: {}{}", at_terminal_ ? erase_line : "", report::printable(message),
+  log_->warn("{}warning: {}{}", at_terminal_ ? erase_line : "", printable(message),
              at_terminal_ ? "\n" : "");
 }
 

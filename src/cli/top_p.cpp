@@ -8,17 +8,15 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "qualify/evidence/errors.hpp"
+#include "qualify/base/errors.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "run.hpp"
 
 namespace qualify::cli {
 namespace {
 
-using evidence::Json;
-
 Json literal_or_text(const std::string& given) {
-  return Json::accept(given) ? evidence::parse_json(given) : Json(given);
+  return Json::accept(given) ? parse_json(given) : Json(given);
 }
 
 Json split_literals(const std::string& given, char separator) {
@@ -45,9 +43,9 @@ Json shape_list(const std::string& given) {
 Json kernel_setting(const std::string& given) {
   if (given.starts_with('[') || given.starts_with('{')) {
     try {
-      return evidence::parse_json(given);
-    } catch (const evidence::JsonError& error) {
-      throw evidence::InputError(std::string("a kernel in brackets must be JSON: ") + error.what());
+      return parse_json(given);
+    } catch (const JsonError& error) {
+      throw InputError(std::string("a kernel in brackets must be JSON: ") + error.what());
     }
   }
   const std::filesystem::path path = given;
@@ -122,7 +120,7 @@ std::function<int()> top_p_command(const Arguments& arguments) {
     if (given->only) {
       step["ordinary"] = step["forced"] = false;
     }
-    const std::string text = evidence::pretty_json({{"step", Json::array({step})}});
+    const std::string text = pretty_json({{"step", Json::array({step})}});
     return run_and_report(campaign::load_campaign_json("top-p", text, steps::step_kinds()), *given);
   };
 }

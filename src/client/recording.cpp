@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::client {
 namespace {
@@ -126,7 +126,7 @@ std::int64_t Recording::enforce_limits(std::int64_t now_us) {
 
 Recorded Recording::finish(int status, std::string_view content_type, std::int64_t now_us) {
   exchange_.status = std::clamp(status, 0, 999);
-  exchange_.content_type = protocol::visible(content_type, 100);
+  exchange_.content_type = visible(content_type, 100);
   exchange_.elapsed_us = now_us - exchange_.sent_us;
   return {std::move(exchange_), std::move(body_)};
 }

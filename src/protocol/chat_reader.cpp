@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "json_text.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::protocol {
 

@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
+#include "qualify/base/text.hpp"
 #include "qualify/protocol/reply.hpp"
-#include "qualify/protocol/text.hpp"
 
 namespace qualify::protocol {
 
 // To add a server, give it a name in the enumeration and a row here.
 std::span<const DialectTraits> dialects() {
-  constexpr Source health{.path = "/health"};
-  constexpr Source version{.path = "/version", .pointer = "/version"};
-  constexpr Source listed_limit{Base::api, "/models", "/data/*/max_model_len"};
+  constexpr FactLocation health{.path = "/health"};
+  constexpr FactLocation version{.path = "/version", .pointer = "/version"};
+  constexpr FactLocation listed_limit{Base::api, "/models", "/data/*/max_model_len"};
   static const std::vector<DialectTraits> table{
       {
           .dialect = Dialect::vllm,

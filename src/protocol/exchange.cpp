@@ -7,15 +7,12 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "qualify/evidence/encoding.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/protocol/tool_observations.hpp"
 
 namespace qualify::protocol {
 namespace {
-
-using evidence::Json;
-using evidence::JsonError;
 
 constexpr auto ending_names = std::to_array<std::string_view>(
     {"complete", "hung_up", "cancelled", "not_sent", "cannot_connect", "tls_failure", "cut",
@@ -69,7 +66,7 @@ std::string stored_body(const Json& in) {
   if (!in.contains("body_base64")) {
     return stored_text(in, "body");
   }
-  std::optional<std::string> body = evidence::from_base64(stored_text(in, "body_base64"));
+  std::optional<std::string> body = from_base64(stored_text(in, "body_base64"));
   if (!body || in.contains("body")) {
     refuse_field("body_base64");
   }
@@ -125,7 +122,7 @@ void to_json(Json& out, const Exchange& value) {
   if (is_valid_utf8(value.body)) {
     out["body"] = value.body;
   } else {
-    out["body_base64"] = evidence::to_base64(value.body);
+    out["body_base64"] = to_base64(value.body);
   }
   Json& sizes = out["read_bytes"] = Json::array();
   Json& waits = out["read_us"] = Json::array();
@@ -170,7 +167,7 @@ void to_json(Json& out, const ToolObservations& value) {
 }
 
 std::string as_json_text(const ToolObservations& value) {
-  return evidence::Json(value).dump();
+  return Json(value).dump();
 }
 
 }  // namespace qualify::protocol

@@ -4,13 +4,13 @@
 
 #include "json_text.hpp"
 #include "json_view.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 #include "request_bodies.hpp"
 
 namespace qualify::protocol {
 namespace {
 
-HttpCall post_call(const Source& source, const JsonObject& body) {
+HttpCall post_call(const FactLocation& source, const JsonObject& body) {
   return {Method::post, source.base, std::string(source.path), body.text()};
 }
 
@@ -40,8 +40,8 @@ JsonView value_at(JsonParser& parser, const Exchange& reply, std::string_view po
 
 // Asks each source in turn, until `read` finds its fact in a reply.
 template <typename T, typename ReadFact>
-Inquiry<T> first_fact(std::span<const Source> sources, std::string_view model, Replies replies,
-                      ReadFact read) {
+Inquiry<T> first_fact(std::span<const FactLocation> sources, std::string_view model,
+                      Replies replies, ReadFact read) {
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (i == replies.size()) {
       return {.next = sources[i].get()};
@@ -146,7 +146,7 @@ Inquiry<std::int64_t> count_tokens(Dialect dialect, const ChatRequest& request, 
   }
   const bool direct = traits.counter == TokenCounter::messages;
   if (replies.empty()) {
-    return {.next = post_call(direct ? traits.tokenize : Source{.path = "/apply-template"},
+    return {.next = post_call(direct ? traits.tokenize : FactLocation{.path = "/apply-template"},
                               prompt_fields(request, traits))};
   }
   if (!direct) {

@@ -1,42 +1,10 @@
 #include "json_text.hpp"
 
-#include <rapidjson/writer.h>
-
 #include <algorithm>
 
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::protocol {
-namespace {
-
-// In place of RapidJSON's StringBuffer, which does arithmetic on a null pointer.
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON names a stream's methods.
-struct StringOutput {
-  using Ch = char;
-  void Put(char byte) { text += byte; }
-  static void Flush() {}
-  std::string text;
-};
-// NOLINTEND(readability-identifier-naming)
-
-}  // namespace
-
-bool needs_no_escape(std::string_view text) {
-  const auto special = [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; };
-  return std::ranges::none_of(text, special) && is_valid_utf8(text);
-}
-
-std::string json_string(std::string_view text) {
-  if (needs_no_escape(text)) {
-    return std::string(1, '"').append(text) + '"';
-  }
-  const std::string valid = to_valid_utf8(text);
-  StringOutput output;
-  rapidjson::Writer<StringOutput>(output).String(valid.data(),
-                                                 static_cast<rapidjson::SizeType>(valid.size()));
-  return std::move(output.text);
-}
-
 std::string json_array(const std::vector<std::string>& elements) {
   return fmt::format("[{}]", fmt::join(elements, ","));
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "json_view.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::protocol {
 

@@ -9,8 +9,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "qualify/evidence/json.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/json.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::protocol {
 namespace {
@@ -82,7 +82,7 @@ class NodeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NodeB
 
   std::vector<JsonNode>& nodes_;
   std::string& problem_;
-  std::array<std::uint32_t, evidence::max_json_depth> open_{};
+  std::array<std::uint32_t, max_json_depth> open_{};
   std::size_t depth_ = 0;
   std::string_view key_;
   std::vector<std::string_view> keys_;

@@ -61,7 +61,7 @@ class JsonView {
   const JsonNode* node_ = &nothing;
 };
 
-// As strict as evidence::parse_json, and bounded in memory. It reuses its buffers, so a view lasts
+// As strict as parse_json, and bounded in memory. It reuses its buffers, so a view lasts
 // until the next parse.
 class JsonParser {
  public:

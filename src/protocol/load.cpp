@@ -81,7 +81,7 @@ Inquiry<Load> server_load(Dialect dialect, Replies replies) {
     return {};
   }
   if (replies.empty()) {
-    return {.next = Source{.path = traits.metrics_path}.get()};
+    return {.next = FactLocation{.path = traits.metrics_path}.get()};
   }
   if (replies.size() > 1) {
     return {.answer = replies[1].ok() ? load_from_records(replies[1].body) : std::nullopt};

@@ -5,7 +5,7 @@
 
 #include "chat_reader.hpp"
 #include "checks.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 #include "responses_reader.hpp"
 #include "strings.hpp"
 

@@ -12,7 +12,7 @@ namespace {
 JsonView parse_object(JsonParser& parser, std::string_view text, std::string_view what) {
   const JsonView value = parser.parse(text);
   if (!value.is(WireType::object)) {
-    throw evidence::JsonError(fmt::format("{} must be a JSON object", what));
+    throw JsonError(fmt::format("{} must be a JSON object", what));
   }
   return value;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 #include "strings.hpp"
 
 namespace qualify::protocol {

@@ -7,8 +7,8 @@
 #include "json_text.hpp"
 #include "json_view.hpp"
 #include "masking.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/protocol/sse.hpp"
-#include "qualify/protocol/text.hpp"
 #include "strings.hpp"
 
 namespace qualify::protocol {

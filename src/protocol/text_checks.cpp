@@ -4,7 +4,7 @@
 #include <set>
 
 #include "checks.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 #include "reply_reader.hpp"
 #include "strings.hpp"
 

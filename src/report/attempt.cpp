@@ -4,8 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "qualify/gate/decision.hpp"
-#include "qualify/report/wording.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/decide/decision.hpp"
+#include "qualify/protocol/request.hpp"
 
 namespace qualify::report {
 namespace {
@@ -15,7 +17,7 @@ nlohmann::json json_of(const auto& value) {
 }
 
 nlohmann::json json_of(const steps::JsonText& value) {
-  return evidence::parse_json(value.text);
+  return parse_json(value.text);
 }
 
 std::string headline_facts(const steps::Attempt& attempt) {
@@ -27,9 +29,9 @@ std::string headline_facts(const steps::Attempt& attempt) {
       continue;
     }
     const auto* count = std::get_if<std::int64_t>(&found->second);
-    text += fmt::format(
-        "  {} {}", name,
-        count != nullptr ? std::to_string(*count) : gate::figure(std::get<double>(found->second)));
+    text += fmt::format("  {} {}", name,
+                        count != nullptr ? std::to_string(*count)
+                                         : decide::figure(std::get<double>(found->second)));
   }
   return text;
 }
@@ -64,6 +66,37 @@ std::string attempt_json(const std::string& step, const std::string& profile,
                    std::visit([](const auto& value) { return json_of(value); }, fact.second));
   }
   return fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+CurlWriter::CurlWriter(const decide::StoredRun& run, const campaign::Step& step,
+                       const std::string& profile, const std::string& url) {
+  const std::string name = bundle::layout::private_folder + bundle::layout::address(profile);
+  if (const auto file = run.bundle.sealed_file(name)) {
+    run.bundle.use_json(*file, [&](const Json& address) {
+      root_ = address.at("root");
+      api_ = address.at(step.is_routed() ? "router_api" : "api");
+      model_ = address.at(step.is_routed() ? "router_model" : "model");
+      extra_body_ = address.at("body");
+      needs_key_ = address.at("needs_key");
+    });
+  }
+  if (!url.empty()) {
+    root_ = url.substr(0, url.find_last_not_of('/') + 1);
+    root_.resize(root_.size() - (root_.ends_with("/v1") ? 3 : 0));
+    api_ = root_ + "/v1";
+  }
+}
+
+std::string CurlWriter::command(const protocol::HttpCall& call) const {
+  const bool generates = call.base == protocol::Base::api;
+  std::vector<std::string> words = {"curl", "-sSN", "--url",
+                                    (generates ? api_ : root_) + call.path};
+  if (!call.body.empty()) {
+    words.insert(words.end(),
+                 {"-H", "Content-Type: application/json", "--data-raw",
+                  protocol::body_to_send(call.body, model_, generates ? extra_body_ : "{}")});
+  }
+  return shell_line(words) + (needs_key_ ? " -H \"Authorization: Bearer $API_KEY\"\n" : "\n");
 }
 
 }  // namespace qualify::report

@@ -1,23 +1,91 @@
-// The labelled lines under a decision's tables.
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "summary.hpp"
-#include "trust_lines.hpp"
+#include "qualify/report/history.hpp"
+#include "qualify/report/summary.hpp"
 
 namespace qualify::report {
 namespace {
 
-using gate::Decision;
+constexpr std::size_t most_listed_runs = 5;
 
-std::string startup_text(const evidence::StartupObserved& startup) {
+std::string earlier_runs_text(const std::optional<campaign::EarlierRuns>& earlier) {
+  if (!earlier) {
+    return "unknown: the plan does not name earlier runs";
+  }
+  const std::vector<campaign::EarlierRun>& runs = earlier->runs;
+  if (runs.empty()) {
+    return earlier->store_found
+               ? "none: the store had no earlier run of this campaign"
+               : "absent: there was no run store before this run, so no earlier one could show";
+  }
+  const std::size_t count = runs.size() + earlier->left_out;
+  const std::size_t listed = std::min(runs.size(), most_listed_runs);
+  std::string text = fmt::format("{} earlier run{}{}", count, count == 1 ? "" : "s",
+                                 listed < count ? ", of which the latest:" : ":");
+  for (std::size_t index = runs.size() - listed; index < runs.size(); ++index) {
+    text += fmt::format("\n{} of {}: {}", runs[index].short_name(), runs[index].created,
+                        result_of_run(runs[index]));
+  }
+  return text;
+}
+
+std::string sign_off_text(const decide::SignOffResult& result) {
+  const bundle::SignOff& content = result.content;
+  std::string text = fmt::format(
+      "{} by {}{}{} (key {:.16}){}{}", content.disposition, content.name,
+      content.models.empty() ? "" : " with ", fmt::join(content.models, ", "), result.key_id,
+      result.counts() ? "" : ", which does not count: ", result.discount);
+  for (const std::string& finding : content.findings) {
+    text += fmt::format("\n> {}", finding);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string result_of_run(const campaign::EarlierRun& run) {
+  std::vector<std::string> parts = {run.verdict.empty() ? "no verdict is known" : run.verdict};
+  if (run.smoke) {
+    parts.emplace_back("a smoke run");
+  }
+  for (const campaign::CandidateResult& judged : run.judged) {
+    const std::string whose = judged.variant.empty() ? "" : judged.variant + ": ";
+    if (!judged.reasons.empty() && !run.smoke) {
+      parts.push_back(fmt::format("{}{}", whose, fmt::join(judged.reasons, ", ")));
+    } else if (!run.smoke && run.verdict != "promote") {
+      parts.push_back(whose + "its own evidence passed");
+    }
+  }
+  if (run.bundle != campaign::bundle_state::verified) {
+    parts.push_back("its bundle is " + run.bundle);
+  }
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+std::vector<std::pair<std::string, std::string>> trust_lines(const decide::Decision& decision) {
+  std::vector<std::pair<std::string, std::string>> lines = {
+      {"History", earlier_runs_text(decision.earlier)}};
+  for (const decide::SignOffResult& result : decision.sign_offs) {
+    lines.emplace_back(result.content.is_approval() ? "Approval" : "Review", sign_off_text(result));
+  }
+  return lines;
+}
+
+// The labelled lines under a decision's tables.
+
+namespace {
+
+using decide::Decision;
+
+std::string startup_text(const bundle::StartupObserved& startup) {
   std::vector<std::string> parts;
   for (const auto& [what, mib] : {std::pair("weights", startup.weights_mib),
                                   {"KV cache", startup.kv_mib},
                                   {"offloaded", startup.offloaded_mib}}) {
     if (mib) {
-      parts.push_back(fmt::format("{} {} MiB", what, gate::figure(*mib)));
+      parts.push_back(fmt::format("{} {} MiB", what, decide::figure(*mib)));
     }
   }
   if (startup.kv_tokens) {
@@ -33,7 +101,7 @@ std::string startup_text(const evidence::StartupObserved& startup) {
 using Lines = std::vector<std::pair<std::string, std::string>>;
 
 void add_comparisons(const Decision& decision, Lines& lines) {
-  for (const gate::Comparison& comparison : decision.comparisons) {
+  for (const decide::IdentityComparison& comparison : decision.comparisons) {
     lines.emplace_back("Comparison",
                        fmt::format("{}{}with {}, {}{}{}", decision.variant,
                                    decision.variant.empty() ? "" : " ", comparison.profile,
@@ -55,8 +123,8 @@ void add_host_lines(const Decision& decision, Lines& lines) {
     }
   }
   // What blocks, or has a note, is shown as that.
-  for (const gate::Finding& entry : decision.friction) {
-    const auto says_it = [&](const gate::Finding& other) {
+  for (const decide::Finding& entry : decision.friction) {
+    const auto says_it = [&](const decide::Finding& other) {
       return other.message.starts_with(entry.message);
     };
     if (std::ranges::none_of(decision.reasons, says_it) &&
@@ -69,7 +137,7 @@ void add_host_lines(const Decision& decision, Lines& lines) {
 
 std::string proofs(const Decision& decision) {
   std::vector<std::string> parts;
-  for (const gate::StepResult& result : decision.steps) {
+  for (const decide::StepResult& result : decision.steps) {
     if (result.profile == campaign::candidate_name && result.pass_rate_at_least > 0) {
       parts.push_back(fmt::format("{} {:.1f}%", result.step, 100 * *result.pass_rate_at_least));
     }
@@ -80,18 +148,18 @@ std::string proofs(const Decision& decision) {
 }
 
 std::string restoration_text(const Decision& decision) {
-  const gate::Restoration& restoration = *decision.restoration;
-  if (restoration.operational == gate::Status::not_run) {
+  const decide::Restoration& restoration = *decision.restoration;
+  if (restoration.operational == decide::Status::not_run) {
     return "not needed: nothing was changed";
   }
-  if (decision.blocked_by(gate::reason::restoration_incomplete)) {
+  if (decision.blocked_by(decide::reason::restoration_incomplete)) {
     return fmt::format("INCOMPLETE: operational check {}, functional check {}",
                        name_of(restoration.operational), name_of(restoration.functional));
   }
   if (is_withheld(decision, campaign::restored_step)) {
     return "the incumbent has the same identity and is ready; its answers are withheld";
   }
-  return restoration.functional == gate::Status::passed
+  return restoration.functional == decide::Status::passed
              ? "the incumbent has the same identity, is ready, and passes its checks"
              : "the incumbent has the same identity, is ready, and fails only checks that it "
                "failed before";
@@ -103,7 +171,7 @@ std::vector<std::pair<std::string, std::string>> circumstances(const Decision& d
   std::vector<std::pair<std::string, std::string>> lines;
   add_comparisons(decision, lines);
   add_host_lines(decision, lines);
-  for (const gate::StepResult& result : decision.steps) {
+  for (const decide::StepResult& result : decision.steps) {
     if (!result.executor.empty()) {
       lines.emplace_back("Kernels",
                          fmt::format("{} ran on the {} executor", result.step, result.executor));

@@ -7,58 +7,58 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "qualify/gate/blame.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/decide/blame.hpp"
 #include "qualify/report/decision.hpp"
-#include "qualify/report/wording.hpp"
-#include "summary.hpp"
+#include "qualify/report/summary.hpp"
 
 namespace qualify::report {
 namespace {
 
 // The last, with no name, takes whatever concerns no step.
-std::vector<std::string> case_names(const gate::Decision& decision) {
+std::vector<std::string> case_names(const decide::Decision& decision) {
   std::vector<std::string> names;
   const auto add = [&](const std::string& name) {
     if (!name.empty() && std::ranges::count(names, name) == 0) {
       names.push_back(name);
     }
   };
-  for (const gate::StepResult& result : decision.steps) {
+  for (const decide::StepResult& result : decision.steps) {
     add(result.step);
   }
-  for (const gate::GateResult& result : decision.gates) {
+  for (const decide::GateResult& result : decision.gates) {
     add(result.gate.step());
   }
-  for (const gate::Finding& finding : decision.reasons) {
+  for (const decide::Finding& finding : decision.reasons) {
     add(finding.step);
   }
   names.emplace_back();
   return names;
 }
 
-std::vector<gate::Finding> findings_of(std::vector<gate::Finding> findings,
-                                       const std::string& step) {
-  std::erase_if(findings, [&](const gate::Finding& finding) { return finding.step != step; });
+std::vector<decide::Finding> findings_of(std::vector<decide::Finding> findings,
+                                         const std::string& step) {
+  std::erase_if(findings, [&](const decide::Finding& finding) { return finding.step != step; });
   return findings;
 }
 
-std::string findings_text(const std::vector<gate::Finding>& findings) {
+std::string findings_text(const std::vector<decide::Finding>& findings) {
   std::string text;
-  for (const gate::Finding& finding : findings) {
+  for (const decide::Finding& finding : findings) {
     text += fmt::format("[{}] {}\n", finding_tag(finding), printable(finding.message));
   }
   return text;
 }
 
-void add_result(const gate::Decision& decision, std::vector<gate::Finding> reasons,
+void add_result(const decide::Decision& decision, std::vector<decide::Finding> reasons,
                 pugi::xml_node test) {
-  const auto counts_against = [&](const gate::Finding& finding) {
-    return gate::counts_against_candidate(finding, decision);
+  const auto counts_against = [&](const decide::Finding& finding) {
+    return decide::counts_against_candidate(finding, decision);
   };
   std::stable_partition(reasons.begin(), reasons.end(), counts_against);
   const char* element = counts_against(reasons.front()) ? "failure" : "error";
   // A step that the candidate's own failure kept from running is no fault of the run.
-  if (std::ranges::count(reasons, gate::reason::not_run, &gate::Finding::code) ==
+  if (std::ranges::count(reasons, decide::reason::not_run, &decide::Finding::code) ==
           std::ssize(reasons) &&
       std::ranges::any_of(decision.reasons, counts_against)) {
     element = "skipped";
@@ -72,7 +72,7 @@ void add_result(const gate::Decision& decision, std::vector<gate::Finding> reaso
   }
 }
 
-void add_properties(const gate::Decision& decision, pugi::xml_node suite) {
+void add_properties(const decide::Decision& decision, pugi::xml_node suite) {
   pugi::xml_node properties = suite.append_child("properties");
   std::vector<std::pair<std::string, std::string>> lines = circumstances(decision);
   lines.emplace(lines.begin(), "Decision",
@@ -84,7 +84,7 @@ void add_properties(const gate::Decision& decision, pugi::xml_node suite) {
   }
 }
 
-void add_suite(const gate::Decision& decision, const std::string& title, pugi::xml_node suites) {
+void add_suite(const decide::Decision& decision, const std::string& title, pugi::xml_node suites) {
   pugi::xml_node suite = suites.append_child("testsuite");
   add_properties(decision, suite);
   const std::vector<std::string> names = case_names(decision);
@@ -114,13 +114,13 @@ void add_suite(const gate::Decision& decision, const std::string& title, pugi::x
 
 }  // namespace
 
-std::string decision_junit(const gate::Decision& decision) {
+std::string decision_junit(const decide::Decision& decision) {
   pugi::xml_document document;
   const pugi::xml_node suites = document.append_child("testsuites");
   if (decision.variants.empty()) {
     add_suite(decision, printable(decision.campaign), suites);
   }
-  for (const gate::Decision& variant : decision.variants) {
+  for (const decide::Decision& variant : decision.variants) {
     add_suite(variant, printable(fmt::format("{}.{}", decision.campaign, variant.variant)), suites);
   }
   std::ostringstream text;

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "qualify/base/text.hpp"
 #include "qualify/report/decision.hpp"
-#include "qualify/report/wording.hpp"
-#include "summary.hpp"
+#include "qualify/report/summary.hpp"
 
 namespace qualify::report {
 namespace {
@@ -28,7 +28,7 @@ std::string hanging(const std::string& lead, std::string_view message) {
 
 }  // namespace
 
-std::string decision_text(const gate::Decision& decision, bool colour) {
+std::string decision_text(const decide::Decision& decision, bool colour) {
   std::string text = fmt::format("Campaign {}\n\n{}\n", printable(decision.campaign),
                                  table_text(results_table(decision)));
   if (!decision.gates.empty()) {
@@ -37,8 +37,8 @@ std::string decision_text(const gate::Decision& decision, bool colour) {
   for (const auto& [label, line] : circumstances(decision)) {
     text += hanging(fmt::format("  {:<13}", label), line);
   }
-  for (const gate::Finding& note : decision.notes) {
-    const bool blames = note.attribution != gate::Attribution::unattributed;
+  for (const decide::Finding& note : decision.notes) {
+    const bool blames = note.attribution != decide::Attribution::unattributed;
     text += hanging(
         fmt::format("  {:<13}", "Note"),
         (blames ? fmt::format("[{}] ", name_of(note.attribution)) : "") + finding_text(note));
@@ -47,10 +47,39 @@ std::string decision_text(const gate::Decision& decision, bool colour) {
   const char* hue = decision.promote() ? "\x1b[1;32m" : "\x1b[1;31m";
   text += fmt::format("\nDecision: {}{}{}, {}\n", colour ? hue : "", decision.verdict(),
                       colour ? "\x1b[0m" : "", verdict_line(decision));
-  for (const gate::Finding& reason : decision.reasons) {
+  for (const decide::Finding& reason : decision.reasons) {
     text += hanging("  - ", fmt::format("[{}] {}", finding_tag(reason), finding_text(reason)));
   }
   return text;
+}
+
+namespace {
+
+std::string bullets(const std::vector<decide::Finding>& findings) {
+  std::string text;
+  for (const decide::Finding& finding : findings) {
+    text +=
+        fmt::format("- `{}` {}\n", finding_tag(finding), markdown_escaped(finding_text(finding)));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string decision_markdown(const decide::Decision& decision) {
+  std::string text = fmt::format("## {}\n\n**`{}`**, {}.\n\n", markdown_escaped(decision.campaign),
+                                 decision.verdict(), verdict_line(decision));
+  if (!decision.reasons.empty()) {
+    text += bullets(decision.reasons) + '\n';
+  }
+  text += table_markdown(results_table(decision)) + '\n';
+  if (!decision.gates.empty()) {
+    text += table_markdown(gates_table(decision)) + '\n';
+  }
+  for (const auto& [label, line] : circumstances(decision)) {
+    text += fmt::format("- **{}:** {}\n", label, markdown_escaped(line));
+  }
+  return text + bullets(decision.notes);
 }
 
 }  // namespace qualify::report

@@ -1,11 +1,10 @@
-#include "qualify/report/forecast.hpp"
-
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "qualify/report/wording.hpp"
-#include "summary.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/report/decision.hpp"
+#include "qualify/report/summary.hpp"
 
 namespace qualify::report {
 namespace {
@@ -22,7 +21,7 @@ std::string launch_text(const campaign::Profile& profile, const campaign::Access
   }
 }
 
-Table steps_table(const gate::Forecast& forecast) {
+Table steps_table(const decide::Forecast& forecast) {
   Table table{{{"Step", "kind", "on", "attempts", "a clean pass proves"}}, 3};
   for (const auto& [step, workload, proves] : forecast.steps) {
     table.rows.push_back(
@@ -35,7 +34,8 @@ Table steps_table(const gate::Forecast& forecast) {
 
 }  // namespace
 
-std::string forecast_text(const campaign::LoadedCampaign& loaded, const gate::Forecast& forecast) {
+std::string forecast_text(const campaign::LoadedCampaign& loaded,
+                          const decide::Forecast& forecast) {
   const campaign::Campaign& campaign = loaded.campaign;
   Table profiles{{{"Profile", ""}}, 2};
   for (const campaign::Profile& profile : campaign.profiles) {
@@ -53,7 +53,7 @@ std::string forecast_text(const campaign::LoadedCampaign& loaded, const gate::Fo
       {{{"Requests",
          fmt::format("at most {}, besides health and identity queries", forecast.most_requests)},
         {"Time", fmt::format("about {}, if a server decodes {} tokens a second",
-                             duration_text(forecast.seconds), gate::assumed_decode_tok_s)},
+                             duration_text(forecast.seconds), decide::assumed_decode_tok_s)},
         {"Downtime", forecast.downtime_seconds > 0
                          ? "about " + duration_text(forecast.downtime_seconds)
                          : "none"},
@@ -65,7 +65,8 @@ std::string forecast_text(const campaign::LoadedCampaign& loaded, const gate::Fo
   return text;
 }
 
-std::string forecast_json(const campaign::LoadedCampaign& loaded, const gate::Forecast& forecast) {
+std::string forecast_json(const campaign::LoadedCampaign& loaded,
+                          const decide::Forecast& forecast) {
   nlohmann::json steps = nlohmann::json::array();
   for (const auto& [step, workload, proves] : forecast.steps) {
     steps.push_back({{"step", step->id},
@@ -75,14 +76,13 @@ std::string forecast_json(const campaign::LoadedCampaign& loaded, const gate::Fo
                      {"most_requests", workload.requests},
                      {"proves_pass_rate_at_least", proves}});
   }
-  return evidence::pretty_json(
-      {{"campaign", {{"name", loaded.campaign.name}, {"digest", loaded.digest()}}},
-       {"steps", steps},
-       {"most_requests", forecast.most_requests},
-       {"seconds", std::round(forecast.seconds)},
-       {"downtime_seconds", std::round(forecast.downtime_seconds)},
-       {"disk_bytes", forecast.disk_bytes},
-       {"warnings", forecast.warnings}});
+  return pretty_json({{"campaign", {{"name", loaded.campaign.name}, {"digest", loaded.digest()}}},
+                      {"steps", steps},
+                      {"most_requests", forecast.most_requests},
+                      {"seconds", std::round(forecast.seconds)},
+                      {"downtime_seconds", std::round(forecast.downtime_seconds)},
+                      {"disk_bytes", forecast.disk_bytes},
+                      {"warnings", forecast.warnings}});
 }
 
 }  // namespace qualify::report

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <filesystem>
 
+#include "qualify/base/text.hpp"
 #include "qualify/report/history.hpp"
-#include "qualify/report/wording.hpp"
-#include "summary.hpp"
+#include "qualify/report/summary.hpp"
 
 namespace qualify::report {
 namespace {
@@ -15,8 +15,8 @@ namespace {
 constexpr std::array drawn_by_default = {".ttft_ms.p50", ".decode_tok_s.p50", ".throughput_tok_s",
                                          ".peak_mib", ".patch_ms"};
 
-std::string trend_name(const gate::Trend& trend) {
-  const gate::CheckRecord& check = trend.check;
+std::string trend_name(const decide::Trend& trend) {
+  const decide::CheckRecord& check = trend.check;
   std::string name = check.variant.empty() ? check.name : check.variant + ": " + check.name;
   if (check.at_least || check.at_most) {
     name += ", " + gate_limits({check.name, check.relative_to, check.at_least, check.at_most});
@@ -27,7 +27,7 @@ std::string trend_name(const gate::Trend& trend) {
 // One campaign's part of the output.
 class HistorySection {
  public:
-  HistorySection(const HistoryView& view, const gate::CampaignHistory& history)
+  HistorySection(const HistoryView& view, const decide::CampaignHistory& history)
       : view_(view),
         history_(history),
         first_(history.runs.size() - std::min(history.runs.size(), view.last)) {}
@@ -46,7 +46,7 @@ class HistorySection {
 
   std::vector<std::string> spells() const {
     std::vector<std::string> lines;
-    for (const gate::Trend& trend : history_.checks) {
+    for (const decide::Trend& trend : history_.checks) {
       if (trend.failing_since && is_current(trend)) {
         lines.push_back(spell_text(trend));
       }
@@ -55,16 +55,16 @@ class HistorySection {
   }
 
  private:
-  bool is_current(const gate::Trend& trend) const { return trend.points.back().run >= first_; }
+  bool is_current(const decide::Trend& trend) const { return trend.points.back().run >= first_; }
 
-  std::string spell_text(const gate::Trend& trend) const {
-    const gate::RunRecord& first = history_.runs[*trend.failing_since];
+  std::string spell_text(const decide::Trend& trend) const {
+    const decide::RunRecord& first = history_.runs[*trend.failing_since];
     const std::string since = fmt::format("{} has failed since run {} of {}", trend_name(trend),
                                           first.run.short_name(), first.run.created);
     if (!trend.last_passed) {
       return since + ", and has never passed.";
     }
-    const gate::RunRecord& good = history_.runs[*trend.last_passed];
+    const decide::RunRecord& good = history_.runs[*trend.last_passed];
     const std::vector<std::string> changed = changed_between(good, first, trend.check.variant);
     return fmt::format("{}. It last passed in run {}; between the two, {}{} changed.", since,
                        good.run.short_name(), changed.empty() ? "no identity" : "",
@@ -74,9 +74,9 @@ class HistorySection {
   Table runs_table() const {
     Table table{{{"Run", "began", "candidate", "result", "bundle"}}, 5};
     for (std::size_t index = first_; index < history_.runs.size(); ++index) {
-      const gate::RunRecord& record = history_.runs[index];
+      const decide::RunRecord& record = history_.runs[index];
       std::vector<std::string> digests;
-      for (const campaign::Judged& judged : record.run.judged) {
+      for (const campaign::CandidateResult& judged : record.run.judged) {
         if (!judged.server.empty() || !judged.kernels.empty()) {
           digests.push_back(
               (judged.server.empty() ? judged.kernels : judged.server).back().substr(0, 8));
@@ -91,13 +91,13 @@ class HistorySection {
   }
 
   // One letter for each listed run.
-  std::string strip(const gate::Trend& trend) const {
+  std::string strip(const decide::Trend& trend) const {
     std::string letters(history_.runs.size() - first_, '-');
-    for (const gate::Point& point : trend.points) {
-      if (point.run >= first_ && point.status != name_of(gate::Status::not_run)) {
-        const bool failed = point.status == name_of(gate::Status::failed);
+    for (const decide::Point& point : trend.points) {
+      if (point.run >= first_ && point.status != name_of(decide::Status::not_run)) {
+        const bool failed = point.status == name_of(decide::Status::failed);
         letters[point.run - first_] = failed ? 'F' : '?';
-        if (point.status == name_of(gate::Status::passed)) {
+        if (point.status == name_of(decide::Status::passed)) {
           letters[point.run - first_] = '.';
         }
       }
@@ -105,9 +105,9 @@ class HistorySection {
     return letters;
   }
 
-  std::vector<double> listed_values(const gate::Trend& trend) const {
+  std::vector<double> listed_values(const decide::Trend& trend) const {
     std::vector<double> values;
-    for (const gate::Point& point : trend.points) {
+    for (const decide::Point& point : trend.points) {
       if (point.run >= first_ && point.value) {
         values.push_back(*point.value);
       }
@@ -117,7 +117,7 @@ class HistorySection {
 
   // The range, the latest value, its change, and a sparkline. That goes last, as its width in bytes
   // is not its width on a screen.
-  void add_figures(const gate::Trend& trend, std::vector<std::string>& row) const {
+  void add_figures(const decide::Trend& trend, std::vector<std::string>& row) const {
     constexpr std::array bars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     const std::vector<double> values = listed_values(trend);
     if (values.empty()) {
@@ -132,14 +132,14 @@ class HistorySection {
     }
     const std::optional<double> latest = trend.points.back().value;
     row.insert(row.end(),
-               {fmt::format("{} to {}", gate::figure(least), gate::figure(most)),
-                latest ? gate::figure(*latest) : "-",
+               {fmt::format("{} to {}", decide::figure(least), decide::figure(most)),
+                latest ? decide::figure(*latest) : "-",
                 trend.change ? fmt::format("{:+.1f}%", 100 * *trend.change) : "-", line});
   }
 
   Table checks_table() const {
     Table table{{{"Step or gate", "results", "range", "latest", "vs median", "trend"}}, 6};
-    for (const gate::Trend& trend : history_.checks) {
+    for (const decide::Trend& trend : history_.checks) {
       if (is_current(trend)) {
         add_figures(trend, table.rows.emplace_back(std::vector{trend_name(trend), strip(trend)}));
       }
@@ -156,7 +156,7 @@ class HistorySection {
 
   Table metrics_table() const {
     Table table{{{"Candidate's metric", "range", "latest", "vs median", "trend"}}, 5};
-    for (const gate::Trend& trend : history_.metrics) {
+    for (const decide::Trend& trend : history_.metrics) {
       if (is_current(trend) && is_drawn(trend.check.name)) {
         add_figures(trend, table.rows.emplace_back(std::vector{trend_name(trend)}));
       }
@@ -165,7 +165,7 @@ class HistorySection {
   }
 
   const HistoryView& view_;
-  const gate::CampaignHistory& history_;
+  const decide::CampaignHistory& history_;
   std::size_t first_;  // of the runs that are listed
 };
 
@@ -176,7 +176,7 @@ constexpr const char* results_legend =
 
 std::string history_text(const HistoryView& view) {
   std::string text;
-  for (const gate::CampaignHistory& history : view.campaigns) {
+  for (const decide::CampaignHistory& history : view.campaigns) {
     const HistorySection section(view, history);
     text += fmt::format("Campaign {}: {}\n\n", printable(history.name), section.count());
     for (const Table& table : section.tables()) {
@@ -192,7 +192,7 @@ std::string history_text(const HistoryView& view) {
 
 std::string history_markdown(const HistoryView& view) {
   std::string text;
-  for (const gate::CampaignHistory& history : view.campaigns) {
+  for (const decide::CampaignHistory& history : view.campaigns) {
     const HistorySection section(view, history);
     text +=
         fmt::format("## History of {}\n\n{}.\n\n", markdown_escaped(history.name), section.count());

@@ -1,16 +1,16 @@
-#include "summary.hpp"
+#include "qualify/report/summary.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "qualify/gate/withheld.hpp"
+#include "qualify/decide/withheld.hpp"
 
 namespace qualify::report {
 namespace {
 
-using gate::Decision;
+using decide::Decision;
 
 constexpr std::array headline_endings = {
     ".regressions",      "_exact_rows",       "_max_mass_error", ".ttft_ms.p50", ".e2e_ms.p50",
@@ -18,11 +18,11 @@ constexpr std::array headline_endings = {
     ".patch_ms",         "_warnings",         ".top_agreement",  ".divergence"};
 
 std::string figure_or_dash(std::optional<double> value) {
-  return value ? gate::figure(*value) : "-";
+  return value ? decide::figure(*value) : "-";
 }
 
 bool is_shown(const Decision& decision, const std::string& metric) {
-  const auto gated = [&](const gate::GateResult& result) { return result.gate.metric == metric; };
+  const auto gated = [&](const decide::GateResult& result) { return result.gate.metric == metric; };
   return std::ranges::any_of(headline_endings,
                              [&](const char* end) { return metric.ends_with(end); }) ||
          (std::ranges::any_of(decision.gates, gated) && !metric.ends_with(".pass_rate"));
@@ -63,7 +63,7 @@ void add_metric_rows(const Decision& decision, const std::string& step, std::str
 
 std::string passes_of(const Decision& decision, const std::string& step,
                       const std::string& profile) {
-  for (const gate::StepResult& result : decision.steps) {
+  for (const decide::StepResult& result : decision.steps) {
     if (result.step == step && result.profile == profile) {
       const char* absence = is_withheld(decision, step) ? "withheld" : "not run";
       return result.complete || result.attempts > 0
@@ -86,7 +86,7 @@ void add_variant_rows(const Decision& decision, Table& table) {
     std::ranges::transform(decision.variants, std::back_inserter(row), cell_of);
     table.rows.push_back(std::move(row));
   };
-  const std::vector<gate::GateResult>& gates = decision.variants.front().gates;
+  const std::vector<decide::GateResult>& gates = decision.variants.front().gates;
   for (std::size_t index = 0; index < gates.size(); ++index) {
     const campaign::Gate& gate = gates[index].gate;
     add_row(index == 0 ? "Gate" : "", gate.metric,
@@ -98,8 +98,8 @@ void add_variant_rows(const Decision& decision, Table& table) {
 }  // namespace
 
 bool is_withheld(const Decision& decision, const std::string& step) {
-  return std::ranges::any_of(decision.reasons, [&](const gate::Finding& finding) {
-    return finding.code == gate::reason::evidence_withheld && finding.step == step;
+  return std::ranges::any_of(decision.reasons, [&](const decide::Finding& finding) {
+    return finding.code == decide::reason::evidence_withheld && finding.step == step;
   });
 }
 
@@ -110,7 +110,7 @@ Table results_table(const Decision& decision) {
     table.rows.front().emplace_back("change");
   }
   std::set<std::string> seen;
-  for (const gate::StepResult& result : decision.steps) {
+  for (const decide::StepResult& result : decision.steps) {
     if (!seen.insert(result.step).second) {
       continue;
     }
@@ -140,7 +140,7 @@ std::string gate_limits(const campaign::Gate& gate) {
 
 Table gates_table(const Decision& decision) {
   Table table{{{"Gate", "needs", "found", "result"}}, 4};
-  for (const gate::GateResult& result : decision.gates) {
+  for (const decide::GateResult& result : decision.gates) {
     std::string found =
         figure_or_dash(result.gate.relative_to.empty() ? result.value : result.ratio);
     if (result.bounds.lower || result.bounds.upper) {
@@ -153,11 +153,11 @@ Table gates_table(const Decision& decision) {
   return table;
 }
 
-std::string finding_text(const gate::Finding& finding) {
+std::string finding_text(const decide::Finding& finding) {
   return finding.step.empty() ? finding.message : finding.step + ": " + finding.message;
 }
 
-std::string finding_tag(const gate::Finding& finding) {
+std::string finding_tag(const decide::Finding& finding) {
   return fmt::format("{}, {}", finding.code, name_of(finding.attribution));
 }
 

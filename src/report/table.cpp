@@ -1,10 +1,9 @@
-#include "table.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "qualify/report/wording.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/report/summary.hpp"
 
 namespace qualify::report {
 

@@ -5,23 +5,24 @@
 #include <nlohmann/json.hpp>
 
 #include "claims.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/layout.hpp"
-#include "qualify/gate/forecast.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/bundle/records.hpp"
+#include "qualify/decide/decide.hpp"
+#include "qualify/decide/forecast.hpp"
 #include "qualify/host/machine.hpp"
+#include "qualify/runner/signals.hpp"
 #include "qualify/runner/store.hpp"
-#include "seal.hpp"
-#include "signals.hpp"
 #include "trial.hpp"
 
 namespace qualify::runner {
 
 void require_room(const campaign::LoadedCampaign& loaded, const std::filesystem::path& bundle) {
-  const std::uint64_t needed = gate::forecast(loaded.campaign, loaded.inputs, {}).disk_bytes +
-                               evidence::layout::reserved_bytes;
+  const std::uint64_t needed = decide::forecast(loaded.campaign, loaded.inputs, {}).disk_bytes +
+                               bundle::layout::reserved_bytes;
   const std::uint64_t free = host::free_disk_bytes(bundle);
   if (free < needed) {
-    throw evidence::InputError(fmt::format(
+    throw InputError(fmt::format(
         "the run needs about {} KiB in {}, and {} KiB are free; make room, or use --out",
         needed / 1024, bundle.string(), free / 1024));
   }
@@ -38,17 +39,38 @@ Undo undo_for(const campaign::LoadedCampaign& loaded, const std::filesystem::pat
                      .salt = std::move(salt)});
 }
 
-RunResult carry_out(Stage& stage, const std::filesystem::path& store) {
-  Trial trial(stage);
+RunResult carry_out(RunContext& context, const std::filesystem::path& store) {
+  Trial trial(context);
   trial.run();
 
-  RunResult result{.bundle = stage.recorder.bundle().folder(), .signal = caught_signal()};
-  Sealed sealed = decide_and_seal(stage.recorder, result.signal, stage.progress);
+  RunResult result{.bundle = context.recorder.bundle().folder(), .signal = caught_signal()};
+  Sealed sealed = decide_and_seal(context.recorder, result.signal, context.progress);
   result.decision = std::move(sealed.decision);
   result.can_be_resumed = sealed.can_be_resumed;
   result.call_for_help = trial.conclude(result.decision);
-  enter_in_store(store, result.bundle, result.decision, stage.progress);
+  enter_in_store(store, result.bundle, result.decision, context.progress);
   return result;
+}
+
+Sealed decide_and_seal(Recorder& recorder, int signal, Progress& progress) {
+  const bundle::BundleWriter& bundle = recorder.bundle();
+  progress.begin("Deciding");
+  try {
+    if (recorder.lost_evidence()) {
+      recorder.record(bundle::FailureObserved{"", bundle::cause::file_error,
+                                              "some of the evidence could not be written"});
+    }
+    recorder.record(bundle::RunEnded{signal});
+    const decide::StoredRun run(bundle.folder());
+    decide::Decision decision = decide::decide(run, {.about_to_be_sealed = true});
+    bundle.write(bundle::layout::decision, decide::to_json_text(decision));
+    const bool can_be_resumed = decide::can_be_resumed(run.plan.campaign, run.timeline);
+    bundle.seal(signal == 0 && !can_be_resumed);
+    return {std::move(decision), can_be_resumed};
+  } catch (const std::exception& error) {
+    progress.warn(fmt::format("the run has no decision: {}", error.what()));
+    return {};
+  }
 }
 
 }  // namespace qualify::runner

@@ -1,8 +1,12 @@
 // What a new run and a resumed one have in common.
 #pragma once
 
+#include <optional>
+
+#include "context.hpp"
+#include "qualify/decide/decision.hpp"
 #include "qualify/runner/run.hpp"
-#include "stage.hpp"
+#include "recorder.hpp"
 
 namespace qualify::runner {
 
@@ -13,6 +17,15 @@ Undo undo_for(const campaign::LoadedCampaign& loaded, const std::filesystem::pat
               const std::filesystem::path& key_file, std::string nonce, std::string salt);
 
 // From the freeze to the seal and the entry in the store. A guardian must be watching.
-RunResult carry_out(Stage& stage, const std::filesystem::path& store);
+RunResult carry_out(RunContext& context, const std::filesystem::path& store);
+
+struct Sealed {
+  std::optional<decide::Decision> decision;
+  bool can_be_resumed = false;
+};
+
+// Ends the journal, decides as `gate` does, from the files, and seals the decision with them. Gives
+// no decision, and says why, if the evidence cannot be written or read back.
+Sealed decide_and_seal(Recorder& recorder, int signal, Progress& progress);
 
 }  // namespace qualify::runner

@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "qualify/base/digest.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/client/url.hpp"
-#include "qualify/evidence/digest.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/protocol/shell.hpp"
 #include "qualify/runner/store.hpp"
 
 namespace qualify::runner {
@@ -32,9 +32,9 @@ std::string claimed_address(const campaign::LoadedCampaign& loaded,
 void require_nothing_to_restore(const std::string& address) {
   for (const Undo& undo : pending_undos()) {
     if (undo.incumbent_address == address && !undo.ended && !undo.of_another_node()) {
-      throw evidence::InputError(
+      throw InputError(
           "an earlier run on this incumbent was killed; first finish its restoration:\n  " +
-          protocol::shell_line({"qualify", "restore", undo.bundle}));
+          shell_line({"qualify", "restore", undo.bundle}));
     }
   }
 }
@@ -67,7 +67,7 @@ std::list<host::ResourceLock> claim_resources(const campaign::LoadedCampaign& lo
 }
 
 host::ResourceLock claim_bundle(const std::filesystem::path& bundle) {
-  return {lock_file("run-" + evidence::sha256(bundle_key(bundle)).substr(0, 16)), "a resumed run"};
+  return {lock_file("run-" + sha256(bundle_key(bundle)).substr(0, 16)), "a resumed run"};
 }
 
 std::optional<host::ResourceLock> claim_for_restoration(const Undo& undo) {

@@ -8,7 +8,7 @@
 
 #include "qualify/campaign/load.hpp"
 #include "qualify/host/lock.hpp"
-#include "restoration/undo_log.hpp"
+#include "qualify/runner/undo_log.hpp"
 
 namespace qualify::runner {
 

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-#include "qualify/evidence/layout.hpp"
+#include "qualify/bundle/layout.hpp"
 
 namespace qualify::runner {
 
@@ -41,37 +41,34 @@ void Recorder::write(const std::function<void()>& work) {
   }
 }
 
-void Recorder::record(const evidence::Record& record) {
+void Recorder::record(const bundle::Record& record) {
   write([&] { writer_->journal().append(record, now_ms()); });
 }
 
-void Recorder::record_durably(const evidence::Record& record) {
+void Recorder::record_durably(const bundle::Record& record) {
   write([&] {
     writer_->journal().append(record, now_ms());
     writer_->journal().sync();
   });
 }
 
-void Recorder::record_file(
-    const std::string& name, const evidence::Json& content,
-    const std::function<evidence::Record(evidence::FileReference)>& describe) {
-  write([&] { record(describe(writer_->write(own_name(name), evidence::pretty_json(content)))); });
+void Recorder::record_file(const std::string& name, const Json& content,
+                           const std::function<bundle::Record(bundle::FileReference)>& describe) {
+  write([&] { record(describe(writer_->write(own_name(name), pretty_json(content)))); });
 }
 
-void Recorder::record_receipt(const evidence::Receipt& receipt) {
-  record_file(
-      evidence::layout::receipt(receipt.step, receipt.profile), receipt,
-      [](evidence::FileReference file) { return evidence::ReceiptWritten{std::move(file)}; });
+void Recorder::record_receipt(const bundle::Receipt& receipt) {
+  record_file(bundle::layout::receipt(receipt.step, receipt.profile), receipt,
+              [](bundle::FileReference file) { return bundle::ReceiptWritten{std::move(file)}; });
 }
 
 void Recorder::write_private(const std::string& name, std::string_view bytes) {
-  write([&] { evidence::write_file(writer_->private_path(name), bytes, 0600); });
+  write([&] { write_file(writer_->private_path(name), bytes, 0600); });
 }
 
 void Recorder::append_private(const std::string& name, const std::string& line) {
   write([&] {
-    evidence::File(writer_->private_path(name), O_WRONLY | O_CREAT | O_APPEND, 0600)
-        .write(line + '\n');
+    File(writer_->private_path(name), O_WRONLY | O_CREAT | O_APPEND, 0600).write(line + '\n');
   });
 }
 

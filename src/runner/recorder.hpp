@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "qualify/evidence/bundle_writer.hpp"
+#include "qualify/bundle/writer.hpp"
 #include "qualify/runner/progress.hpp"
 
 namespace qualify::runner {
@@ -15,14 +15,14 @@ namespace qualify::runner {
 class Recorder {
  public:
   // With no writer, nothing is recorded. `handover` counts the processes that have taken over.
-  Recorder(std::optional<evidence::BundleWriter> writer, Progress& progress, int handover = 0)
+  Recorder(std::optional<bundle::BundleWriter> writer, Progress& progress, int handover = 0)
       : writer_(std::move(writer)), progress_(progress), handover_(handover) {}
 
   bool has_bundle() const { return writer_.has_value(); }
   // A name in the bundle that no earlier process of this run can have used.
   std::string own_name(const std::string& name) const;
 
-  const evidence::BundleWriter& bundle() const { return *writer_; }
+  const bundle::BundleWriter& bundle() const { return *writer_; }
   std::int64_t now_ms() const;
 
   void wind_down();
@@ -33,20 +33,20 @@ class Recorder {
   // Runs work that writes, under the rule above.
   void write(const std::function<void()>& work);
 
-  void record(const evidence::Record& record);
+  void record(const bundle::Record& record);
   // For a change to the host, which must be on disk before it is made.
-  void record_durably(const evidence::Record& record);
+  void record_durably(const bundle::Record& record);
   // Writes the file, and then the record that `describe` makes of it.
-  void record_file(const std::string& name, const evidence::Json& content,
-                   const std::function<evidence::Record(evidence::FileReference)>& describe);
+  void record_file(const std::string& name, const Json& content,
+                   const std::function<bundle::Record(bundle::FileReference)>& describe);
 
-  void record_receipt(const evidence::Receipt& receipt);
+  void record_receipt(const bundle::Receipt& receipt);
 
   void write_private(const std::string& name, std::string_view bytes);
   void append_private(const std::string& name, const std::string& line);
 
  private:
-  std::optional<evidence::BundleWriter> writer_;
+  std::optional<bundle::BundleWriter> writer_;
   Progress& progress_;
   int handover_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();

@@ -1,4 +1,4 @@
-#include "signals.hpp"
+#include "qualify/runner/signals.hpp"
 
 #include <atomic>
 #include <csignal>

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "qualify/gate/decision.hpp"
+#include "qualify/decide/decision.hpp"
 #include "restoration/restore.hpp"
 #include "serving/server.hpp"
 
@@ -13,7 +13,7 @@ namespace qualify::runner {
 
 class Trial {
  public:
-  explicit Trial(Stage& stage);
+  explicit Trial(RunContext& context);
 
   // Throws nothing: every failure is journalled, and is followed by restoration.
   void run();
@@ -22,7 +22,7 @@ class Trial {
   void take_over();
 
   // Settles the undo log. Returns what a person must do if the incumbent is not back, or nothing.
-  std::string conclude(const std::optional<gate::Decision>& decision);
+  std::string conclude(const std::optional<decide::Decision>& decision);
 
  private:
   void enter(const char* phase);
@@ -37,15 +37,15 @@ class Trial {
   void stop_incumbent();
   void stop(Server& server);
   void put_back(bool restore_incumbent);
-  bool failure_has_passed(const gate::Decision& decision);
+  bool failure_has_passed(const decide::Decision& decision);
   void note_exclusive_leftovers();
   Server* server_of(std::string_view profile);
 
-  Stage& stage_;
+  RunContext& context_;
   const campaign::Campaign& campaign_;
   std::list<Server> servers_;
   Server* incumbent_ = nullptr;  // null unless it needs restoration
-  Aftermath aftermath_;
+  RestorationResult restoration_;
 };
 
 }  // namespace qualify::runner

@@ -1,5 +1,5 @@
 set(targets targets.cpp evidence_targets.cpp file_targets.cpp reply_targets.cpp)
-set(parsers qualify::formats qualify::protocol qualify::sampling)
+set(parsers qualify::import)
 
 if(QUALIFY_FUZZ)
   add_executable(fuzzer ${targets} libfuzzer/entry.cpp)

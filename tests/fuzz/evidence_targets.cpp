@@ -5,25 +5,22 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "qualify/evidence/digest.hpp"
-#include "qualify/evidence/encoding.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/journal.hpp"
-#include "qualify/evidence/sign_off.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/bundle/journal.hpp"
+#include "qualify/bundle/sign_off.hpp"
 #include "targets.hpp"
 
 namespace qualify::fuzz {
 namespace {
-
-using evidence::Json;
 
 // Whether `read` ends well. It may throw what Bundle reports as evidence that does not verify.
 bool verifies(const std::function<void()>& read) {
   try {
     read();
     return true;
-  } catch (const evidence::VerifyError&) {
-  } catch (const evidence::JsonError&) {
+  } catch (const VerifyError&) {
+  } catch (const JsonError&) {
   } catch (const Json::exception&) {
   }
   return false;
@@ -31,20 +28,20 @@ bool verifies(const std::function<void()>& read) {
 
 void check_against_the_library(const std::string& text) {
   Json ours;
-  if (verifies([&] { ours = evidence::parse_json(text); })) {
+  if (verifies([&] { ours = parse_json(text); })) {
     require(ours == Json::parse(text, nullptr, false), "the quick reader agrees with the library");
   }
 }
 
-void check_record(const evidence::Record& record) {
+void check_record(const bundle::Record& record) {
   const Json stored = record_to_json(record);
-  require(record_to_json(evidence::record_from_json(stored)) == stored, "a record is stored whole");
+  require(record_to_json(bundle::record_from_json(stored)) == stored, "a record is stored whole");
 }
 
 bool journal_verifies(const std::string& text, const std::string& plan) {
   return verifies([&] {
     std::istringstream stream(text);
-    require(evidence::read_journal(stream, plan, check_record) == evidence::sha256(text),
+    require(bundle::read_journal(stream, plan, check_record) == sha256(text),
             "every byte of a journal is hashed");
   });
 }
@@ -52,7 +49,7 @@ bool journal_verifies(const std::string& text, const std::string& plan) {
 }  // namespace
 
 void journal(std::string_view input) {
-  const std::string plan = evidence::sha256("plan");
+  const std::string plan = sha256("plan");
   journal_verifies(std::string(input), plan);
 
   std::string chained;
@@ -60,7 +57,7 @@ void journal(std::string_view input) {
   for (const std::string& fields : split_at('\n', input)) {
     const std::string line = fmt::format(R"({{"previous":"{}",{}}})", previous, fields);
     check_against_the_library(line);
-    previous = evidence::sha256(line);
+    previous = sha256(line);
     chained.append(line).append("\n");
   }
   if (journal_verifies(chained, plan)) {
@@ -69,25 +66,24 @@ void journal(std::string_view input) {
 }
 
 void envelope(std::string_view input) {
-  static const auto key = evidence::PrivateKey::from_seed(std::string(32, 'k'));
+  static const auto key = bundle::PrivateKey::from_seed(std::string(32, 'k'));
   const auto opens = [](std::string_view text) {
-    evidence::Subjects subjects;
+    bundle::Subjects subjects;
     return verifies(
         [&] { open_statement(text, "urn:qualify:seal:v1", key.public_key(), subjects); });
   };
   require(!opens(input), "nothing opens that the key did not sign");
-  verifies([&] { evidence::open_sign_off("attestations/review.dsse.json", input); });
+  verifies([&] { bundle::open_sign_off("attestations/review.dsse.json", input); });
 
   constexpr std::string_view type = "application/vnd.in-toto+json";
-  const std::string signature = key.sign(evidence::signed_bytes(type, input));
-  Json signed_input = {{"payloadType", type}, {"payload", evidence::to_base64(input)}};
-  signed_input["signatures"][0] = {{"keyid", key.public_key().id()},
-                                   {"sig", evidence::to_base64(signature)}};
-  const std::string text = evidence::pretty_json(signed_input);
-  verifies([&] { evidence::open_sign_off(evidence::sign_off_file({}, text), text); });
+  const std::string signature = key.sign(bundle::signed_bytes(type, input));
+  Json signed_input = {{"payloadType", type}, {"payload", to_base64(input)}};
+  signed_input["signatures"][0] = {{"keyid", key.public_key().id()}, {"sig", to_base64(signature)}};
+  const std::string text = pretty_json(signed_input);
+  verifies([&] { bundle::open_sign_off(bundle::sign_off_file({}, text), text); });
   if (opens(text)) {
-    signed_input["payload"] = evidence::to_base64(std::string(input) + ' ');
-    require(!opens(evidence::pretty_json(signed_input)), "a signature fits no other payload");
+    signed_input["payload"] = to_base64(std::string(input) + ' ');
+    require(!opens(pretty_json(signed_input)), "a signature fits no other payload");
   }
 }
 

@@ -1,34 +1,33 @@
-#include "qualify/evidence/errors.hpp"
-#include "qualify/formats/figures.hpp"
-#include "qualify/formats/read.hpp"
-#include "qualify/sampling/npy.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/import/figures.hpp"
+#include "qualify/import/read.hpp"
+#include "qualify/top_p/npy.hpp"
 #include "targets.hpp"
 
 namespace qualify::fuzz {
 
 void npy(std::string_view input) {
-  sampling::Problem problem;
+  top_p::Problem problem;
   try {
-    problem = sampling::problem_from_npy(input, 0.9F);
-  } catch (const sampling::NpyError&) {
+    problem = top_p::problem_from_npy(input, 0.9F);
+  } catch (const top_p::NpyError&) {
     return;
   }
   require(problem.p.size() == problem.logits.shape.batch, "each row has its p");
   const std::string written = to_npy(problem);
-  require(to_npy(sampling::problem_from_npy(written, 0.5F)) == written,
-          "a problem is stored whole");
+  require(to_npy(top_p::problem_from_npy(written, 0.5F)) == written, "a problem is stored whole");
 }
 
 // A form feed parts the files of one import, such as rows and their summary.
 void imports(std::string_view input) {
-  std::vector<formats::Source> sources;
+  std::vector<formats::ResultFile> sources;
   for (std::string& bytes : split_at('\f', input)) {
     sources.push_back({.name = "file", .bytes = std::move(bytes)});
   }
   formats::Reading reading;
   try {
     reading = read_sources(sources);
-  } catch (const evidence::InputError&) {
+  } catch (const InputError&) {
     return;
   }
   for (const formats::Table& table : reading.tables) {

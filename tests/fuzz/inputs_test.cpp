@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "qualify/evidence/file.hpp"
+#include "qualify/base/file.hpp"
 #include "targets.hpp"
 
 namespace qualify::fuzz {
@@ -14,7 +14,7 @@ TEST(KeptInputs, BreakNoPromise) {
   for (const auto& [name, target] : targets) {
     EXPECT_FALSE(std::filesystem::is_empty(inputs / name)) << name;
     for (const auto& file : std::filesystem::directory_iterator(inputs / name)) {
-      EXPECT_NO_THROW(target(evidence::read_file(file))) << file;
+      EXPECT_NO_THROW(target(read_file(file))) << file;
     }
   }
 }

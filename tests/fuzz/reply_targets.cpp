@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/text.hpp"
 #include "qualify/protocol/dialect.hpp"
 #include "qualify/protocol/reply.hpp"
 #include "qualify/protocol/scrub.hpp"
-#include "qualify/protocol/text.hpp"
 #include "qualify/protocol/tool_observations.hpp"
 #include "targets.hpp"
 
@@ -40,15 +40,14 @@ ChatReply checked_reply(const ChatRequest& request, std::string_view body) {
   require(parse_reply(request, received(body, 1 + body.size() % 13)) == reply,
           "a reply reads the same however the network cut it");
   for (const protocol::Fault& fault : reply.faults) {
-    require(protocol::is_valid_utf8(fault.message) &&
+    require(is_valid_utf8(fault.message) &&
                 std::ranges::none_of(fault.message, [](unsigned char byte) { return byte < ' '; }),
             "a fault's message is one line, and safe for a terminal");
   }
 
   const Exchange stored =
       scrub({.method = protocol::Method::post}, whole, {.strings = {"gpu-box"}}).exchange;
-  require(evidence::parse_json(evidence::Json(stored).dump()).get<Exchange>() == stored,
-          "an exchange is stored whole");
+  require(parse_json(Json(stored).dump()).get<Exchange>() == stored, "an exchange is stored whole");
   const ChatReply scrubbed = parse_reply(request, stored);
   require(scrubbed.clean() == reply.clean(), "scrubbing neither mends nor breaks a reply");
   require(!reply.clean() || scrubbed == reply, "scrubbing leaves a sound reply as it was");
@@ -77,12 +76,12 @@ void tool_calls(std::string_view input) {
 
   request.messages.push_back(reply.as_message());
   const std::string next_turn = chat_call(request, protocol::Dialect::openai).body;
-  require(evidence::parse_json(next_turn).at("messages").size() == 2,
+  require(parse_json(next_turn).at("messages").size() == 2,
           "a model's calls stay inside their own message");
-  require(evidence::parse_json(as_json_text(protocol::observe_tool_calls(request.messages)))
-                  .at("calls")
-                  .size() <= reply.tool_calls.size(),
-          "no call is shown that was not made");
+  require(
+      parse_json(as_json_text(protocol::observe_tool_calls(request.messages))).at("calls").size() <=
+          reply.tool_calls.size(),
+      "no call is shown that was not made");
 }
 
 }  // namespace qualify::fuzz

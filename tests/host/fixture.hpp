@@ -10,8 +10,8 @@
 #include <list>
 #include <thread>
 
-#include "qualify/evidence/digest.hpp"
-#include "qualify/evidence/file.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/file.hpp"
 #include "qualify/host/observe.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -49,8 +49,8 @@ inline std::string error_of(const std::function<void()>& action) {
   return "nothing was thrown";
 }
 
-inline evidence::FileIdentity identity_of(std::string_view bytes) {
-  return {evidence::sha256(bytes), bytes.size()};
+inline bundle::FileIdentity identity_of(std::string_view bytes) {
+  return {sha256(bytes), bytes.size()};
 }
 
 // Start times count in hundredths of a second, and file times lag by as much.
@@ -90,8 +90,7 @@ class HostTest : public testing::Test {
   }
 
   bool logs_lines(std::ptrdiff_t count) const {
-    return eventually(
-        [&] { return std::ranges::count(evidence::read_file(path("log")), '\n') >= count; });
+    return eventually([&] { return std::ranges::count(read_file(path("log")), '\n') >= count; });
   }
 
   // Starts stand_in/server.cpp on `port`, and waits until it is ready.
@@ -107,7 +106,7 @@ class HostTest : public testing::Test {
     std::filesystem::remove(command.log);
     Child& server = servers.emplace_back(command);
     EXPECT_TRUE(logs_lines(ready_lines));
-    EXPECT_THAT(evidence::read_file(command.log), testing::StartsWith("ready"));
+    EXPECT_THAT(read_file(command.log), testing::StartsWith("ready"));
     return server;
   }
 
@@ -119,7 +118,7 @@ class HostTest : public testing::Test {
 
 class ObservingTest : public HostTest {
  protected:
-  Observation observe(const Observation& earlier = {}) const {
+  ObservedIdentity observe(const ObservedIdentity& earlier = {}) const {
     return observe_identity({.endpoint = {"127.0.0.1", port},
                              .files = declared,
                              .salt = salt,
@@ -128,8 +127,8 @@ class ObservingTest : public HostTest {
   }
 
   // In place of the server that ran before, and on another port.
-  Observation restart(const Words& arguments, const Variables& orders = {},
-                      const Observation& earlier = {}) {
+  ObservedIdentity restart(const Words& arguments, const Variables& orders = {},
+                           const ObservedIdentity& earlier = {}) {
     servers.clear();
     port = free_loopback_port();
     serve(arguments, orders);

@@ -57,7 +57,7 @@ TEST_F(Hashing, ReusesADigestUntilTheFileChangesHoweverSlyly) {
 TEST_F(Hashing, IsUnharmedByADamagedOrUnwritableCache) {
   scratch.write("file", "aaaa");
   hash("file");
-  std::string cache = evidence::read_file(path("cache"));
+  std::string cache = read_file(path("cache"));
   cache[cache.size() - 2] = cache[cache.size() - 2] == '0' ? '1' : '0';
   for (const std::string& damaged : {cache, cache.substr(0, 70), std::string("\0", 1)}) {
     scratch.write("cache", damaged);

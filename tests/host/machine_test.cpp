@@ -1,8 +1,8 @@
 #include "qualify/host/machine.hpp"
 
 #include "fixture.hpp"
-#include "qualify/host/gpu_use.hpp"
 #include "qualify/host/lock.hpp"
+#include "qualify/host/machine.hpp"
 #include "qualify/host/memory.hpp"
 
 namespace qualify::host {
@@ -50,7 +50,7 @@ TEST_F(Machine, ListsItsGpus) {
   EXPECT_EQ(gpus.at(0).free_mib, 80000);
   EXPECT_EQ(gpus.at(1).compute_mode, "Exclusive_Process");
   EXPECT_EQ(gpus.at(1).used_mib, std::nullopt);
-  const Observation seen = observe_identity(
+  const ObservedIdentity seen = observe_identity(
       {.endpoint = {"127.0.0.1", free_loopback_port()}, .machine = machine_identity()});
   EXPECT_THAT(seen.sidecar, HasSubstr("GPU-bb"));
 }

@@ -1,5 +1,5 @@
 #include "fixture.hpp"
-#include "qualify/evidence/identity_differences.hpp"
+#include "qualify/bundle/identity.hpp"
 
 namespace qualify::host {
 namespace {
@@ -18,8 +18,8 @@ class ObservedFiles : public ObservingTest {
     std::filesystem::rename(scratch.write("replacement", bytes), path(name));
   }
 
-  static Words drift(const Observation& earlier, const Observation& later) {
-    return evidence::identity_drift(earlier.identity, later.identity);
+  static Words drift(const ObservedIdentity& earlier, const ObservedIdentity& later) {
+    return bundle::identity_drift(earlier.identity, later.identity);
   }
 };
 
@@ -27,21 +27,21 @@ TEST_F(ObservedFiles, AreThoseMappedOpenOrNamed) {
   scratch.write("sha256-00", "GGUF with no extension");
   serve({"-m", "a.gguf"},
         {{"MAP", "sha256-00"}, {"HOLD", "b.gguf"}, {"MAP_CODE", "libkernel.so.1"}});
-  const evidence::Identity identity = observe().identity;
+  const bundle::Identity identity = observe().identity;
   EXPECT_EQ(identity.unbound, "");
-  EXPECT_THAT(identity.executables, ElementsAre(identity_of(evidence::read_file(program))));
+  EXPECT_THAT(identity.executables, ElementsAre(identity_of(read_file(program))));
   EXPECT_THAT(identity.libraries, Contains(identity_of("kernel 1")));
   EXPECT_THAT(identity.weights,
               testing::UnorderedElementsAre(identity_of("weights a"), identity_of("weights b"),
                                             identity_of("GGUF with no extension")));
-  EXPECT_EQ(identity.settings.at("--model"), "sha256:" + evidence::sha256("weights a"));
+  EXPECT_EQ(identity.settings.at("--model"), "sha256:" + sha256("weights a"));
 }
 
 TEST_F(ObservedFiles, CountByContentAndNotByPlace) {
   const Variables kernel{{"MAP_CODE", "libkernel.so.1"}};
-  const evidence::Identity first = restart({"-m", "a.gguf"}, kernel).identity;
+  const bundle::Identity first = restart({"-m", "a.gguf"}, kernel).identity;
   salt = "another run";
-  const evidence::Identity moved =
+  const bundle::Identity moved =
       restart({"-m", scratch.write("copy/c.gguf", "weights a")}, kernel).identity;
   EXPECT_EQ(moved.digest, first.digest);
   EXPECT_NE(moved.process, first.process);
@@ -51,10 +51,10 @@ TEST_F(ObservedFiles, CountByContentAndNotByPlace) {
 }
 
 TEST_F(ObservedFiles, LeaveOutStateAndCompiledKernels) {
-  const Observation plain = restart({});
+  const ObservedIdentity plain = restart({});
   scratch.write(".triton/cache/launcher.so", "compiled");
   scratch.write("server.pid", "1");
-  const Observation busy = restart(
+  const ObservedIdentity busy = restart(
       {"--log-file", "log"},
       {{"MAP_CODE", ".triton/cache/launcher.so"}, {"MAP_STATE", "a.gguf"}, {"HOLD", "server.pid"}});
   EXPECT_EQ(busy.identity.digest, plain.identity.digest);
@@ -69,7 +69,7 @@ TEST_F(ObservedFiles, ComeFromTheHubCacheOfTheProcess) {
   std::filesystem::create_symlink(path("a.gguf"),
                                   path(repository + "snapshots/c0ffee/model.safetensors"));
   const Variables home{{"HF_HOME", path("hf")}, {"HF_HUB_CACHE", ""}};
-  const evidence::Identity identity = restart({"serve", "org/name"}, home).identity;
+  const bundle::Identity identity = restart({"serve", "org/name"}, home).identity;
   EXPECT_EQ(identity.unbound, "");
   EXPECT_THAT(identity.weights,
               testing::UnorderedElementsAre(identity_of("{}"), identity_of("weights a")));
@@ -78,10 +78,10 @@ TEST_F(ObservedFiles, ComeFromTheHubCacheOfTheProcess) {
 }
 
 TEST_F(ObservedFiles, IncludeAnInterpretersScriptOrModule) {
-  program = write_program("python3", evidence::read_file(program));
+  program = write_program("python3", read_file(program));
   scratch.write("app/__main__.py", "the server");
   for (const Words& words : {Words{"-u", "app/__main__.py"}, Words{"-m", "app"}}) {
-    const evidence::Identity identity = restart(words).identity;
+    const bundle::Identity identity = restart(words).identity;
     EXPECT_THAT(identity.executables, Contains(identity_of("the server")));
     EXPECT_FALSE(identity.settings.contains("--model"));
   }
@@ -95,7 +95,7 @@ TEST_F(ObservedFiles, IncludeModelsInsideALongerValue) {
        {Words{"--lora", "a.gguf,b.gguf"}, Words{"--lora-scaled", "a.gguf:0.5,b.gguf:1"},
         Words{"--lora-modules", "x=models/draft", "y=models/adapter"},
         Words{"--speculative-config", R"({"model": "models/draft"})", "b.gguf"}}) {
-    const evidence::Identity identity = restart(words).identity;
+    const bundle::Identity identity = restart(words).identity;
     EXPECT_EQ(identity.unbound, "");
     EXPECT_THAT(identity.weights,
                 testing::UnorderedElementsAre(identity_of("weights a"), identity_of("weights b")));
@@ -103,8 +103,8 @@ TEST_F(ObservedFiles, IncludeModelsInsideALongerValue) {
 }
 
 TEST_F(ObservedFiles, LoadedOnDemandAreNoDrift) {
-  const Observation cold = restart({});
-  const Observation warm =
+  const ObservedIdentity cold = restart({});
+  const ObservedIdentity warm =
       restart({}, {{"MAP_CODE", "libkernel.so.1"}, {"RUNNER", "a.gguf"}}, cold);
   EXPECT_THAT(warm.identity.weights, ElementsAre(identity_of("weights a")));
   EXPECT_THAT(drift(cold, warm), IsEmpty());
@@ -113,7 +113,7 @@ TEST_F(ObservedFiles, LoadedOnDemandAreNoDrift) {
 }
 
 TEST_F(ObservedFiles, ThatChangedOrWereSupersededAreDrift) {
-  const Observation earlier = restart({}, {{"MAP_CODE", "libkernel.so.1"}, {"MAP", "a.gguf"}});
+  const ObservedIdentity earlier = restart({}, {{"MAP_CODE", "libkernel.so.1"}, {"MAP", "a.gguf"}});
   const auto libraries_differ = ElementsAre(HasSubstr("the libraries differ"));
   EXPECT_THAT(drift(earlier, restart({}, {{"MAP", "b.gguf"}}, earlier)),
               ElementsAre("the weights differ (1 gone, 1 new)"));
@@ -125,8 +125,8 @@ TEST_F(ObservedFiles, ThatChangedOrWereSupersededAreDrift) {
 }
 
 TEST_F(ObservedFiles, ThatWereReplacedCountAsLoadedWhereThoseBytesCanBeRead) {
-  program = write_program("server", evidence::read_file(program));
-  const Observation earlier = restart({"-m", "a.gguf"}, {{"HOLD", "a.gguf"}});
+  program = write_program("server", read_file(program));
+  const ObservedIdentity earlier = restart({"-m", "a.gguf"}, {{"HOLD", "a.gguf"}});
   replace("a.gguf", "other weights");
   replace("server", "other program");
   EXPECT_EQ(observe().identity.unbound, "");
@@ -173,7 +173,7 @@ TEST_F(ObservedFiles, MustIncludeSomeOfTheDeclaredWeights) {
 TEST_F(ObservedFiles, AreOnlyTheDeclaredOnesWhenNoServerIsSeen) {
   const ObserveRequest request{
       .endpoint = {"203.0.113.9", 80}, .machine = {.cpu = "ours"}, .files = {path("a.gguf")}};
-  const evidence::Identity remote = observe_identity(request).identity;
+  const bundle::Identity remote = observe_identity(request).identity;
   EXPECT_EQ(remote.unbound, "the server is on another host");
   EXPECT_THAT(remote.files, ElementsAre(identity_of("weights a")));
   EXPECT_EQ(remote.machine.cpu, "");
@@ -186,7 +186,7 @@ TEST_F(ObservedFiles, OfAProxyOrOfUnlikeServersOnOnePortBindNothing) {
   EXPECT_EQ(observe().identity.unbound, "");
   serve({"-m", "b.gguf"});
   EXPECT_EQ(observe().identity.unbound, "different servers share the port");
-  program = write_program("socat", evidence::read_file(program));
+  program = write_program("socat", read_file(program));
   EXPECT_THAT(restart({}).identity.unbound, HasSubstr("a proxy, socat"));
 }
 
@@ -194,7 +194,7 @@ TEST_F(ObservedFiles, NeedNoReadingAfterPreparation) {
   declared = {path("b.gguf"), path("a.gguf")};
   const FrozenFiles frozen = prepare_identity({{program, "-m", "a.gguf"}, scratch.path()}, declared,
                                               {.cache = path("digests")});
-  const evidence::Identity identity = restart({"-m", "a.gguf"}).identity;
+  const bundle::Identity identity = restart({"-m", "a.gguf"}).identity;
   EXPECT_EQ(frozen.executables, identity.executables);
   EXPECT_EQ(frozen.libraries, identity.libraries);
   EXPECT_EQ(frozen.weights, identity.weights);

@@ -1,5 +1,5 @@
 #include "fixture.hpp"
-#include "qualify/evidence/identity_differences.hpp"
+#include "qualify/bundle/identity.hpp"
 
 namespace qualify::host {
 namespace {
@@ -15,9 +15,9 @@ class ObservedSettings : public ObservingTest {
 };
 
 TEST_F(ObservedSettings, ArePublicUnderOneSpellingIfTheyAreTuning) {
-  const Observation seen = restart({"-c", "512", "--tp_size=2", "--no-mmap", "extra", "-ngl", "-1",
-                                    "-fa", "--top-k", "1", "--top-k", "2"},
-                                   {{"OMP_NUM_THREADS", "4"}, {"LLAMA_ARG_THREADS", "3"}});
+  const ObservedIdentity seen = restart({"-c", "512", "--tp_size=2", "--no-mmap", "extra", "-ngl",
+                                         "-1", "-fa", "--top-k", "1", "--top-k", "2"},
+                                        {{"OMP_NUM_THREADS", "4"}, {"LLAMA_ARG_THREADS", "3"}});
   EXPECT_THAT(seen.identity.settings, IsSupersetOf(Variables{{"--ctx-size", "512"},
                                                              {"--tensor-parallel-size", "2"},
                                                              {"--no-mmap", ""},
@@ -30,7 +30,7 @@ TEST_F(ObservedSettings, ArePublicUnderOneSpellingIfTheyAreTuning) {
 }
 
 TEST_F(ObservedSettings, AreWithheldOtherwise) {
-  const Observation seen =
+  const ObservedIdentity seen =
       restart({"--alice-mode", "on", "--dtype", "/home/alice", "-c", "alice", "-m", "alice/model"},
               {{"CUDA_VISIBLE_DEVICES", "GPU-alice"}, {"VLLM_ALICE", "1"}});
   for (const auto& [name, value] : seen.identity.settings) {
@@ -84,7 +84,7 @@ TEST_F(ObservedSettings, DoNotDependOnThePortWhereverItIsWritten) {
 }
 
 TEST_F(ObservedSettings, NeverPutASecretInTheSidecar) {
-  const Observation seen =
+  const ObservedIdentity seen =
       restart({"--api-key", "hush1", "hush2", "--hf_token=hush3", "-hft", "-hush4", "--upstream",
                "https://user:hush5@example.test/?token=hush6", "--extra", R"({"api_key": "hush7"})",
                "--header", "Authorization: Bearer hush8", "--max-tokens", "kept"},
@@ -95,17 +95,17 @@ TEST_F(ObservedSettings, NeverPutASecretInTheSidecar) {
 }
 
 TEST_F(ObservedSettings, DifferInPlainWords) {
-  evidence::Identity from = restart({"-t", "1", "--mlock", "--novel", "1", "one"}).identity;
-  evidence::Identity to = restart({"-t", "2", "-c", "64", "--novel", "2", "two"}).identity;
+  bundle::Identity from = restart({"-t", "1", "--mlock", "--novel", "1", "one"}).identity;
+  bundle::Identity to = restart({"-t", "2", "-c", "64", "--novel", "2", "two"}).identity;
   from.server.version = "b1";
   to.server = {.version = "b2", .context_tokens = 64};
   const Words drift{"--ctx-size is 64, not unset", "--mlock is unset, not set",
                     "--threads is 2, not 1",       "positional has another value",
                     "a withheld setting differs",  "the server's version is b2, not b1"};
-  EXPECT_EQ(evidence::identity_drift(from, to), drift);
-  EXPECT_THAT(evidence::identity_differences(from, to),
+  EXPECT_EQ(bundle::identity_drift(from, to), drift);
+  EXPECT_THAT(bundle::identity_differences(from, to),
               Contains("the context limit is 64, not unknown"));
-  EXPECT_THAT(evidence::identity_differences(to, to), IsEmpty());
+  EXPECT_THAT(bundle::identity_differences(to, to), IsEmpty());
 }
 
 }  // namespace

@@ -12,8 +12,7 @@ class Ports : public HostTest {
 
 bool has_ipv6_loopback() {
   return std::filesystem::exists("/proc/net/if_inet6") &&
-         evidence::read_file("/proc/net/if_inet6").find(std::string(31, '0') + "1") !=
-             std::string::npos;
+         read_file("/proc/net/if_inet6").find(std::string(31, '0') + "1") != std::string::npos;
 }
 
 TEST_F(Ports, NameTheirOwnerUntilItEnds) {

@@ -20,7 +20,7 @@ TEST_F(Processes, AppendBothStreamsToTheLogAndReadNothing) {
   scratch.write("log", "before\n");
   EXPECT_EQ(run_command(shell("cat; echo out; echo error >&2; exit 3"), {}).describe(),
             "exited with status 3");
-  EXPECT_EQ(evidence::read_file(path("log")), "before\nout\nerror\n");
+  EXPECT_EQ(read_file(path("log")), "before\nout\nerror\n");
 }
 
 TEST_F(Processes, InheritNoDescriptor) {
@@ -36,7 +36,7 @@ TEST_F(Processes, InheritNoSignalHandling) {
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   const auto on_pipe = std::signal(SIGPIPE, SIG_IGN);
   ASSERT_NE(std::signal(SIGCHLD, SIG_IGN), SIG_ERR);
-  const RunResult result = capture_command({{"grep", "^Sig[BI]", "/proc/self/status"}}, {});
+  const CommandResult result = capture_command({{"grep", "^Sig[BI]", "/proc/self/status"}}, {});
   ASSERT_NE(std::signal(SIGPIPE, on_pipe), SIG_ERR);
   pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
   EXPECT_TRUE(result.succeeded());
@@ -101,8 +101,8 @@ TEST_F(Processes, RunReturnsWhileTheDaemonItLaunchedLivesOn) {
 TEST_F(Processes, RunEndsTheTreeOnTimeOutOrCancellation) {
   Command command = shell("sleep 60 & sleep 60");
   command.tree_tag = new_tree_tag();
-  EXPECT_EQ(run_command(command, {50ms}).ending, RunResult::Ending::timed_out);
-  const RunResult cancelled = run_command(command, {60s, [] { return true; }});
+  EXPECT_EQ(run_command(command, {50ms}).ending, CommandResult::Ending::timed_out);
+  const CommandResult cancelled = run_command(command, {60s, [] { return true; }});
   EXPECT_EQ(cancelled.describe(), "was cancelled");
   EXPECT_FALSE(cancelled.succeeded());
   EXPECT_THAT(tree_members(command.tree_tag), IsEmpty());
@@ -118,7 +118,7 @@ TEST_P(EscapingWorker, EndsByTheTagAlone) {
   const Child bystander({{"sleep", "60"}});
   const Child child(command);
   ASSERT_TRUE(logs_lines(1));
-  const pid_t worker = std::stoi(evidence::read_file(path("log")));
+  const pid_t worker = std::stoi(read_file(path("log")));
   const std::vector<ProcessId> members = tree_members(command.tree_tag);
   ASSERT_THAT(members, Contains(testing::Field(&ProcessId::pid, worker)));
 
@@ -138,7 +138,7 @@ TEST_F(Processes, HaveTheGraceToCleanUpEvenWhenStopped) {
   Child child(shell("trap 'echo > cleaned; exit 0' TERM; echo; kill -STOP $$; sleep 60 & wait"));
   ASSERT_TRUE(eventually([&] {
     const std::string status = "/proc/" + std::to_string(child.id().pid) + "/status";
-    return evidence::read_file(status).find("stopped") != std::string::npos;
+    return read_file(status).find("stopped") != std::string::npos;
   }));
   child.end(20s);
   EXPECT_TRUE(child.poll().value().succeeded());

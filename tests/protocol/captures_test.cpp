@@ -1,7 +1,7 @@
 // Recordings of real servers.
 #include <set>
 
-#include "qualify/evidence/file.hpp"
+#include "qualify/base/file.hpp"
 #include "qualify/protocol/inquiry.hpp"
 #include "qualify/protocol/scrub.hpp"
 #include "support/shared.hpp"
@@ -13,7 +13,7 @@ namespace {
 constexpr const char* captures = "servers/captures";
 
 std::string capture_file(const std::string& name) {
-  return evidence::read_file(test::shared_path(captures) / name);
+  return read_file(test::shared_path(captures) / name);
 }
 
 // Each chunk of the HTTP framing becomes one read.

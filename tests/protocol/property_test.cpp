@@ -1,7 +1,7 @@
 #include <rapidcheck.h>
 
+#include "qualify/base/text.hpp"
 #include "qualify/protocol/scrub.hpp"
-#include "qualify/protocol/text.hpp"
 #include "wire.hpp"
 
 namespace qualify::protocol {

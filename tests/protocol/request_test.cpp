@@ -86,7 +86,7 @@ TEST(Request, AProfileAddsFieldsButOverridesNone) {
             R"({"z":0.10,"k":{"b":"\n","a":1},"y":[null],"model":"m"})");
   EXPECT_EQ(body_to_send("{}", ""), "{}");
   EXPECT_EQ(body_to_send("", "m"), "");
-  EXPECT_THROW(body_to_send("{}", "m", "[]"), evidence::JsonError);
+  EXPECT_THROW(body_to_send("{}", "m", "[]"), JsonError);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "qualify/protocol/sse.hpp"
 
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 #include "wire.hpp"
 
 namespace qualify::protocol {

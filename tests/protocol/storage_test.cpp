@@ -10,8 +10,6 @@
 namespace qualify::protocol {
 namespace {
 
-using evidence::Json;
-
 Scrubbed scrubbed(const Exchange& exchange, const HttpCall& call = {.method = Method::post}) {
   return scrub(call, exchange, {{"prod", "gpu-7", "/home/ann lee"}, {"sk-12345678", "EMPTY"}});
 }
@@ -99,7 +97,7 @@ TEST(StoredExchange, RefusesWhatCouldNotHaveBeenWritten) {
         R"({"body":null,"body_base64":"!"})"}) {
     Json stored = arriving({"ab", "cd"});
     stored.merge_patch(Json::parse(change));
-    EXPECT_THROW(stored.get<Exchange>(), evidence::JsonError) << change;
+    EXPECT_THROW(stored.get<Exchange>(), JsonError) << change;
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "fidelity/drift_limits.hpp"
+#include "grading/token_drift.hpp"
 #include "load/trends.hpp"
 
 namespace qualify::steps {

@@ -1,4 +1,4 @@
-#include "qualify/steps/harness_results.hpp"
+#include "qualify/steps/action.hpp"
 
 #include <gmock/gmock.h>
 

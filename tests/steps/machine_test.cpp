@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "qualify/evidence/errors.hpp"
+#include "qualify/base/errors.hpp"
 #include "qualify/steps/kinds.hpp"
 
 namespace qualify::steps {
@@ -18,7 +18,7 @@ class MachineReplay : public testing::Test {
         "step": [{"kind": "cases", "count": 3, "concurrency": 2}]})",
                                                   step_kinds())
                          .campaign;
-    Machine live = fresh_machine();
+    StepMachine live = fresh_machine();
     for (auto actions = live.take_actions(); !actions.empty(); actions = live.take_actions()) {
       for (Action& action : actions) {
         stored_.push_back({std::move(action), protocol::Exchange{.status = 500}});
@@ -27,8 +27,9 @@ class MachineReplay : public testing::Test {
     }
   }
 
-  Machine fresh_machine() const {
-    Machine machine({&plan_, &plan_.campaign.steps.front(), &plan_.campaign.profiles.front()}, {});
+  StepMachine fresh_machine() const {
+    StepMachine machine({&plan_, &plan_.campaign.steps.front(), &plan_.campaign.profiles.front()},
+                        {});
     while (machine.paused()) {
       machine.resume();
     }
@@ -36,9 +37,9 @@ class MachineReplay : public testing::Test {
   }
 
   Outcome replay() const {
-    Machine machine = fresh_machine();
+    StepMachine machine = fresh_machine();
     for (const Observation& observation : stored_) {
-      machine.observe(observation_from_json(evidence::parse_json(to_line(observation))));
+      machine.observe(observation_from_json(parse_json(to_line(observation))));
     }
     return machine.outcome();
   }
@@ -64,17 +65,17 @@ TEST_F(MachineReplay, AMissingObservationLeavesItUnfinished) {
 
 TEST_F(MachineReplay, AnExtraObservationIsRefused) {
   stored().push_back(stored().front());
-  EXPECT_THROW(replay(), evidence::VerifyError);
+  EXPECT_THROW(replay(), VerifyError);
 }
 
 TEST_F(MachineReplay, AnObservationBeforeItsTurnIsRefused) {
   std::swap(stored().front(), stored().back());
-  EXPECT_THROW(replay(), evidence::VerifyError);
+  EXPECT_THROW(replay(), VerifyError);
 }
 
 TEST_F(MachineReplay, AnAlteredRequestIsRefused) {
   std::get<HttpAction>(stored().back().action.request).call.body += ' ';
-  EXPECT_THROW(replay(), evidence::VerifyError);
+  EXPECT_THROW(replay(), VerifyError);
 }
 
 }  // namespace

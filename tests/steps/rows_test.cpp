@@ -1,8 +1,8 @@
-#include "rows/rows.hpp"
+#include "datasets/rows.hpp"
 
 #include <gmock/gmock.h>
 
-#include "rows/row_request.hpp"
+#include "datasets/row_request.hpp"
 
 namespace qualify::steps {
 namespace {

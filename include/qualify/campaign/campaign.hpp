@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "qualify/campaign/lineage.hpp"
-#include "qualify/campaign/sign_off_policy.hpp"
 #include "qualify/campaign/step_kind.hpp"
 #include "qualify/campaign/value.hpp"
 
@@ -110,6 +109,14 @@ inline constexpr const char* serving_role = "serving";
 
 // The names of the hosts that have each role.
 using Topology = std::map<std::string, std::vector<std::string>>;
+
+// Who must review a run, and who may approve it.
+struct SignOffPolicy {
+  std::int64_t reviewers = 0;
+  std::vector<std::string> authors;
+  std::vector<std::string> models;     // the names of the model under test
+  std::vector<std::string> approvers;  // key ids; empty: any trusted key
+};
 
 struct Campaign {
   std::string name;

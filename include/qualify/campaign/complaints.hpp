@@ -23,7 +23,7 @@ struct Position {
 };
 
 // A file's text, and where each value and its key stand in it. Both maps are by JSON pointer.
-struct Source {
+struct SourceText {
   std::string file;
   std::string text;
   std::map<std::string, Position> keys;
@@ -32,7 +32,7 @@ struct Source {
 
 class Complaints {
  public:
-  explicit Complaints(const Source& source) : source_(&source) {}
+  explicit Complaints(const SourceText& source) : source_(&source) {}
 
   // `where` is a JSON pointer. One that is not in the file, such as a default's, falls back to the
   // table around it.
@@ -44,7 +44,7 @@ class Complaints {
   void raise() const;
 
  private:
-  const Source* source_;
+  const SourceText* source_;
   std::multimap<std::size_t, std::string> by_line_;
 };
 

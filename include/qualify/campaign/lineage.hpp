@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/base/json.hpp"
 
 namespace qualify::campaign {
 
@@ -28,7 +28,7 @@ inline constexpr const char* undecided = "undecided";  // the run could not tell
 }  // namespace judged_as
 
 // What a run's own evidence showed of one candidate. A failure lists only the part that failed.
-struct Judged {
+struct CandidateResult {
   std::string variant;  // empty for the campaign's one candidate
   std::string outcome = judged_as::undecided;
   // Before and after the probes, which differ where a server loads libraries on demand.
@@ -55,11 +55,11 @@ struct EarlierRun {
   bool smoke = false;
   std::string terms;  // see RunFacts
   std::optional<RerunRule> reruns;
-  std::vector<Judged> judged;
+  std::vector<CandidateResult> judged;
 
   // Nothing shows what became of it, and its bundle may have been altered to hide that.
   bool suspect() const { return verdict.empty() && bundle == bundle_state::unverifiable; }
-  const std::string& terms_of(const Judged& one) const {
+  const std::string& terms_of(const CandidateResult& one) const {
     return one.terms.empty() ? terms : one.terms;
   }
   std::string short_name() const { return nonce.substr(0, 8); }
@@ -74,11 +74,11 @@ struct EarlierRuns {
 // Those of `all` that a plan names: the latest, and every older one that may yet block or excuse.
 EarlierRuns runs_worth_naming(std::vector<EarlierRun> all, bool store_found);
 
-void to_json(evidence::Json& out, const Judged& value);
-void from_json(const evidence::Json& in, Judged& value);
-void to_json(evidence::Json& out, const EarlierRun& value);
-void from_json(const evidence::Json& in, EarlierRun& value);
-void to_json(evidence::Json& out, const EarlierRuns& value);
-void from_json(const evidence::Json& in, EarlierRuns& value);
+void to_json(Json& out, const CandidateResult& value);
+void from_json(const Json& in, CandidateResult& value);
+void to_json(Json& out, const EarlierRun& value);
+void from_json(const Json& in, EarlierRun& value);
+void to_json(Json& out, const EarlierRuns& value);
+void from_json(const Json& in, EarlierRuns& value);
 
 }  // namespace qualify::campaign

@@ -41,7 +41,7 @@ struct Access {
 };
 
 struct LoadedCampaign {
-  Source source;
+  SourceText source;
   std::filesystem::path folder;  // absolute; commands run here
   Value data;                    // with the defaults filled in
   Inputs inputs;

@@ -2,14 +2,15 @@
 // as the gate does, so the two cannot disagree on what was to be run.
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
 
+#include "qualify/bundle/bundle.hpp"
+#include "qualify/bundle/identity.hpp"
 #include "qualify/campaign/campaign.hpp"
 #include "qualify/campaign/load.hpp"
-#include "qualify/evidence/bundle.hpp"
-#include "qualify/evidence/identity.hpp"
 
 namespace qualify::campaign {
 
@@ -17,7 +18,7 @@ namespace qualify::campaign {
 struct RunFacts {
   std::string nonce;
   std::string created;  // RFC 3339, in UTC
-  evidence::FileIdentity harness;
+  bundle::FileIdentity harness;
   bool smoke = false;  // each step stops after a few attempts
   // Runs with the same terms asked the same of their candidates. make_plan() works them out.
   std::string terms;
@@ -30,6 +31,7 @@ struct Plan {
   std::string campaign_digest;
   RunFacts run;
   Inputs inputs;
+  StepKinds kinds;  // that it was read with
 };
 
 // The public plan. Each private value in it is a commitment under `salt`.
@@ -37,6 +39,14 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
                const StepKinds& kinds);
 
 // Throws VerifyError if the plan makes no sense, and InputError if it needs a later version.
-Plan read_plan(const evidence::Bundle& bundle, const StepKinds& kinds);
+Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds);
+
+// Other rules for the same evidence. They were not declared before the run, so the answer is only a
+// what-if.
+
+// The bundle's campaign, with the policy file's `gate`, `policy` and `require` in place of its own,
+// and the grading keys of any `step` that the file names by id. Throws CampaignError.
+Campaign what_if(const bundle::Bundle& bundle, const Plan& plan,
+                 const std::filesystem::path& policy_file, const StepKinds& kinds);
 
 }  // namespace qualify::campaign

@@ -48,6 +48,14 @@ struct FileReport {
   std::vector<Attachment> attachments;
 };
 
+// Abilities that the same attempts showed together. Two claims never make their combination.
+struct Claim {
+  std::int64_t context_tokens = 0;  // as the server counted the prompt
+  bool vision = false;
+
+  bool operator==(const Claim&) const = default;
+};
+
 struct StepKind {
   std::string name;
   std::string summary;
@@ -57,6 +65,11 @@ struct StepKind {
   Subject subject = Subject::every_profile;
   std::vector<Key> keys;
 
+  bool holds_text = true;     // its inputs and observations have prompts or replies
+  bool is_capability = true;  // an operator might take a `promote` to cover it, so it is `untested`
+  bool must_be_unbroken = false;  // it is about what builds up in one server, and cannot be resumed
+  bool is_compared = false;       // `compare` sets its answers beside those of another run
+
   // Both are optional. `metrics` lists those beyond pass_rate and regressions; `check` makes the
   // checks that involve more than one key.
   std::function<std::vector<MetricKind>(const Value& settings)> metrics;
@@ -64,10 +77,20 @@ struct StepKind {
   // For a kind with a `file`. Its attachments become inputs too, and the step's key `attachments`
   // lists their digests in the same order.
   std::function<FileReport(const Value& settings, const Inputs& inputs)> inspect_file;
+  // Optional: the widest claim that the step can establish.
+  std::function<Claim(const Value& settings)> may_establish;
 };
 
 using StepKinds = std::vector<const StepKind*>;
 
 const StepKind* find_kind(const StepKinds& kinds, std::string_view name);
+
+// The descriptions of the keys, for editors and for people.
+
+// JSON Schema, draft 7: schemas/campaign.schema.json.
+std::string json_schema(const StepKinds& kinds);
+
+// Markdown: docs/keys.md.
+std::string key_reference(const StepKinds& kinds);
 
 }  // namespace qualify::campaign

@@ -10,11 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/base/json.hpp"
 
 namespace qualify::campaign {
-
-using evidence::Json;
 
 class Value {
  public:

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "qualify/evidence/identity.hpp"
+#include "qualify/bundle/identity.hpp"
 
 namespace qualify::host {
 
@@ -25,7 +25,7 @@ class HashingCancelled : public std::runtime_error {
 
 struct HashedFile {
   std::filesystem::path path;
-  evidence::FileIdentity identity;
+  bundle::FileIdentity identity;
   bool reused = false;  // the digest came from the cache
 };
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "qualify/evidence/file.hpp"
+#include "qualify/base/file.hpp"
 
 namespace qualify::host {
 
@@ -22,7 +22,7 @@ class ResourceLock {
   ResourceLock(const std::filesystem::path& path, std::string_view holder);
 
  private:
-  evidence::File file_;
+  File file_;
 };
 
 }  // namespace qualify::host

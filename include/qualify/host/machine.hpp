@@ -1,16 +1,20 @@
 // Facts about this machine. GPU facts come from `nvidia-smi`, so qualify needs no driver to start.
 #pragma once
 
+#include <fmt/chrono.h>
 #include <sys/types.h>
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "qualify/evidence/identity.hpp"
+#include "qualify/bundle/identity.hpp"
+#include "qualify/bundle/snapshot.hpp"
+#include "qualify/host/process.hpp"
 
 namespace qualify::host {
 
@@ -38,11 +42,28 @@ std::vector<Gpu> query_gpus(std::chrono::milliseconds limit = gpu_query_limit);
 std::vector<GpuProcess> query_gpu_processes(std::chrono::milliseconds limit = gpu_query_limit);
 
 // Ask once a run: a query that times out later would otherwise look like drift.
-evidence::MachineIdentity machine_identity();
+bundle::MachineIdentity machine_identity();
 
 std::string host_name();
 
 // What an unprivileged writer can use at `path`, which need not exist yet.
 std::uint64_t free_disk_bytes(const std::filesystem::path& path);
+
+// Which GPUs a server uses, or would use.
+
+// Every GPU that the command may get. CUDA numbers unlike GPUs otherwise than nvidia-smi does, so
+// there an index in CUDA_VISIBLE_DEVICES rules none out, unless CUDA_DEVICE_ORDER is PCI_BUS_ID.
+std::vector<Gpu> gpus_open_to(const Command& command);
+
+// The value of vLLM's --gpu-memory-utilization, in any spelling.
+std::optional<double> stated_gpu_memory_fraction(const Command& command);
+
+// `server` is the incumbent's processes.
+std::vector<bundle::GpuState> gpu_states(const std::vector<ProcessId>& server);
+
+// The present time as RFC 3339, in UTC.
+inline std::string timestamp() {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+}
 
 }  // namespace qualify::host

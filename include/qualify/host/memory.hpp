@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <vector>
 
@@ -34,5 +35,13 @@ HostMemory host_memory();
 
 // How many processes the kernel has killed for want of memory since the boot, in any cgroup.
 std::optional<std::int64_t> oom_kills();
+
+// The kernel's cached copies of files. Nothing here writes to a file, or needs root.
+
+// The kernel counts the whole of a file that we neither own nor may write.
+std::uint64_t cached_bytes(const std::vector<std::filesystem::path>& files);
+
+// Pages that a process has mapped stay.
+void drop_from_page_cache(const std::vector<std::filesystem::path>& files);
 
 }  // namespace qualify::host

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "qualify/evidence/identity.hpp"
+#include "qualify/bundle/identity.hpp"
 #include "qualify/host/container.hpp"
 #include "qualify/host/hashing.hpp"
 #include "qualify/host/port.hpp"
@@ -15,8 +15,8 @@ namespace qualify::host {
 
 struct ObserveRequest {
   Endpoint endpoint;
-  evidence::ServerIdentity server;
-  evidence::MachineIdentity machine;         // from machine_identity(); dropped for a remote host
+  bundle::ServerIdentity server;
+  bundle::MachineIdentity machine;           // from machine_identity(); dropped for a remote host
   std::vector<std::filesystem::path> files;  // declared by the campaign: files, folders, shards
   std::string salt;
   // Optional: the sidecar of an earlier observation of this profile. What the server had loaded on
@@ -26,22 +26,22 @@ struct ObserveRequest {
   std::optional<ContainerQuery> container;  // asked in place of the port's owner
 };
 
-struct Observation {
-  evidence::Identity identity;
+struct ObservedIdentity {
+  bundle::Identity identity;
   std::string sidecar;  // private JSON: paths, pids, arguments, host name, GPUs. No secrets
   PortOwner owner;
 };
 
 // Whatever keeps the server from being seen goes into Identity::unbound. Throws only as
 // expand_files and hash_files do for a declared file, or HashingCancelled.
-Observation observe_identity(const ObserveRequest& request);
+ObservedIdentity observe_identity(const ObserveRequest& request);
 
-// Lists as in evidence::Identity.
+// Lists as in bundle::Identity.
 struct FrozenFiles {
-  std::vector<evidence::FileIdentity> executables;
-  std::vector<evidence::FileIdentity> libraries;
-  std::vector<evidence::FileIdentity> weights;
-  std::vector<evidence::FileIdentity> files;
+  std::vector<bundle::FileIdentity> executables;
+  std::vector<bundle::FileIdentity> libraries;
+  std::vector<bundle::FileIdentity> weights;
+  std::vector<bundle::FileIdentity> files;
 };
 
 // Hashes, into options.cache, what the command will use, so that the slow part is over before the
@@ -52,6 +52,6 @@ FrozenFiles prepare_identity(const Command& command,
                              const HashOptions& options);
 
 // Of the running qualify executable.
-evidence::FileIdentity own_executable(const HashOptions& options = {});
+bundle::FileIdentity own_executable(const HashOptions& options = {});
 
 }  // namespace qualify::host

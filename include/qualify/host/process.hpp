@@ -16,6 +16,10 @@
 
 namespace qualify::host {
 
+inline std::chrono::milliseconds to_duration(double seconds) {
+  return std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
 struct Command {
   std::vector<std::string> arguments;
   std::filesystem::path folder;                    // empty: ours
@@ -75,7 +79,7 @@ struct RunLimits {
   std::function<bool()> cancelled;  // optional; asked every few milliseconds
 };
 
-struct RunResult {
+struct CommandResult {
   enum class Ending { exited, timed_out, cancelled };
   Ending ending = Ending::exited;
   ExitStatus status;
@@ -88,9 +92,9 @@ struct RunResult {
 
 // Returns as soon as the command exits, and what it launched lives on. A command that times out or
 // is cancelled has its whole tree ended.
-RunResult run_command(const Command& command, const RunLimits& limits);
+CommandResult run_command(const Command& command, const RunLimits& limits);
 
 // The same, but standard output is returned (its first 16 MiB) and only errors go to the log.
-RunResult capture_command(const Command& command, const RunLimits& limits);
+CommandResult capture_command(const Command& command, const RunLimits& limits);
 
 }  // namespace qualify::host

@@ -16,7 +16,7 @@ enum class Dialect { openai, vllm, sglang, llama_server, ollama, tensorrt_llm };
 
 // Where a server states one fact: a GET, and a JSON pointer into its reply. In a pointer, "*" is
 // the array element that describes the served model.
-struct Source {
+struct FactLocation {
   Base base = Base::root;
   std::string_view path;
   std::string_view pointer;
@@ -37,22 +37,22 @@ struct DialectTraits {
 
   // Recognised by "owned_by" in the model list, or else by a reply to `signature` that starts so.
   std::string_view owner;
-  Source signature;
+  FactLocation signature;
   std::string_view signature_text;
 
-  Source health;
-  std::vector<Source> version;  // tried in order
-  std::vector<Source> context_limit;
+  FactLocation health;
+  std::vector<FactLocation> version;  // tried in order
+  std::vector<FactLocation> context_limit;
   bool loads_on_demand = false;  // a model is loaded by the first request for it
 
   std::string_view metrics_path;  // Prometheus text, under the root
   std::string_view running_gauge;
   std::string_view waiting_gauge;
   std::vector<std::string_view> kv_gauges;  // the first that is present counts
-  Source load_fallback;                     // JSON, for when those gauges are missing
+  FactLocation load_fallback;               // JSON, for when those gauges are missing
 
   TokenCounter counter = TokenCounter::none;
-  Source tokenize;
+  FactLocation tokenize;
   Boundary boundary = Boundary::unknown;
   std::int64_t reserved_tokens = 0;  // of the limit, which no prompt may use
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/base/json.hpp"
 
 namespace qualify::protocol {
 
@@ -72,12 +72,12 @@ struct Exchange {
   bool operator==(const Exchange&) const = default;
 };
 
-void to_json(evidence::Json& out, const HttpCall& value);
-void from_json(const evidence::Json& in, HttpCall& value);
+void to_json(Json& out, const HttpCall& value);
+void from_json(const Json& in, HttpCall& value);
 
 // Reads are delta-coded, and the body is text where it is UTF-8 and base64 otherwise. from_json
-// throws evidence::JsonError on anything that to_json could not have written.
-void to_json(evidence::Json& out, const Exchange& value);
-void from_json(const evidence::Json& in, Exchange& value);
+// throws JsonError on anything that to_json could not have written.
+void to_json(Json& out, const Exchange& value);
+void from_json(const Json& in, Exchange& value);
 
 }  // namespace qualify::protocol

@@ -97,7 +97,7 @@ HttpCall chat_call(const ChatRequest& request, Dialect dialect);
 
 // A call's body as it is sent: with "model", unless that is empty, and the members of the JSON
 // object `extra_fields`. The call's own fields win, objects merge, and key order is kept. An empty
-// body stays empty. Throws evidence::JsonError if either text is not a JSON object.
+// body stays empty. Throws JsonError if either text is not a JSON object.
 std::string body_to_send(std::string_view body, std::string_view model,
                          std::string_view extra_fields = "{}");
 

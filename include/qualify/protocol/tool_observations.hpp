@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/base/json.hpp"
 #include "qualify/protocol/request.hpp"
 
 namespace qualify::protocol {
@@ -27,7 +27,7 @@ struct ToolObservations {
 // nor arguments counts as scanned and is not kept.
 ToolObservations observe_tool_calls(std::span<const Message> messages);
 
-void to_json(evidence::Json& out, const ToolObservations& value);
+void to_json(Json& out, const ToolObservations& value);
 std::string as_json_text(const ToolObservations& value);
 
 }  // namespace qualify::protocol

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "qualify/decide/stored_run.hpp"
 #include "qualify/steps/outcome.hpp"
 
 namespace qualify::report {
@@ -11,5 +12,23 @@ std::string attempt_text(const std::string& step, const std::string& profile,
                          const steps::Attempt& attempt);
 std::string attempt_json(const std::string& step, const std::string& profile,
                          const steps::Attempt& attempt);
+
+// Prints stored requests as commands that repeat them. The address and the model are private, so a
+// published bundle gives commands with neither.
+class CurlWriter {
+ public:
+  // `url`, unless it is empty, stands in for the server's own.
+  CurlWriter(const decide::StoredRun& run, const campaign::Step& step, const std::string& profile,
+             const std::string& url);
+
+  std::string command(const protocol::HttpCall& call) const;
+
+ private:
+  std::string root_ = "http://127.0.0.1:8000";
+  std::string api_ = root_ + "/v1";
+  std::string model_;
+  std::string extra_body_ = "{}";
+  bool needs_key_ = false;
+};
 
 }  // namespace qualify::report

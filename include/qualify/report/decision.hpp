@@ -3,12 +3,23 @@
 
 #include <string>
 
-#include "qualify/gate/decision.hpp"
+#include "qualify/campaign/load.hpp"
+#include "qualify/decide/decision.hpp"
+#include "qualify/decide/forecast.hpp"
+#include "qualify/decide/stored_run.hpp"
 
 namespace qualify::report {
 
-std::string decision_text(const gate::Decision& decision, bool colour);
-std::string decision_markdown(const gate::Decision& decision);
-std::string decision_junit(const gate::Decision& decision);
+std::string decision_text(const decide::Decision& decision, bool colour);
+std::string decision_markdown(const decide::Decision& decision);
+std::string decision_junit(const decide::Decision& decision);
+
+// One HTML page that needs nothing else. Its size does not grow with the number of attempts.
+std::string run_page(const decide::StoredRun& run, const decide::Decision& decision);
+
+// What `qualify check` prints.
+
+std::string forecast_text(const campaign::LoadedCampaign& loaded, const decide::Forecast& forecast);
+std::string forecast_json(const campaign::LoadedCampaign& loaded, const decide::Forecast& forecast);
 
 }  // namespace qualify::report

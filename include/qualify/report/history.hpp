@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "qualify/gate/run_trends.hpp"
+#include "qualify/decide/run_trends.hpp"
 
 namespace qualify::report {
 
 struct HistoryView {
   std::string store;
-  std::vector<gate::CampaignHistory> campaigns;
+  std::vector<decide::CampaignHistory> campaigns;
   std::string absence;  // why there are none
   // These two shorten the forms for people. The JSON holds everything.
   std::size_t last = 0;              // how many runs to list and draw

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "qualify/campaign/load.hpp"
-#include "qualify/gate/decision.hpp"
+#include "qualify/decide/decision.hpp"
 #include "qualify/runner/progress.hpp"
 
 namespace qualify::runner {
@@ -20,7 +20,7 @@ struct RunOptions {
 struct RunResult {
   std::filesystem::path bundle;
   // Absent if the evidence could not be written or read back.
-  std::optional<gate::Decision> decision;
+  std::optional<decide::Decision> decision;
   int signal = 0;
   bool can_be_resumed = false;
   // Not empty if the incumbent is not back: what a person must do about it.
@@ -32,5 +32,31 @@ struct RunResult {
 // and, where the disk allows, a sealed bundle. SIGINT, SIGTERM and SIGHUP are caught from here on.
 RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions& options,
                        Progress& progress);
+
+// Going on with a run that a signal, a kill or a circumstance cut short.
+
+// Where the bundle's campaign was read from. Throws InputError if it has no private/ to say.
+std::filesystem::path campaign_file_of(const std::filesystem::path& bundle);
+
+// As run_campaign, for the bundle `options.out`, or else the store's latest run of this campaign.
+// Throws InputError, and leaves the bundle as it is, if that cannot be resumed.
+RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptions& options,
+                          Progress& progress);
+
+// Finishing the restoration of a run that could not do so itself.
+
+struct Recovery {
+  bool was_needed = false;
+  // Not empty if the incumbent is still not back: what a person must do about it.
+  std::string call_for_help;
+};
+
+// Stops what the run started, brings the incumbent back, and seals the bundle if it has no seal.
+// Safe to repeat. Throws InputError while the run is still going. `here` says that this
+// is the run's machine, although its name has changed.
+Recovery recover(const std::filesystem::path& bundle, Progress& progress, bool here = false);
+
+// The guardian's wait: returns once the run has ended, however it ends.
+void outlive_run(const std::filesystem::path& bundle);
 
 }  // namespace qualify::runner

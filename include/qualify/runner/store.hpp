@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "qualify/campaign/plan.hpp"
-#include "qualify/gate/run_record.hpp"
+#include "qualify/decide/run_record.hpp"
 #include "qualify/runner/progress.hpp"
 
 namespace qualify::runner {
@@ -16,9 +16,9 @@ namespace qualify::runner {
 // The runs of one campaign, or of all, oldest first. A bundle that has changed since it was
 // indexed, or never was, is verified and judged anew, and the index is brought up to date. Throws
 // InputError if the index is damaged.
-std::vector<gate::RunRecord> stored_runs(const std::filesystem::path& store,
-                                         const std::optional<std::string>& campaign,
-                                         Progress& progress);
+std::vector<decide::RunRecord> stored_runs(const std::filesystem::path& store,
+                                           const std::optional<std::string>& campaign,
+                                           Progress& progress);
 
 // The same, for a new plan.
 campaign::EarlierRuns earlier_runs(const std::filesystem::path& store, const std::string& campaign,
@@ -30,12 +30,12 @@ void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress);
 // Called once the plan is written, and again with the decision once the bundle is sealed. It only
 // warns of a store that cannot be written, since a run must not end there.
 void enter_in_store(const std::filesystem::path& store, const std::filesystem::path& bundle,
-                    const std::optional<gate::Decision>& decision, Progress& progress);
+                    const std::optional<decide::Decision>& decision, Progress& progress);
 
 // The same for the decision on a run's shards together, which no bundle holds. `shard` is one of
 // them.
 void enter_pooled_in_store(const std::filesystem::path& store, const std::filesystem::path& shard,
-                           const gate::Decision& decision, Progress& progress);
+                           const decide::Decision& decision, Progress& progress);
 
 // A campaign's name as the folders of its runs begin.
 std::string fit_for_a_file_name(std::string name);

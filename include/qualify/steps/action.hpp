@@ -1,18 +1,45 @@
-// All that a step can ask of the world, and what comes back. An action with its result is one line
-// of a bundle's observations.
+// One run of an outside harness. Its command line, log and result files are private, so all that is
+// observed of it is this reduction, with the digests of the files that it was made from.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/base/json.hpp"
+#include "qualify/campaign/value.hpp"
 #include "qualify/protocol/exchange.hpp"
-#include "qualify/steps/harness_action.hpp"
-#include "qualify/steps/kernel_action.hpp"
+#include "qualify/top_p/kernel_action.hpp"
 
 namespace qualify::steps {
+
+struct HarnessCase {
+  std::string id;
+  std::string status;  // "passed", "failed", "error" or "skipped"
+};
+
+struct HarnessRun {
+  std::string cause;  // why there are no results to judge; else empty
+  std::string message;
+  int exit_code = 0;
+  std::int64_t elapsed_us = 0;
+  std::vector<std::string> file_sha256s;
+  std::vector<HarnessCase> cases;
+  std::map<std::string, double> scores;  // those that the step declares
+};
+
+struct HarnessAction {
+  static constexpr const char* type = "harness";
+  using Result = HarnessRun;
+
+  bool operator==(const HarnessAction&) const = default;
+};
+
+// All that a step can ask of the world, and what comes back. An action with its result is one line
+// of a bundle's observations.
 
 struct HttpAction {
   static constexpr const char* type = "http";
@@ -70,6 +97,13 @@ struct Observation {
 
 // One line of JSON.
 std::string to_line(const Observation& observation);
-Observation observation_from_json(const evidence::Json& fields);
+Observation observation_from_json(const Json& fields);
+
+// Reduces an outside harness's result files to facts that may be published.
+
+// Adds the cases and the step's declared scores from each file, JUnit XML or JSON. A file that
+// cannot be understood sets the run's cause. No message or output of the harness is taken over.
+void add_harness_results(const std::vector<std::string>& files, const campaign::Value& settings,
+                         HarnessRun& run);
 
 }  // namespace qualify::steps

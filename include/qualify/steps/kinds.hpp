@@ -29,7 +29,7 @@ Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs)
 
 // Empty for a kind that makes no comparison, and unless the step is complete on both profiles.
 // Either outcome may be null.
-Comparison compare_with_incumbent(const campaign::Step& step, const Outcome* outcome,
-                                  const Outcome* incumbent);
+PairedGrades compare_with_incumbent(const campaign::Step& step, const Outcome* outcome,
+                                    const Outcome* incumbent);
 
 }  // namespace qualify::steps

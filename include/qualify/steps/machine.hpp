@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
+#include "qualify/bundle/identity.hpp"
 #include "qualify/campaign/plan.hpp"
-#include "qualify/evidence/identity.hpp"
 #include "qualify/steps/action.hpp"
 #include "qualify/steps/outcome.hpp"
 
@@ -21,22 +21,22 @@ struct Context {
   const campaign::Plan* plan = nullptr;
   const campaign::Step* step = nullptr;
   const campaign::Profile* profile = nullptr;  // null for a kernel step
-  evidence::ServerIdentity server;
+  bundle::ServerIdentity server;
 };
 
 using AttemptSink = std::function<void(const Attempt&)>;
 
-class Machine {
+class StepMachine {
  public:
   // `sink` sees each attempt in full as it is graded, and may be empty.
-  Machine(Context context, AttemptSink sink);
-  Machine(Machine&&) noexcept;
-  ~Machine();
+  StepMachine(Context context, AttemptSink sink);
+  StepMachine(StepMachine&&) noexcept;
+  ~StepMachine();
 
   // The actions asked for since the last call. They may run at the same time.
   std::vector<Action> take_actions();
 
-  // Throws evidence::VerifyError unless it answers an action that is still open.
+  // Throws VerifyError unless it answers an action that is still open.
   void observe(Observation observation);
 
   // The step has nothing open and lets another profile go next. It carries on at resume().

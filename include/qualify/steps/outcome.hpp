@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "qualify/campaign/step_kind.hpp"
 #include "qualify/stats/ratio.hpp"
 
 namespace qualify::steps {
@@ -79,12 +80,6 @@ struct Verdict {
   std::string_view sample() const { return std::string_view(id).substr(0, id.rfind('#')); }
 };
 
-// Abilities that the same attempts showed together. Two claims never make their combination.
-struct Claim {
-  std::int64_t context_tokens = 0;  // as the server counted the prompt
-  bool vision = false;
-};
-
 struct Outcome {
   bool finished = false;
   // Why a finished step left cases out: `stop_on_failure`, or a server that no longer answers.
@@ -94,7 +89,7 @@ struct Outcome {
   std::vector<Verdict> verdicts;
   std::size_t unlisted_passes = 0;  // of a step that may run for days, and is paired with no other
   std::map<std::string, Measure> measures;
-  std::vector<Claim> established;
+  std::vector<campaign::Claim> established;
   std::vector<std::string> notes;
   std::set<std::string> unsupported;  // what the server lacks
   std::any kept;                      // for the kind's own comparison of two outcomes
@@ -105,7 +100,7 @@ struct Outcome {
 };
 
 // What only shows when a profile's outcome is set beside the incumbent's.
-struct Comparison {
+struct PairedGrades {
   std::map<std::string, Measure> measures;
   // How each metric misses the kind's own limit. That blocks, unless a gate sets another limit.
   std::map<std::string, std::string> misses;

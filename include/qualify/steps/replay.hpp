@@ -11,8 +11,6 @@
 
 namespace qualify::steps {
 
-inline constexpr const char* replay_kind = "replay";
-
 struct RowKey {
   std::string packet;
   std::int64_t repeat = 1;
@@ -21,8 +19,8 @@ struct RowKey {
   auto operator<=>(const RowKey&) const = default;
 };
 
-void to_json(evidence::Json& out, const RowKey& value);
-void from_json(const evidence::Json& in, RowKey& value);
+void to_json(Json& out, const RowKey& value);
+void from_json(const Json& in, RowKey& value);
 
 struct ReplayRow {
   RowKey key;

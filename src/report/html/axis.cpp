@@ -1,9 +1,9 @@
-#include "axis.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "chart.hpp"
 
 namespace qualify::report::html {
 namespace {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "axis.hpp"
-
 namespace qualify::report::html {
 namespace {
 

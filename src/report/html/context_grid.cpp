@@ -1,6 +1,6 @@
 #include "context_grid.hpp"
 
-#include "page.hpp"
+#include "qualify/report/page.hpp"
 
 namespace qualify::report::html {
 namespace {

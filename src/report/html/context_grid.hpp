@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "markup.hpp"
+#include "qualify/report/markup.hpp"
 #include "qualify/steps/outcome.hpp"
 
 namespace qualify::report::html {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "page.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/report/page.hpp"
 
 namespace qualify::report::html {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t longest_message = 600;
 constexpr std::size_t longest_facts = 300;
 
 std::string clipped(std::string_view text, std::size_t characters) {
-  const std::string_view kept = protocol::first_characters(text, characters);
+  const std::string_view kept = first_characters(text, characters);
   return fmt::format("{}{}", kept, kept.size() < text.size() ? "…" : "");
 }
 

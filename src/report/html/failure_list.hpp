@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "markup.hpp"
+#include "qualify/report/markup.hpp"
 #include "qualify/steps/outcome.hpp"
 
 namespace qualify::report::html {

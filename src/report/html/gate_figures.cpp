@@ -1,10 +1,9 @@
 // Each gate as a number line: the range that passes, the figure, and its confidence bounds.
 #include <algorithm>
 
-#include "axis.hpp"
 #include "chart.hpp"
+#include "qualify/report/summary.hpp"
 #include "run_parts.hpp"
-#include "summary.hpp"
 
 namespace qualify::report::html {
 namespace {
@@ -14,7 +13,7 @@ constexpr double farthest_bound_in_spans = 8;
 
 class NumberLine {
  public:
-  NumberLine(const gate::GateResult& result, double found) : result_(result), found_(found) {
+  NumberLine(const decide::GateResult& result, double found) : result_(result), found_(found) {
     const campaign::Gate& gate = result.gate;
     const auto [least, most] =
         std::minmax({found, gate.at_least.value_or(found), gate.at_most.value_or(found)});
@@ -71,28 +70,28 @@ class NumberLine {
   Html interval() const {
     const stats::Bounds& bounds = result_.bounds;
     const bool estimated =
-        bounds.lower || bounds.upper || result_.status == gate::Status::inconclusive;
+        bounds.lower || bounds.upper || result_.status == decide::Status::inconclusive;
     return estimated ? arm(bounds.lower, axis_.low) + arm(bounds.upper, axis_.high) : Html{};
   }
 
-  const gate::GateResult& result_;
+  const decide::GateResult& result_;
   double found_;
   Axis axis_;
 };
 
 std::string bound_text(const std::optional<double>& bound) {
-  return bound ? gate::figure(*bound) : "unbounded";
+  return bound ? decide::figure(*bound) : "unbounded";
 }
 
-Html gate_figure(const gate::GateResult& result) {
+Html gate_figure(const decide::GateResult& result) {
   const std::optional<double> found = result.gate.relative_to.empty() ? result.value : result.ratio;
   Html body = compose("<p>Needs {}</p>", gate_limits(result.gate));
   if (found) {
-    body +=
-        NumberLine(result, *found).drawing() + compose("<p>Found <b>{}</b>", gate::figure(*found));
+    body += NumberLine(result, *found).drawing() +
+            compose("<p>Found <b>{}</b>", decide::figure(*found));
     if (result.ratio) {
-      body +=
-          compose(": {} against {}", gate::figure(*result.value), gate::figure(*result.baseline));
+      body += compose(": {} against {}", decide::figure(*result.value),
+                      decide::figure(*result.baseline));
     }
     body += Html{"</p>"};
   } else {
@@ -110,22 +109,22 @@ Html gate_figure(const gate::GateResult& result) {
 
 }  // namespace
 
-Tone tone_of(gate::Status status) {
+Tone tone_of(decide::Status status) {
   switch (status) {
-    case gate::Status::passed:
+    case decide::Status::passed:
       return Tone::good;
-    case gate::Status::failed:
+    case decide::Status::failed:
       return Tone::bad;
-    case gate::Status::inconclusive:
+    case decide::Status::inconclusive:
       return Tone::doubtful;
     default:
       return Tone::neutral;
   }
 }
 
-Html gate_figures(const std::vector<gate::GateResult>& gates) {
+Html gate_figures(const std::vector<decide::GateResult>& gates) {
   Html each;
-  for (const gate::GateResult& result : gates) {
+  for (const decide::GateResult& result : gates) {
     each += gate_figure(result);
   }
   return figures(each);

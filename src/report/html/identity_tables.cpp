@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "qualify/evidence/digest.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/text.hpp"
 #include "run_parts.hpp"
 
 namespace qualify::report::html {
@@ -13,14 +13,14 @@ namespace {
 using IdentityFacts = std::map<std::string, std::string>;
 
 // Many files get one digest, which is enough to tell two sets apart.
-std::string files_text(const std::vector<evidence::FileIdentity>& files) {
-  evidence::Sha256 together;
+std::string files_text(const std::vector<bundle::FileIdentity>& files) {
+  Sha256 together;
   double bytes = 0;
-  for (const evidence::FileIdentity& file : files) {
+  for (const bundle::FileIdentity& file : files) {
     together.update(file.sha256);
     bytes += static_cast<double>(file.bytes);
   }
-  const std::string size = gate::figure(bytes / (1 << 20)) + " MiB";
+  const std::string size = decide::figure(bytes / (1 << 20)) + " MiB";
   if (files.size() == 1) {
     return fmt::format("{:.12}, {}", files.front().sha256, size);
   }
@@ -35,10 +35,10 @@ std::string shortened(const std::string& text) {
       return text.substr(0, at + mark.size() + 8);
     }
   }
-  return std::string(protocol::first_characters(text, 200));
+  return std::string(first_characters(text, 200));
 }
 
-IdentityFacts facts_of(const evidence::Identity& identity) {
+IdentityFacts facts_of(const bundle::Identity& identity) {
   const std::optional<std::int64_t>& context = identity.server.context_tokens;
   IdentityFacts facts = {
       {"Unbound", identity.unbound},
@@ -63,12 +63,12 @@ IdentityFacts facts_of(const evidence::Identity& identity) {
 
 }  // namespace
 
-Html identity_tables(const gate::Run& run) {
+Html identity_tables(const decide::StoredRun& run) {
   std::vector<std::string> heading = {""};
   std::vector<IdentityFacts> columns;
   std::set<std::string> names;
   for (const campaign::Profile& profile : run.plan.campaign.profiles) {
-    if (const auto* identity = run.history.identity(profile.name, evidence::moment::before)) {
+    if (const auto* identity = run.timeline.identity(profile.name, bundle::moment::before)) {
       heading.push_back(profile.name);
       columns.push_back(facts_of(*identity));
       for (const auto& [name, value] : columns.back()) {

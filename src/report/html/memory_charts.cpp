@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_memory_buckets = 150;
 
 // Each stretch keeps its lowest and its highest reading, so that thinning loses no peak.
-Series thinned(const evidence::MemorySeries& memory, Series series) {
+Series thinned(const bundle::MemorySeries& memory, Series series) {
   const std::size_t count = std::min(memory.mib.size(), memory.at_ms.size());
   const std::size_t buckets = std::min(count, most_memory_buckets);
   const double* readings = memory.mib.data();
@@ -23,16 +23,16 @@ Series thinned(const evidence::MemorySeries& memory, Series series) {
     }
   }
   if (count > 0) {
-    series.remark = fmt::format("peak {}, last {}", gate::figure(std::ranges::max(memory.mib)),
-                                gate::figure(memory.mib.back()));
+    series.remark = fmt::format("peak {}, last {}", decide::figure(std::ranges::max(memory.mib)),
+                                decide::figure(memory.mib.back()));
   }
   return series;
 }
 
 }  // namespace
 
-Html memory_charts(const gate::Run& run) {
-  namespace scope = evidence::memory_scope;
+Html memory_charts(const decide::StoredRun& run) {
+  namespace scope = bundle::memory_scope;
   constexpr std::array scopes = {std::pair{scope::gpu, "GPU memory of its processes"},
                                  std::pair{scope::whole_gpu, "Memory in use on the whole GPUs"},
                                  std::pair{scope::host, "Main memory of its processes"}};
@@ -40,8 +40,8 @@ Html memory_charts(const gate::Run& run) {
   for (const auto& [measured, title] : scopes) {
     Chart drawn{.title = title, .x_label = "seconds into the run", .y_label = "MiB"};
     drawn.x_from_zero = true;
-    for (const auto& [profile, all] : run.history.memory) {
-      const auto memory = std::ranges::find(all, measured, &evidence::MemorySeries::scope);
+    for (const auto& [profile, all] : run.timeline.memory) {
+      const auto memory = std::ranges::find(all, measured, &bundle::MemorySeries::scope);
       if (memory != all.end()) {
         drawn.series.push_back(thinned(*memory, {profile, look_of(run.plan.campaign, profile)}));
       }

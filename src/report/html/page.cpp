@@ -1,12 +1,26 @@
-#include "page.hpp"
+#include "qualify/report/page.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "qualify/evidence/version.hpp"
-#include "style.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/bundle/version.hpp"
+#include "qualify/report/markup.hpp"
 
 namespace qualify::report::html {
+
+Html escaped(std::string_view text) {
+  Html safe;
+  for (const char letter : printable(text)) {
+    if (std::string_view("&<>\"'").find(letter) == std::string_view::npos) {
+      safe.markup += letter;
+    } else {
+      safe.markup += fmt::format("&#{};", static_cast<int>(letter));
+    }
+  }
+  return safe;
+}
+
 namespace {
 
 // The policy holds even if some text were to escape its escaping.
@@ -67,7 +81,7 @@ std::string page(std::string_view title, const Html& lead, const std::vector<Sec
     }
   }
   return compose(page_pattern, title, style_sheet(), lead, contents, body,
-                 evidence::product_version())
+                 bundle::product_version())
       .markup;
 }
 

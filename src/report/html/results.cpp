@@ -1,12 +1,12 @@
 // The decision's figures as tables.
+#include "qualify/report/summary.hpp"
 #include "run_parts.hpp"
-#include "summary.hpp"
 
 namespace qualify::report::html {
 namespace {
 
 // Each step heads its own rows, which saves a column that a phone has no room for.
-Html headline_results(const gate::Decision& decision) {
+Html headline_results(const decide::Decision& decision) {
   const Table results = results_table(decision);
   const std::vector<std::string> heading(results.rows.front().begin() + 1,
                                          results.rows.front().end());
@@ -23,7 +23,7 @@ Html headline_results(const gate::Decision& decision) {
   return table(heading, rows, 1);
 }
 
-Html every_metric(const gate::Decision& decision) {
+Html every_metric(const decide::Decision& decision) {
   Table all{{{"Metric"}}};
   std::set<std::string> names;
   for (const auto& [profile, metrics] : decision.metrics) {
@@ -36,7 +36,7 @@ Html every_metric(const gate::Decision& decision) {
     std::vector<std::string>& row = all.rows.emplace_back(1, name);
     for (const auto& [profile, metrics] : decision.metrics) {
       const auto found = metrics.find(name);
-      row.push_back(found != metrics.end() && found->second ? gate::figure(*found->second) : "-");
+      row.push_back(found != metrics.end() && found->second ? decide::figure(*found->second) : "-");
     }
   }
   return compose("<div class=\"screen-only\">{}</div>\n", folded("Every metric", table(all)));
@@ -44,15 +44,15 @@ Html every_metric(const gate::Decision& decision) {
 
 }  // namespace
 
-Html results_tables(const gate::Decision& decision) {
+Html results_tables(const decide::Decision& decision) {
   return headline_results(decision) + every_metric(decision);
 }
 
-Html variants_table(const gate::Decision& decision) {
+Html variants_table(const decide::Decision& decision) {
   Html rows;
-  for (const gate::Decision& variant : decision.variants) {
+  for (const decide::Decision& variant : decision.variants) {
     Html reasons;
-    for (const gate::Finding& reason : variant.reasons) {
+    for (const decide::Finding& reason : variant.reasons) {
       reasons += compose("<div>{} {}</div>", reason.code, reason.step);
     }
     rows += compose("<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n", variant.variant,

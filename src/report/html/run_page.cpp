@@ -1,5 +1,3 @@
-#include "qualify/report/run_page.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,13 +5,14 @@
 #include "chart.hpp"
 #include "context_grid.hpp"
 #include "failure_list.hpp"
+#include "qualify/report/decision.hpp"
+#include "qualify/report/summary.hpp"
 #include "run_parts.hpp"
-#include "summary.hpp"
 
 namespace qualify::report::html {
 namespace {
 
-using gate::Decision;
+using decide::Decision;
 using Lines = std::vector<std::pair<std::string, std::string>>;
 
 // What only the attempts themselves can show.
@@ -24,7 +23,7 @@ struct StepViews {
   FailureList failures;
 };
 
-StepViews view_steps(const gate::Run& run) {
+StepViews view_steps(const decide::StoredRun& run) {
   const campaign::Campaign& campaign = run.plan.campaign;
   StepViews views;
   for (const campaign::Step* step : campaign.all_steps()) {
@@ -32,7 +31,7 @@ StepViews view_steps(const gate::Run& run) {
     Html grids;
     for (const std::string& profile : step->profiles) {
       ContextGrid grid;
-      auto outcome = gate::regrade(run, *step, profile, [&](const steps::Attempt& attempt) {
+      auto outcome = decide::regrade(run, *step, profile, [&](const steps::Attempt& attempt) {
         grid.add(attempt);
         views.failures.add(step->id, profile, attempt);
       });
@@ -48,10 +47,11 @@ StepViews view_steps(const gate::Run& run) {
   return views;
 }
 
-Html finding_list(const std::vector<gate::Finding>& findings, Tone tone) {
+Html finding_list(const std::vector<decide::Finding>& findings, Tone tone) {
   Html items;
-  for (const gate::Finding& finding : findings) {
-    const bool blames = tone == Tone::bad || finding.attribution != gate::Attribution::unattributed;
+  for (const decide::Finding& finding : findings) {
+    const bool blames =
+        tone == Tone::bad || finding.attribution != decide::Attribution::unattributed;
     items += compose("<li>{} {} <b>{}</b><p>{}</p></li>\n", badge(tone, finding.code),
                      blames ? badge(Tone::neutral, name_of(finding.attribution)) : Html{},
                      finding.step, finding.message);
@@ -82,12 +82,12 @@ Lines take_lines(Lines& lines, const std::set<std::string>& labels) {
   return taken;
 }
 
-Html restoration_part(const gate::Run& run, const Decision& decision, Lines lines) {
+Html restoration_part(const decide::StoredRun& run, const Decision& decision, Lines lines) {
   if (!decision.restoration) {
     return {};
   }
   std::vector<std::string> changes;
-  for (const evidence::ChangeIntended& change : run.history.changes) {
+  for (const bundle::ChangeIntended& change : run.timeline.changes) {
     changes.push_back(fmt::format("{} {}", change.change, change.profile));
   }
   lines.emplace_back("Changes made",
@@ -99,7 +99,7 @@ Html restoration_part(const gate::Run& run, const Decision& decision, Lines line
          labelled_lines(lines);
 }
 
-Html provenance(const gate::Run& run, const Decision& decision) {
+Html provenance(const decide::StoredRun& run, const Decision& decision) {
   return labelled_lines({{"Begun", run.plan.run.created},
                          {"Run by", "qualify " + run.bundle.version()},
                          {"Campaign", decision.campaign_digest},
@@ -126,7 +126,7 @@ std::size_t look_of(const campaign::Campaign& campaign, const std::string& profi
 
 namespace qualify::report {
 
-std::string run_page(const gate::Run& run, const gate::Decision& decision) {
+std::string run_page(const decide::StoredRun& run, const decide::Decision& decision) {
   using namespace html;
   const StepViews views = view_steps(run);
   Lines lines = circumstances(decision);

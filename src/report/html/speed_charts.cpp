@@ -88,8 +88,8 @@ void add_distribution(const steps::Samples& samples, Series& series) {
         {values[rank - 1], 100 * static_cast<double>(rank) / static_cast<double>(count)});
   }
   series.remark = fmt::format("p50 {}, p90 {}, n = {}",
-                              gate::figure(values[stats::nearest_rank(count, 50) - 1]),
-                              gate::figure(values[stats::nearest_rank(count, 90) - 1]), count);
+                              decide::figure(values[stats::nearest_rank(count, 50) - 1]),
+                              decide::figure(values[stats::nearest_rank(count, 90) - 1]), count);
 }
 
 Html distributions_at(const campaign::Campaign& campaign, const OutcomesByProfile& outcomes,

@@ -1,4 +1,4 @@
-#include "style.hpp"
+#include "qualify/report/page.hpp"
 
 namespace qualify::report::html {
 namespace {

@@ -1,16 +1,15 @@
-#include "restoration/advice.hpp"
-
 #include <fmt/format.h>
 
-#include "qualify/protocol/shell.hpp"
+#include "qualify/base/text.hpp"
+#include "restore.hpp"
 
 namespace qualify::runner {
 namespace {
 
-using Incumbent = Aftermath::Incumbent;
+using Incumbent = RestorationResult::Incumbent;
 
 std::string command_line(const std::vector<std::string>& arguments) {
-  return arguments.empty() ? "" : fmt::format("  {}\n", protocol::shell_line(arguments));
+  return arguments.empty() ? "" : fmt::format("  {}\n", shell_line(arguments));
 }
 
 std::string headline(Incumbent found, const std::string& url) {
@@ -31,22 +30,22 @@ std::string headline(Incumbent found, const std::string& url) {
   }
 }
 
-std::string remedy(const Stage& stage, Server& incumbent, Incumbent found) {
+std::string remedy(const RunContext& context, Server& incumbent, Incumbent found) {
   const campaign::Access& access = incumbent.access();
   if (found == Incumbent::as_it_was) {
-    const std::string stops = commands_to_stop_the_rest(stage);
-    return stops.empty() ? "\n" : " Run:\n" + command_line({"cd", stage.loaded.folder}) + stops;
+    const std::string stops = commands_to_stop_the_rest(context);
+    return stops.empty() ? "\n" : " Run:\n" + command_line({"cd", context.loaded.folder}) + stops;
   }
   if (access.start.empty()) {
     return " The campaign has no command that starts it.\n";
   }
-  std::string text = " To put it back:\n" + command_line({"cd", stage.loaded.folder}) +
-                     commands_to_stop_the_rest(stage);
+  std::string text = " To put it back:\n" + command_line({"cd", context.loaded.folder}) +
+                     commands_to_stop_the_rest(context);
   if (found != Incumbent::closed) {
     text +=
         (found == Incumbent::down ? "" : command_line(access.stop)) + command_line(access.start);
   }
-  text += stage.undo.close_tag.empty() ? "" : command_line(access.open);
+  text += context.undo.close_tag.empty() ? "" : command_line(access.open);
   std::vector<std::string> variables;
   for (const auto& [name, value] : access.environment) {
     variables.push_back(name);
@@ -59,26 +58,27 @@ std::string remedy(const Stage& stage, Server& incumbent, Incumbent found) {
 
 }  // namespace
 
-std::string commands_to_stop_the_rest(const Stage& stage) {
+std::string commands_to_stop_the_rest(const RunContext& context) {
   std::string commands;
-  for (const campaign::Profile& other : stage.loaded.campaign.profiles) {
+  for (const campaign::Profile& other : context.loaded.campaign.profiles) {
     if (!other.needs_restoration() && other.launch == campaign::Launch::service &&
-        stage.undo.changes.contains(other.name)) {
+        context.undo.changes.contains(other.name)) {
       commands += fmt::format("  {}  # {} may still be running\n",
-                              protocol::shell_line(stage.loaded.access(other).stop), other.name);
+                              shell_line(context.loaded.access(other).stop), other.name);
     }
   }
   return commands;
 }
 
-std::string advice_on(const Stage& stage, Server& incumbent, const Aftermath& aftermath) {
-  std::string advice = headline(aftermath.incumbent, incumbent.connection().url().api) +
-                       remedy(stage, incumbent, aftermath.incumbent);
-  for (const std::string& fault : aftermath.host_faults) {
+std::string advice_on(const RunContext& context, Server& incumbent,
+                      const RestorationResult& outcome) {
+  std::string advice = headline(outcome.incumbent, incumbent.connection().url().api) +
+                       remedy(context, incumbent, outcome.incumbent);
+  for (const std::string& fault : outcome.host_faults) {
     advice += fmt::format("  - {}\n", fault);
   }
   return advice + "Once the cause is mended, this finishes the restoration and checks it:\n" +
-         command_line({"qualify", "restore", stage.undo.bundle});
+         command_line({"qualify", "restore", context.undo.bundle});
 }
 
 }  // namespace qualify::runner

@@ -1,4 +1,4 @@
-#include "restoration/guardian.hpp"
+#include "guardian.hpp"
 
 #include <fmt/core.h>
 
@@ -9,13 +9,13 @@
 
 namespace qualify::runner {
 
-Guardian::Guardian(const Stage& stage)
-    : undo_(stage.undo), log_(state_folder() / "logs" / (stage.undo.nonce + "-_guardian.log")) {
+Guardian::Guardian(const RunContext& context)
+    : undo_(context.undo), log_(state_folder() / "logs" / (context.undo.nonce + "-_guardian.log")) {
   try {
     undo_.save();
   } catch (const std::system_error&) {
     // A run that starts and stops nothing may do without, as where there is no home folder.
-    if (std::ranges::all_of(stage.plan.campaign.profiles, [](const campaign::Profile& profile) {
+    if (std::ranges::all_of(context.plan.campaign.profiles, [](const campaign::Profile& profile) {
           return profile.launch == campaign::Launch::attached;
         })) {
       return;

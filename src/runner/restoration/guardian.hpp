@@ -4,15 +4,15 @@
 
 #include <optional>
 
+#include "context.hpp"
 #include "qualify/host/process.hpp"
-#include "stage.hpp"
 
 namespace qualify::runner {
 
 class Guardian {
  public:
   // Saves the undo log and starts the process.
-  explicit Guardian(const Stage& stage);
+  explicit Guardian(const RunContext& context);
   Guardian(const Guardian&) = delete;
   Guardian& operator=(const Guardian&) = delete;
   // Dismisses it if the run has reached its end, and otherwise leaves it to do its work.

@@ -1,38 +1,38 @@
-#include "restoration/recheck.hpp"
-
 #include <fmt/core.h>
 
-#include "qualify/gate/pairing.hpp"
+#include "qualify/decide/pairing.hpp"
 #include "qualify/steps/machine.hpp"
+#include "restore.hpp"
 
 namespace qualify::runner {
 namespace {
 
 // With no baseline, no failure is excused.
-std::optional<steps::Outcome> stored_baseline(const Stage& stage) {
+std::optional<steps::Outcome> stored_baseline(const RunContext& context) {
   try {
-    const auto& step = stage.plan.campaign.baseline;
-    return step ? gate::regrade(gate::Run(stage.undo.bundle), *step, campaign::incumbent_name)
+    const auto& step = context.plan.campaign.baseline;
+    return step ? decide::regrade(decide::StoredRun(context.undo.bundle), *step,
+                                  campaign::incumbent_name)
                 : std::nullopt;
   } catch (const std::exception& error) {
-    stage.progress.warn(fmt::format("the baseline cannot be read: {}", error.what()));
+    context.progress.warn(fmt::format("the baseline cannot be read: {}", error.what()));
     return std::nullopt;
   }
 }
 
 // The checks make nothing but requests, one at a time.
-steps::Outcome ask_unrecorded(Stage& stage, Server& incumbent) {
+steps::Outcome ask_unrecorded(RunContext& context, Server& incumbent) {
   const Connection& connection = incumbent.connection();
-  steps::Machine machine({&stage.plan, &*stage.plan.campaign.restored, &incumbent.profile(),
-                          incumbent.identity().server},
-                         {});
+  steps::StepMachine machine({&context.plan, &*context.plan.campaign.restored, &incumbent.profile(),
+                              incumbent.identity().server},
+                             {});
   while (!machine.finished()) {
     if (machine.paused()) {
       machine.resume();
     }
     for (steps::Action& action : machine.take_actions()) {
       const protocol::Exchange reply =
-          stage.client.fetch(connection.request_for(std::get<steps::HttpAction>(action.request)));
+          context.client.fetch(connection.request_for(std::get<steps::HttpAction>(action.request)));
       machine.observe(
           {std::move(action), protocol::without_secrets(reply, connection.private_text())});
     }
@@ -42,15 +42,15 @@ steps::Outcome ask_unrecorded(Stage& stage, Server& incumbent) {
 
 }  // namespace
 
-bool answers_as_before(Stage& stage, Server& incumbent) {
-  stage.progress.begin("Checking the answers of incumbent again");
-  const std::optional<steps::Outcome> baseline = stored_baseline(stage);
-  const steps::Outcome now = ask_unrecorded(stage, incumbent);
-  std::vector<gate::PairedFailure> failures =
-      gate::pair_failures(now, baseline ? &*baseline : nullptr);
-  std::erase_if(failures, [](const gate::PairedFailure& one) { return one.failed_alike(); });
+bool answers_as_before(RunContext& context, Server& incumbent) {
+  context.progress.begin("Checking the answers of incumbent again");
+  const std::optional<steps::Outcome> baseline = stored_baseline(context);
+  const steps::Outcome now = ask_unrecorded(context, incumbent);
+  std::vector<decide::PairedFailure> failures =
+      decide::pair_failures(now, baseline ? &*baseline : nullptr);
+  std::erase_if(failures, [](const decide::PairedFailure& one) { return one.failed_alike(); });
   if (!failures.empty()) {
-    stage.progress.warn("asked again, the incumbent fails" + gate::list_failures(failures));
+    context.progress.warn("asked again, the incumbent fails" + decide::list_failures(failures));
   }
   return failures.empty();
 }

@@ -1,5 +1,3 @@
-#include "qualify/runner/recover.hpp"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
@@ -7,15 +5,16 @@
 #include <algorithm>
 #include <csignal>
 
+#include "carry_out.hpp"
 #include "claims.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/layout.hpp"
-#include "qualify/gate/regrade.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/decide/stored_run.hpp"
 #include "qualify/host/machine.hpp"
+#include "qualify/runner/run.hpp"
+#include "qualify/runner/signals.hpp"
 #include "qualify/steps/kinds.hpp"
-#include "restoration/salvage.hpp"
-#include "seal.hpp"
-#include "signals.hpp"
+#include "restore.hpp"
 #include "trial.hpp"
 
 namespace qualify::runner {
@@ -29,9 +28,9 @@ std::optional<Undo> undo_of(const std::filesystem::path& bundle) {
 }
 
 // The evidence matters less than the incumbent, so whatever is wrong with it is only reported.
-std::optional<gate::Run> stored_run(const Undo& undo, Progress& progress) {
+std::optional<decide::StoredRun> stored_run(const Undo& undo, Progress& progress) {
   try {
-    gate::Run run(undo.bundle);
+    decide::StoredRun run(undo.bundle);
     if (run.plan.run.nonce == undo.nonce) {
       return run;
     }
@@ -41,11 +40,11 @@ std::optional<gate::Run> stored_run(const Undo& undo, Progress& progress) {
   return std::nullopt;
 }
 
-std::optional<evidence::BundleWriter> reopen(const std::optional<gate::Run>& run, const Undo& undo,
-                                             Progress& progress) {
+std::optional<bundle::BundleWriter> reopen(const std::optional<decide::StoredRun>& run,
+                                           const Undo& undo, Progress& progress) {
   try {
     if (run && !run->bundle.seal_sha256()) {
-      return evidence::BundleWriter(run->bundle, evidence::PrivateKey::load(undo.key_file));
+      return bundle::BundleWriter(run->bundle, bundle::PrivateKey::load(undo.key_file));
     }
   } catch (const std::exception& error) {
     progress.warn(fmt::format("the bundle cannot be added to: {}", error.what()));
@@ -54,33 +53,32 @@ std::optional<evidence::BundleWriter> reopen(const std::optional<gate::Run>& run
 }
 
 // A second query of the GPUs that failed would look like drift.
-evidence::MachineIdentity machine_of(const std::optional<gate::Run>& run, const Undo& undo) {
-  const evidence::Identity* first =
-      run ? run->history.identity(campaign::incumbent_name, evidence::moment::before) : nullptr;
+bundle::MachineIdentity machine_of(const std::optional<decide::StoredRun>& run, const Undo& undo) {
+  const bundle::Identity* first =
+      run ? run->timeline.identity(campaign::incumbent_name, bundle::moment::before) : nullptr;
   return first != nullptr && undo.of_this_boot() ? first->machine : host::machine_identity();
 }
 
 // With no undo log, only the journal can show that there was something to undo.
 bool shows_incumbent_away(const std::filesystem::path& bundle) {
   try {
-    if (std::filesystem::exists(bundle / evidence::layout::seal(1))) {
+    if (std::filesystem::exists(bundle / bundle::layout::seal(1))) {
       return false;
     }
-    const gate::Run run(bundle);
-    const gate::History& history = run.history;
-    const auto* state = history.state(campaign::incumbent_name, evidence::moment::restored);
+    const decide::StoredRun run(bundle);
+    const decide::Timeline& timeline = run.timeline;
+    const auto* state = timeline.state(campaign::incumbent_name, bundle::moment::restored);
     return run.plan.campaign.restored &&
-           (history.incumbent_closed ||
-            (history.incumbent_stopped_in_last_spell && (state == nullptr || !state->ready)));
+           (timeline.incumbent_closed ||
+            (timeline.incumbent_stopped_in_last_spell && (state == nullptr || !state->ready)));
   } catch (const std::exception&) {
     return false;
   }
 }
 
 Recovery recover_without_undo(const std::filesystem::path& bundle) {
-  if (!std::filesystem::exists(bundle / evidence::layout::plan)) {
-    throw evidence::InputError(bundle.string() +
-                               " is not a bundle, and no run here has left one there");
+  if (!std::filesystem::exists(bundle / bundle::layout::plan)) {
+    throw InputError(bundle.string() + " is not a bundle, and no run here has left one there");
   }
   if (!shows_incumbent_away(bundle)) {
     return {};
@@ -95,8 +93,8 @@ Recovery recover_without_undo(const std::filesystem::path& bundle) {
 Recovery finish(Undo undo, Progress& progress) {
   const campaign::LoadedCampaign loaded =
       campaign::reload(undo.campaign, undo.folder, steps::step_kinds());
-  const std::optional<gate::Run> run = stored_run(undo, progress);
-  Recorder recorder(reopen(run, undo, progress), progress, run ? run->history.handovers + 1 : 0);
+  const std::optional<decide::StoredRun> run = stored_run(undo, progress);
+  Recorder recorder(reopen(run, undo, progress), progress, run ? run->timeline.handovers + 1 : 0);
   recorder.wind_down();
   try {
     if (recorder.has_bundle()) {
@@ -108,10 +106,10 @@ Recovery finish(Undo undo, Progress& progress) {
 
   campaign::Plan plan =
       run ? run->plan : campaign::Plan{.campaign = loaded.campaign, .run = {undo.nonce}};
-  const evidence::MachineIdentity machine = machine_of(run, undo);
-  Stage stage{loaded,   std::move(plan),       std::move(undo), recorder,
-              progress, run ? &*run : nullptr, machine};
-  Trial trial(stage);
+  const bundle::MachineIdentity machine = machine_of(run, undo);
+  RunContext context{loaded,   std::move(plan),       std::move(undo), recorder,
+                     progress, run ? &*run : nullptr, machine};
+  Trial trial(context);
   trial.take_over();
   const auto decision =
       recorder.has_bundle() ? decide_and_seal(recorder, SIGKILL, progress).decision : std::nullopt;
@@ -131,12 +129,12 @@ Recovery recover(const std::filesystem::path& bundle, Progress& progress, bool h
                               undo->host)};
   }
   if (undo->owner_runs() && !undo->ended) {
-    throw evidence::InputError(fmt::format(
+    throw InputError(fmt::format(
         "that run is still going, as process {}; a SIGINT or SIGTERM makes it restore and end",
         undo->owner.pid));
   }
   // The guardian and a person may both be here. The second waits, and then finds nothing to do.
-  const evidence::File turn(undo->file().parent_path(), O_RDONLY | O_DIRECTORY);
+  const File turn(undo->file().parent_path(), O_RDONLY | O_DIRECTORY);
   progress.begin("Waiting for any other restoration");
   ::flock(turn.descriptor(), LOCK_EX);
   undo = undo_of(bundle);

@@ -1,14 +1,12 @@
-#include "restoration/restore.hpp"
+#include "restore.hpp"
 
 #include <thread>
 
-#include "qualify/evidence/causes.hpp"
-#include "qualify/evidence/identity_differences.hpp"
-#include "restoration/recheck.hpp"
-#include "restoration/snapshots.hpp"
-#include "run_step.hpp"
-#include "serving/reclaim.hpp"
-#include "serving/router.hpp"
+#include "probing/step_driver.hpp"
+#include "qualify/bundle/identity.hpp"
+#include "qualify/bundle/records.hpp"
+#include "serving/server.hpp"
+#include "snapshots.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -18,15 +16,15 @@ namespace {
 constexpr int start_tries = 3;
 constexpr std::chrono::seconds pause_between_starts{1};
 
-bool start_again(Stage& stage, Server& incumbent) {
-  stage.progress.begin("Starting incumbent again");
+bool start_again(RunContext& context, Server& incumbent) {
+  context.progress.begin("Starting incumbent again");
   for (int tries = 1;; ++tries) {
     try {
       incumbent.launcher().restart();
       return true;
     } catch (const TrialFailure& failure) {
-      stage.progress.warn(failure.what());
-      if (tries == start_tries || failure.record.cause == evidence::cause::ready_timeout) {
+      context.progress.warn(failure.what());
+      if (tries == start_tries || failure.record.cause == bundle::cause::ready_timeout) {
         return false;
       }
     }
@@ -34,44 +32,44 @@ bool start_again(Stage& stage, Server& incumbent) {
   }
 }
 
-bool bring_back(Stage& stage, Server& incumbent, evidence::StateObserved& state) {
+bool bring_back(RunContext& context, Server& incumbent, bundle::StateObserved& state) {
   state.stop_pending = incumbent.launcher().lingers();
-  const bool was_stopped = stage.undo.changes.contains(campaign::incumbent_name);
+  const bool was_stopped = context.undo.changes.contains(campaign::incumbent_name);
   if (!(was_stopped ? incumbent.connection().ready() : incumbent.still_serves())) {
     state.stop_pending = false;
-    return !incumbent.access().start.empty() && start_again(stage, incumbent);
+    return !incumbent.access().start.empty() && start_again(context, incumbent);
   }
   // What answers on a shared port may be a candidate that could not be stopped.
-  if (!state.stop_pending && stage.undo.changes.size() == 1) {
-    stage.undo.changes.erase(incumbent.profile().name);
+  if (!state.stop_pending && context.undo.changes.size() == 1) {
+    context.undo.changes.erase(incumbent.profile().name);
   }
   return true;
 }
 
-using Incumbent = Aftermath::Incumbent;
+using Incumbent = RestorationResult::Incumbent;
 
-bool lodger_may_remain(const Stage& stage, bool place_was_lent) {
+bool lodger_may_remain(const RunContext& context, bool place_was_lent) {
   return place_was_lent &&
-         stage.undo.changes.size() > stage.undo.changes.count(campaign::incumbent_name);
+         context.undo.changes.size() > context.undo.changes.count(campaign::incumbent_name);
 }
 
 // Keeping users out is an outage, so it is kept for where the wrong model may be what answers.
-Incumbent recognise_incumbent(const Stage& stage, const evidence::Identity& now,
+Incumbent recognise_incumbent(const RunContext& context, const bundle::Identity& now,
                               bool place_was_lent) {
-  const evidence::Identity& first = stage.first_looks.at(campaign::incumbent_name);
-  if (now.contradicted || (lodger_may_remain(stage, place_was_lent) && !now.unbound.empty())) {
+  const bundle::Identity& first = context.first_looks.at(campaign::incumbent_name);
+  if (now.contradicted || (lodger_may_remain(context, place_was_lent) && !now.unbound.empty())) {
     return Incumbent::replaced;
   }
-  if (evidence::identity_drift(first, now).empty()) {
+  if (bundle::identity_drift(first, now).empty()) {
     return Incumbent::as_it_was;
   }
   return place_was_lent || first.weights != now.weights ? Incumbent::replaced : Incumbent::changed;
 }
 
 // Users are let in only after this, so that it finds the server as the trial has left it.
-void check_answers(Stage& stage, Server& incumbent, evidence::StateObserved& state) {
-  const campaign::Campaign& campaign = stage.plan.campaign;
-  run_step(stage, *campaign.restored, {&incumbent});
+void check_answers(RunContext& context, Server& incumbent, bundle::StateObserved& state) {
+  const campaign::Campaign& campaign = context.plan.campaign;
+  run_step(context, *campaign.restored, {&incumbent});
   state.requests_in_progress =
       incumbent.drain(incumbent.launcher().ever_stopped() ? campaign.drain_timeout : 0);
   state.ready = incumbent.still_serves();
@@ -79,47 +77,48 @@ void check_answers(Stage& stage, Server& incumbent, evidence::StateObserved& sta
 
 }  // namespace
 
-Aftermath restore(Stage& stage, Server& incumbent, bool place_was_lent) {
-  const bool seen = stage.first_looks.contains(campaign::incumbent_name);
-  evidence::StateObserved state{incumbent.profile().name, evidence::moment::restored};
-  stage.attempt([&] { state.ready = bring_back(stage, incumbent, state); });
-  Aftermath aftermath;
+RestorationResult restore(RunContext& context, Server& incumbent, bool place_was_lent) {
+  const bool seen = context.first_looks.contains(campaign::incumbent_name);
+  bundle::StateObserved state{incumbent.profile().name, bundle::moment::restored};
+  context.attempt([&] { state.ready = bring_back(context, incumbent, state); });
+  RestorationResult outcome;
   if (state.ready && seen) {
-    aftermath.incumbent = place_was_lent ? Incumbent::replaced : Incumbent::changed;
-    stage.attempt([&] {
-      incumbent.observe_identity(evidence::moment::restored);
-      aftermath.incumbent = recognise_incumbent(stage, incumbent.identity(), place_was_lent);
-      if (stage.recorder.has_bundle()) {
-        check_answers(stage, incumbent, state);
-      } else if (aftermath.incumbent == Incumbent::as_it_was) {
-        aftermath.incumbent = Incumbent::changed;  // which stands if the check throws
-        if (answers_as_before(stage, incumbent)) {
-          aftermath.incumbent = Incumbent::as_it_was;
+    outcome.incumbent = place_was_lent ? Incumbent::replaced : Incumbent::changed;
+    context.attempt([&] {
+      incumbent.observe_identity(bundle::moment::restored);
+      outcome.incumbent = recognise_incumbent(context, incumbent.identity(), place_was_lent);
+      if (context.recorder.has_bundle()) {
+        check_answers(context, incumbent, state);
+      } else if (outcome.incumbent == Incumbent::as_it_was) {
+        outcome.incumbent = Incumbent::changed;  // which stands if the check throws
+        if (answers_as_before(context, incumbent)) {
+          outcome.incumbent = Incumbent::as_it_was;
         }
       }
     });
-  } else if (lodger_may_remain(stage, place_was_lent)) {
-    aftermath.incumbent = Incumbent::replaced;  // with the bundle gone, no identity can tell
+  } else if (lodger_may_remain(context, place_was_lent)) {
+    outcome.incumbent = Incumbent::replaced;  // with the bundle gone, no identity can tell
   }
-  const bool itself = state.ready && aftermath.incumbent != Incumbent::replaced;
+  const bool itself = state.ready && outcome.incumbent != Incumbent::replaced;
   if (itself) {
-    stage.attempt([&] { open_router(stage, incumbent); });
+    context.attempt([&] { open_router(context, incumbent); });
   }
   if (itself && seen && incumbent.launcher().ever_stopped() &&
-      !stage.attempt([&] { reclaim_page_cache(stage, incumbent); })) {
+      !context.attempt([&] { reclaim_page_cache(context, incumbent); })) {
     state.ready = incumbent.connection().ready();
   }
   if (state.ready) {
-    const double patience = itself ? stage.plan.campaign.snapshot.settle_timeout : 0;
-    stage.attempt([&] { aftermath.host_faults = take_last_snapshot(stage, incumbent, patience); });
+    const double patience = itself ? context.plan.campaign.snapshot.settle_timeout : 0;
+    context.attempt(
+        [&] { outcome.host_faults = take_last_snapshot(context, incumbent, patience); });
   }
-  stage.recorder.record(state);
+  context.recorder.record(state);
   if (!state.ready) {
-    aftermath.incumbent = Incumbent::down;
-  } else if (aftermath.incumbent == Incumbent::as_it_was && !stage.undo.close_tag.empty()) {
-    aftermath.incumbent = Incumbent::closed;
+    outcome.incumbent = Incumbent::down;
+  } else if (outcome.incumbent == Incumbent::as_it_was && !context.undo.close_tag.empty()) {
+    outcome.incumbent = Incumbent::closed;
   }
-  return aftermath;
+  return outcome;
 }
 
 }  // namespace qualify::runner

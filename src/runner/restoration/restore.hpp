@@ -3,11 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "qualify/decide/stored_run.hpp"
+#include "recorder.hpp"
 #include "serving/server.hpp"
 
 namespace qualify::runner {
 
-struct Aftermath {
+struct RestorationResult {
   enum class Incumbent {
     as_it_was,
     closed,    // as it was, but still out of its router
@@ -23,6 +25,22 @@ struct Aftermath {
 
 // Brings the incumbent back if need be, and records what the gate needs to judge whether it is as
 // it was. `place_was_lent`: another profile may have run on its address. Throws nothing.
-Aftermath restore(Stage& stage, Server& incumbent, bool place_was_lent);
+RestorationResult restore(RunContext& context, Server& incumbent, bool place_was_lent);
+
+// A further check of the incumbent's answers, once its bundle can take no more. It settles only
+// whether a person must act: it is no evidence, and the decision stands.
+
+// Asks the restoration's checks, and tells the operator of each failure that the baseline lacks.
+bool answers_as_before(RunContext& context, Server& incumbent);
+
+// For the operator: what is wrong, and which commands to run.
+std::string advice_on(const RunContext& context, Server& incumbent,
+                      const RestorationResult& outcome);
+
+// The commands that stop the services which the run started and could not stop. Empty if none.
+std::string commands_to_stop_the_rest(const RunContext& context);
+
+// Writes the receipts that a killed run owed, so that none of its finished attempts is lost.
+void salvage(const decide::StoredRun& run, Recorder& recorder);
 
 }  // namespace qualify::runner

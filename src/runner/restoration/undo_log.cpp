@@ -1,9 +1,9 @@
-#include "restoration/undo_log.hpp"
+#include "qualify/runner/undo_log.hpp"
 
 #include <system_error>
 
-#include "qualify/evidence/file.hpp"
-#include "qualify/evidence/json_fields.hpp"
+#include "qualify/base/file.hpp"
+#include "qualify/base/json_fields.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/runner/places.hpp"
 
@@ -15,7 +15,7 @@ namespace qualify::runner {
 namespace {
 
 std::string boot_id() {
-  return evidence::read_file("/proc/sys/kernel/random/boot_id");
+  return read_file("/proc/sys/kernel/random/boot_id");
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ std::filesystem::path Undo::file() const {
 }
 
 void Undo::save() const {
-  evidence::write_file(file(), evidence::pretty_json(*this), 0600);
+  write_file(file(), pretty_json(*this), 0600);
 }
 
 void Undo::remove() const {
@@ -67,7 +67,7 @@ std::vector<Undo> pending_undos() {
   for (const auto& entry : std::filesystem::directory_iterator(undo_folder(), none_yet)) {
     try {
       if (entry.path().extension() == ".json") {
-        undos.push_back(evidence::parse_json(evidence::read_file(entry.path())));
+        undos.push_back(parse_json(read_file(entry.path())));
       }
     } catch (const std::exception&) {
       continue;  // its run has just finished; or it is damaged, which must hold up no other

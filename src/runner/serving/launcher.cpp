@@ -1,4 +1,4 @@
-#include "serving/launcher.hpp"
+#include "launcher.hpp"
 
 #include <fmt/core.h>
 
@@ -6,15 +6,15 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <system_error>
 
-#include "qualify/evidence/causes.hpp"
+#include "qualify/bundle/records.hpp"
 #include "qualify/runner/places.hpp"
-#include "serving/server_log.hpp"
-#include "serving/startup.hpp"
+#include "server_log.hpp"
+#include "startup.hpp"
 
 namespace qualify::runner {
 namespace {
 
-namespace cause = evidence::cause;
+namespace cause = bundle::cause;
 using campaign::Launch;
 
 // CI may clear the campaign's folder under a run that it has killed. A command's relative paths
@@ -31,21 +31,21 @@ std::filesystem::path working_folder(const std::filesystem::path& campaign_folde
 
 }  // namespace
 
-Launcher::Launcher(Stage& stage, const campaign::Profile& profile, const campaign::Access& access,
-                   Connection& connection)
-    : stage_(stage),
+Launcher::Launcher(RunContext& context, const campaign::Profile& profile,
+                   const campaign::Access& access, Connection& connection)
+    : context_(context),
       profile_(profile),
       access_(access),
       connection_(connection),
-      log_(state_folder() / "logs" / fmt::format("{}-{}.log", stage.plan.run.nonce, profile.name)) {
-}
+      log_(state_folder() / "logs" /
+           fmt::format("{}-{}.log", context.plan.run.nonce, profile.name)) {}
 
 host::Endpoint Launcher::endpoint() const {
   return {connection_.url().host, static_cast<std::uint16_t>(connection_.url().port)};
 }
 
 host::Command Launcher::command_of(std::vector<std::string> arguments) const {
-  host::Command command{std::move(arguments), working_folder(stage_.loaded.folder),
+  host::Command command{std::move(arguments), working_folder(context_.loaded.folder),
                         access_.environment};
   const std::string port = std::to_string(connection_.url().port);
   for (std::string& argument : command.arguments) {
@@ -68,11 +68,11 @@ std::optional<host::ContainerQuery> Launcher::container() const {
 }
 
 bool Launcher::shares_the_incumbents_place() const {
-  const campaign::Profile* incumbent = stage_.loaded.campaign.profile(campaign::incumbent_name);
+  const campaign::Profile* incumbent = context_.loaded.campaign.profile(campaign::incumbent_name);
   if (incumbent == nullptr || profile_.role == campaign::Role::incumbent || access_.url.empty()) {
     return false;
   }
-  const std::string url = stage_.loaded.access(*incumbent).url;
+  const std::string url = context_.loaded.access(*incumbent).url;
   if (url.empty()) {
     return false;
   }
@@ -84,38 +84,37 @@ bool Launcher::shares_the_incumbents_place() const {
 
 void Launcher::expect_weights(const host::FrozenFiles& frozen) {
   weight_bytes_ = 0;
-  for (const evidence::FileIdentity& file :
-       frozen.weights.empty() ? frozen.files : frozen.weights) {
+  for (const bundle::FileIdentity& file : frozen.weights.empty() ? frozen.files : frozen.weights) {
     weight_bytes_ += file.bytes;
   }
 }
 
 host::Command Launcher::command() const {
-  return {access_.command, stage_.loaded.folder, access_.environment};
+  return {access_.command, context_.loaded.folder, access_.environment};
 }
 
 void Launcher::journalled(const Change& change, const std::function<void()>& make) {
-  stage_.intend(profile_.name, change.verb);
+  context_.intend(profile_.name, change.verb);
   // Stopping the incumbent and starting any other profile are the changes that must be undone.
   const bool undoes = profile_.needs_restoration() == (change.verb == "start");
   if (!undoes || profile_.needs_restoration()) {
-    stage_.undo.changes[profile_.name] = change;
-    stage_.save_undo();
+    context_.undo.changes[profile_.name] = change;
+    context_.save_undo();
   }
   tree_tag_ = change.tree_tag;
   try {
     make();
   } catch (const TrialFailure&) {
-    stage_.recorder.record(evidence::ChangeEnded{profile_.name, change.verb, false});
+    context_.recorder.record(bundle::ChangeEnded{profile_.name, change.verb, false});
     throw;
   }
   if (undoes) {
-    stage_.undo.changes.erase(profile_.name);
+    context_.undo.changes.erase(profile_.name);
   } else {
-    stage_.undo.changes[profile_.name].finished = true;
+    context_.undo.changes[profile_.name].finished = true;
   }
-  stage_.save_undo();
-  stage_.recorder.record(evidence::ChangeEnded{profile_.name, change.verb, true});
+  context_.save_undo();
+  context_.recorder.record(bundle::ChangeEnded{profile_.name, change.verb, true});
 }
 
 std::string Launcher::read_log() const {
@@ -137,7 +136,7 @@ void Launcher::fetch_service_log() const {
       host::run_command(fetch, {inquiry_limit});
     }
   } catch (const std::system_error& error) {
-    stage_.progress.warn(error.what());
+    context_.progress.warn(error.what());
   }
 }
 
@@ -158,7 +157,7 @@ void Launcher::spawn_and_wait() {
         {profile_.name, cause::start_failed, "could not be executed: " + error.code().message()},
         error.what());
   }
-  came_up_ = stage_.wait_until(profile_.limits.ready, [&] {
+  came_up_ = context_.wait_until(profile_.limits.ready, [&] {
     // A service's `start` may return at once. A `command` is the server itself.
     const std::optional<host::ExitStatus> status = process_->poll();
     const bool gave_up = status && (child || !status->succeeded());
@@ -177,7 +176,7 @@ void Launcher::spawn_and_wait() {
     return false;
   });
   if (!came_up_) {
-    stage_.progress.warn(
+    context_.progress.warn(
         fmt::format("{}: {}", connection_.url().api, connection_.unready_because()));
     throw TrialFailure(
         {profile_.name, cause::ready_timeout,
@@ -199,7 +198,7 @@ void Launcher::start() {
                         "was not started, because another server already holds its port"},
                        fmt::format("stop whatever serves {}", connection_.url().root));
   }
-  Startup startup(stage_, profile_, command(), weight_bytes_);
+  Startup startup(context_, profile_, command(), weight_bytes_);
   startup.require_room();
   started_at_ = host::boot_ticks_now();
   const auto conclude = [&] {
@@ -209,7 +208,7 @@ void Launcher::start() {
   try {
     journalled({"start", host::new_tree_tag()}, [&] { spawn_and_wait(); });
   } catch (const TrialFailure& failure) {
-    evidence::FailureObserved record = failure.record;
+    bundle::FailureObserved record = failure.record;
     if (const auto found = conclude()) {
       record.cause = name_of(*found);
       record.message += fmt::format(": {}", describe(*found));
@@ -234,7 +233,7 @@ void Launcher::throw_if_crashed(bool last_request_lost) const {
     return;
   }
   if (last_request_lost && !connection_.ready()) {
-    stage_.wait_until(seconds_to_die, [&] { return process_->poll().has_value(); });
+    context_.wait_until(seconds_to_die, [&] { return process_->poll().has_value(); });
   }
   if (const std::optional<host::ExitStatus> status = process_->poll()) {
     throw TrialFailure(
@@ -259,9 +258,9 @@ void Launcher::keep_log() {
   if (!std::filesystem::exists(log_, ignored)) {
     return;
   }
-  stage_.recorder.write_private(stage_.recorder.own_name("logs/" + profile_.name + ".log"),
-                                read_log());
-  if (!profile_.needs_restoration() && !stage_.recorder.lost_evidence()) {
+  context_.recorder.write_private(context_.recorder.own_name("logs/" + profile_.name + ".log"),
+                                  read_log());
+  if (!profile_.needs_restoration() && !context_.recorder.lost_evidence()) {
     std::filesystem::remove(log_, ignored);
   }
 }

@@ -6,14 +6,14 @@
 #include <optional>
 
 #include "connection.hpp"
+#include "context.hpp"
 #include "qualify/host/observe.hpp"
-#include "stage.hpp"
 
 namespace qualify::runner {
 
 class Launcher {
  public:
-  Launcher(Stage& stage, const campaign::Profile& profile, const campaign::Access& access,
+  Launcher(RunContext& context, const campaign::Profile& profile, const campaign::Access& access,
            Connection& connection);
 
   // The profile's `command`, for the hashing that comes before its start.
@@ -66,7 +66,7 @@ class Launcher {
   void stop_service(const std::vector<host::ProcessId>& serving);
   std::string read_log() const;
 
-  Stage& stage_;
+  RunContext& context_;
   const campaign::Profile& profile_;
   const campaign::Access& access_;
   Connection& connection_;

@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
-#include "qualify/evidence/causes.hpp"
-#include "serving/launcher.hpp"
-#include "serving/server_log.hpp"
+#include "launcher.hpp"
+#include "qualify/bundle/records.hpp"
+#include "server_log.hpp"
 
 namespace qualify::runner {
 
 using campaign::Launch;
-namespace cause = evidence::cause;
+namespace cause = bundle::cause;
 
 bool Launcher::is_gone(const std::vector<host::ProcessId>& processes) {
   return std::ranges::none_of(processes, host::is_running) && !connection_.ready();
@@ -26,7 +26,7 @@ bool Launcher::lingers() {
   const double patience = stop_refused_
                               ? std::min(profile_.limits.stop, most_patience_after_failure)
                               : std::max(profile_.limits.stop, least_patience);
-  return !stage_.outwait(patience, [&] { return is_gone(*lingering_); }) && !stop_refused_;
+  return !context_.outwait(patience, [&] { return is_gone(*lingering_); }) && !stop_refused_;
 }
 
 // With no process to watch, silence proves nothing: a server that is loading is silent too.
@@ -40,10 +40,11 @@ void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
   const std::vector<host::ProcessId> processes = host::with_descendants(serving);
   host::Command command = command_of(access_.stop);
   command.tree_tag = tree_tag_;
-  const host::RunResult result = host::run_command(command, {to_duration(profile_.limits.stop)});
+  const host::CommandResult result =
+      host::run_command(command, {host::to_duration(profile_.limits.stop)});
   // After a reboot, what answers at the incumbent's address is likely the incumbent. Its identity
   // will tell.
-  if (result.succeeded() && !stage_.undo.of_this_boot() && shares_the_incumbents_place()) {
+  if (result.succeeded() && !context_.undo.of_this_boot() && shares_the_incumbents_place()) {
     return;
   }
   // The port closes before the memory is free, so the processes themselves must be gone. This wait
@@ -52,9 +53,9 @@ void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
     return is_gone(processes) && (result.succeeded() || !serving.empty() || never_came_up());
   };
   constexpr double seconds_after_failure = 2;
-  if (!stage_.outwait(result.succeeded() ? profile_.limits.stop : seconds_after_failure, gone)) {
+  if (!context_.outwait(result.succeeded() ? profile_.limits.stop : seconds_after_failure, gone)) {
     lingering_ = processes;
-    stop_refused_ = !result.succeeded() && result.ending == host::RunResult::Ending::exited;
+    stop_refused_ = !result.succeeded() && result.ending == host::CommandResult::Ending::exited;
     throw TrialFailure(
         {profile_.name, cause::stop_failed,
          result.succeeded()
@@ -66,7 +67,7 @@ void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
 
 void Launcher::stop(const std::vector<host::ProcessId>& serving) {
   const auto end_tree = [&] {
-    const auto grace = to_duration(profile_.limits.stop);
+    const auto grace = host::to_duration(profile_.limits.stop);
     if (!started_tag_.empty() &&
         !(process_ ? process_->end(grace) : host::end_tree(started_tag_, grace)).empty()) {
       throw TrialFailure(
@@ -93,18 +94,18 @@ void Launcher::stop(const std::vector<host::ProcessId>& serving) {
     }
     // That start may have taken effect after the stop. If it did not, this one may well fail.
     if (was_starting) {
-      host::run_command(command_of(access_.stop), {to_duration(profile_.limits.stop)});
+      host::run_command(command_of(access_.stop), {host::to_duration(profile_.limits.stop)});
     }
   });
 }
 
 void Launcher::take_over() {
-  const auto found = stage_.undo.changes.find(profile_.name);
-  if (found == stage_.undo.changes.end()) {
+  const auto found = context_.undo.changes.find(profile_.name);
+  if (found == context_.undo.changes.end()) {
     return;
   }
   const Change change = found->second;
-  const bool same_boot = stage_.undo.of_this_boot();
+  const bool same_boot = context_.undo.of_this_boot();
   const auto command_is_over = [&] {
     return !same_boot || host::tree_members(change.tree_tag).empty();
   };
@@ -113,16 +114,17 @@ void Launcher::take_over() {
     started_ = same_boot || profile_.launch == Launch::service;
     started_tag_ = same_boot ? change.tree_tag : "";
     if (!started_) {
-      stage_.undo.changes.erase(found);
+      context_.undo.changes.erase(found);
     } else if (same_boot && profile_.launch == Launch::service) {
-      host::end_tree(change.tree_tag, to_duration(profile_.limits.stop));
+      host::end_tree(change.tree_tag, host::to_duration(profile_.limits.stop));
     }
   } else if (change.verb == "start") {
     // A second start beside one that is still loading could run both out of memory.
-    stage_.outwait(profile_.limits.ready, [&] { return connection_.ready() || command_is_over(); });
-  } else if (same_boot && !stage_.undo.ended && !change.finished) {
+    context_.outwait(profile_.limits.ready,
+                     [&] { return connection_.ready() || command_is_over(); });
+  } else if (same_boot && !context_.undo.ended && !change.finished) {
     // The stop may or may not have begun. Seeing it through leaves no doubt.
-    stage_.outwait(profile_.limits.stop, command_is_over);
+    context_.outwait(profile_.limits.stop, command_is_over);
     if (change.serving.empty() || std::ranges::any_of(change.serving, host::is_running)) {
       stop(change.serving);
     }

@@ -1,11 +1,13 @@
-#include "serving/memory_sampler.hpp"
+#include "memory_sampler.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "qualify/evidence/layout.hpp"
+#include "qualify/bundle/layout.hpp"
 #include "qualify/host/memory.hpp"
+#include "server.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -14,7 +16,7 @@ constexpr std::chrono::milliseconds sampling_period{250};
 constexpr int samples_per_gpu_query = 4;
 
 // A run of equal readings is kept as its first and last, so that a long, flat series stays short.
-void add_reading(evidence::MemorySeries& series, std::int64_t at_ms, double mib) {
+void add_reading(bundle::MemorySeries& series, std::int64_t at_ms, double mib) {
   const std::size_t size = series.mib.size();
   if (size >= 2 && series.mib[size - 1] == mib && series.mib[size - 2] == mib) {
     series.at_ms.back() = at_ms;
@@ -24,8 +26,8 @@ void add_reading(evidence::MemorySeries& series, std::int64_t at_ms, double mib)
   }
 }
 
-evidence::Json list_of(const std::map<std::string, evidence::MemorySeries>& by_scope) {
-  evidence::Json all = evidence::Json::array();
+Json list_of(const std::map<std::string, bundle::MemorySeries>& by_scope) {
+  Json all = Json::array();
   for (const auto& [scope, series] : by_scope) {
     all.push_back(series);
   }
@@ -35,25 +37,25 @@ evidence::Json list_of(const std::map<std::string, evidence::MemorySeries>& by_s
 }  // namespace
 
 std::string peaks_file(const std::string& profile) {
-  return evidence::layout::memory(profile + ".peaks");
+  return bundle::layout::memory(profile + ".peaks");
 }
 
-void record_memory(Recorder& recorder, const std::string& profile, const evidence::Json& series) {
-  recorder.record_file(evidence::layout::memory(profile), series,
-                       [&](evidence::FileReference file) {
-                         return evidence::MemoryObserved{profile, std::move(file)};
-                       });
+void record_memory(Recorder& recorder, const std::string& profile, const Json& series) {
+  recorder.record_file(bundle::layout::memory(profile), series, [&](bundle::FileReference file) {
+    return bundle::MemoryObserved{profile, std::move(file)};
+  });
   recorder.write(
       [&] { std::filesystem::remove(recorder.bundle().folder() / peaks_file(profile)); });
 }
 
-MemorySampler::MemorySampler(Stage& stage, const std::vector<Server*>& servers) : stage_(stage) {
+MemorySampler::MemorySampler(RunContext& context, const std::vector<Server*>& servers)
+    : context_(context) {
   for (const Server* server : servers) {
     // An unbound server that has the machine to itself still shows in the whole GPU's memory. That
     // is too loose to pass a gate on, so it is read only where the run is blocked anyway.
     if (!server->processes().empty() ||
-        (server->profile().exclusive && !stage.machine.gpus.empty() &&
-         !stage.plan.campaign.declared_identity_suffices)) {
+        (server->profile().exclusive && !context.machine.gpus.empty() &&
+         !context.plan.campaign.declared_identity_suffices)) {
       subjects_.push_back({server->profile().name, server->processes()});
     }
   }
@@ -69,16 +71,16 @@ MemorySampler::MemorySampler(Stage& stage, const std::vector<Server*>& servers) 
 }
 
 void MemorySampler::sample(bool gpus_too) {
-  namespace scope = evidence::memory_scope;
+  namespace scope = bundle::memory_scope;
   for (Subject& subject : subjects_) {
     bool new_peak = false;
     const auto add = [&](const char* measure, std::optional<std::uint64_t> amount, int per_mib) {
       if (amount) {
-        evidence::MemorySeries& series = subject.series[measure];
+        bundle::MemorySeries& series = subject.series[measure];
         series.scope = measure;
         const std::uint64_t tenths = *amount * 10 / per_mib;
-        add_reading(series, stage_.recorder.now_ms(), static_cast<double>(tenths) / 10);
-        if (evidence::MemorySeries& peak = subject.peaks[measure];
+        add_reading(series, context_.recorder.now_ms(), static_cast<double>(tenths) / 10);
+        if (bundle::MemorySeries& peak = subject.peaks[measure];
             peak.mib.empty() || series.mib.back() > peak.mib.back()) {
           peak = {measure, {series.at_ms.back()}, {series.mib.back()}};
           new_peak = true;
@@ -86,7 +88,7 @@ void MemorySampler::sample(bool gpus_too) {
       }
     };
     add(scope::host, host::resident_bytes(subject.processes), 1 << 20);
-    if (gpus_too && !stage_.machine.gpus.empty()) {
+    if (gpus_too && !context_.machine.gpus.empty()) {
       const host::GpuMemory gpu = host::gpu_memory(subject.processes);
       add(scope::gpu, gpu.processes_mib, 1);
       add(scope::whole_gpu, gpu.whole_mib, 1);
@@ -99,7 +101,7 @@ void MemorySampler::sample(bool gpus_too) {
 
 void MemorySampler::save_peaks(const Subject& subject) const {
   try {
-    stage_.recorder.bundle().write(peaks_file(subject.profile), list_of(subject.peaks).dump());
+    context_.recorder.bundle().write(peaks_file(subject.profile), list_of(subject.peaks).dump());
   } catch (const std::system_error&) {
     return;  // the trial's own next write will meet the same fault, and end it
   }
@@ -110,8 +112,25 @@ void MemorySampler::finish() {
   thread_.join();
   sample(true);
   for (const Subject& subject : subjects_) {
-    record_memory(stage_.recorder, subject.profile, list_of(subject.series));
+    record_memory(context_.recorder, subject.profile, list_of(subject.series));
   }
+}
+
+steps::Vitals read_vitals(const Server& server, const RunContext& context) {
+  const std::vector<host::ProcessId>& processes = server.processes();
+  if (processes.empty()) {
+    return {};
+  }
+  steps::Vitals vitals{std::ranges::all_of(processes, host::is_running)};
+  if (const auto bytes = host::resident_bytes(processes)) {
+    vitals.host_kib = *bytes >> 10;
+  }
+  if (!context.machine.gpus.empty()) {
+    if (const auto mib = host::gpu_memory(processes).processes_mib) {
+      vitals.gpu_kib = *mib << 10;
+    }
+  }
+  return vitals;
 }
 
 }  // namespace qualify::runner

@@ -5,8 +5,8 @@
 #include <thread>
 #include <vector>
 
-#include "qualify/evidence/memory.hpp"
-#include "serving/server.hpp"
+#include "qualify/bundle/records.hpp"
+#include "server.hpp"
 
 namespace qualify::runner {
 
@@ -14,12 +14,12 @@ namespace qualify::runner {
 std::string peaks_file(const std::string& profile);
 
 // Journals a list of series, which takes the place of that file.
-void record_memory(Recorder& recorder, const std::string& profile, const evidence::Json& series);
+void record_memory(Recorder& recorder, const std::string& profile, const Json& series);
 
 // Reads the servers' memory from a thread of its own, from its construction until finish().
 class MemorySampler {
  public:
-  MemorySampler(Stage& stage, const std::vector<Server*>& servers);
+  MemorySampler(RunContext& context, const std::vector<Server*>& servers);
 
   // Takes a last reading, and writes the series into the bundle.
   void finish();
@@ -28,14 +28,14 @@ class MemorySampler {
   struct Subject {
     std::string profile;
     std::vector<host::ProcessId> processes;
-    std::map<std::string, evidence::MemorySeries> series;  // by scope
-    std::map<std::string, evidence::MemorySeries> peaks;   // the same, with one reading each
+    std::map<std::string, bundle::MemorySeries> series;  // by scope
+    std::map<std::string, bundle::MemorySeries> peaks;   // the same, with one reading each
   };
 
   void sample(bool gpus_too);
   void save_peaks(const Subject& subject) const;
 
-  Stage& stage_;
+  RunContext& context_;
   std::vector<Subject> subjects_;
   std::jthread thread_;
 };

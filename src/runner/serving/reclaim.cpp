@@ -1,10 +1,8 @@
-#include "serving/reclaim.hpp"
-
 #include <algorithm>
 
-#include "qualify/evidence/causes.hpp"
+#include "qualify/bundle/records.hpp"
 #include "qualify/host/memory.hpp"
-#include "qualify/host/page_cache.hpp"
+#include "server.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -19,17 +17,17 @@ std::string why_not_idle(Server& server) {
 
 }  // namespace
 
-void reclaim_page_cache(Stage& stage, Server& server) {
+void reclaim_page_cache(RunContext& context, Server& server) {
   const campaign::Profile& profile = server.profile();
   if (!profile.reclaim_delay) {
     return;
   }
-  evidence::PageCacheReclaimed record{profile.name, why_not_idle(server)};
+  bundle::PageCacheReclaimed record{profile.name, why_not_idle(server)};
   if (!record.skipped_because.empty()) {
-    stage.recorder.record(record);
+    context.recorder.record(record);
     return;
   }
-  stage.progress.begin("Reclaiming the page cache of " + profile.name);
+  context.progress.begin("Reclaiming the page cache of " + profile.name);
   std::vector<std::filesystem::path> files;
   for (const std::filesystem::path& declared : server.access().files) {
     std::ranges::copy(host::expand_files(declared), std::back_inserter(files));
@@ -41,13 +39,13 @@ void reclaim_page_cache(Stage& stage, Server& server) {
   record.free_before_mib = host::host_memory().free_mib;
   host::drop_from_page_cache(files);
 
-  stage.wait_until(*profile.reclaim_delay, [] { return false; });
+  context.wait_until(*profile.reclaim_delay, [] { return false; });
   record.cached_later_mib = cached_mib();
   record.free_later_mib = host::host_memory().free_mib;
   record.ready_later = server.connection().ready();
-  stage.recorder.record(record);
+  context.recorder.record(record);
   if (!record.ready_later) {
-    throw TrialFailure({profile.name, evidence::cause::unwell_after_reclaim,
+    throw TrialFailure({profile.name, bundle::cause::unwell_after_reclaim,
                         "was no longer healthy after its page cache was reclaimed"});
   }
 }

@@ -1,4 +1,4 @@
-#include "serving/server.hpp"
+#include "server.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -6,76 +6,75 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "qualify/evidence/causes.hpp"
-#include "qualify/evidence/digest.hpp"
-#include "qualify/evidence/identity_differences.hpp"
-#include "qualify/evidence/layout.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/bundle/identity.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/bundle/records.hpp"
 
 namespace qualify::runner {
 
-Server::Server(Stage& stage, const campaign::Profile& profile)
-    : stage_(stage),
+Server::Server(RunContext& context, const campaign::Profile& profile)
+    : context_(context),
       profile_(profile),
-      access_(stage.loaded.access(profile)),
-      connection_(stage, profile, access_),
-      launcher_(stage, profile, access_, connection_) {
-  if (stage.earlier != nullptr) {
+      access_(context.loaded.access(profile)),
+      connection_(context, profile, access_),
+      launcher_(context, profile, access_, connection_) {
+  if (context.earlier != nullptr) {
     recall();
   }
 }
 
-void Server::record_identity(const char* moment, const evidence::Identity& identity) {
-  stage_.recorder.record_file(
-      evidence::layout::identity(profile_.name, moment), identity,
-      [&](evidence::FileReference file) {
-        return evidence::IdentityObserved{profile_.name, moment, std::move(file)};
+void Server::record_identity(const char* moment, const bundle::Identity& identity) {
+  context_.recorder.record_file(
+      bundle::layout::identity(profile_.name, moment), identity, [&](bundle::FileReference file) {
+        return bundle::IdentityObserved{profile_.name, moment, std::move(file)};
       });
 }
 
-evidence::Identity Server::freeze() {
-  stage_.progress.begin("Hashing the files of " + profile_.name);
+bundle::Identity Server::freeze() {
+  context_.progress.begin("Hashing the files of " + profile_.name);
   const host::FrozenFiles frozen =
-      host::prepare_identity(launcher_.command(), access_.files, stage_.hashing());
-  evidence::Identity identity{.unbound = "it has not been observed yet",
-                              .executables = frozen.executables,
-                              .libraries = frozen.libraries,
-                              .weights = frozen.weights,
-                              .files = frozen.files};
-  record_identity(evidence::moment::frozen, identity);
+      host::prepare_identity(launcher_.command(), access_.files, context_.hashing());
+  bundle::Identity identity{.unbound = "it has not been observed yet",
+                            .executables = frozen.executables,
+                            .libraries = frozen.libraries,
+                            .weights = frozen.weights,
+                            .files = frozen.files};
+  record_identity(bundle::moment::frozen, identity);
   launcher_.expect_weights(frozen);
   return identity;
 }
 
 void Server::bring_up() {
   if (profile_.launch != campaign::Launch::attached && !profile_.needs_restoration()) {
-    stage_.progress.begin("Starting " + profile_.name);
+    context_.progress.begin("Starting " + profile_.name);
     launcher_.start();
   } else if (!connection_.ready()) {
-    throw TrialFailure({profile_.name, evidence::cause::not_serving, "is not serving at its url"},
+    throw TrialFailure({profile_.name, bundle::cause::not_serving, "is not serving at its url"},
                        fmt::format("{}: {}", connection_.url().api, connection_.unready_because()));
   }
-  stage_.recorder.record(evidence::StateObserved{profile_.name, evidence::moment::before, true,
+  context_.recorder.record(bundle::StateObserved{profile_.name, bundle::moment::before, true,
                                                  connection_.requests_in_progress()});
-  observe_identity(evidence::moment::before);
-  stage_.recorder.write_private(evidence::layout::address(profile_.name),
-                                connection_.address_json());
-  if (!stage_.first_looks.emplace(profile_.name, identity()).second) {
+  observe_identity(bundle::moment::before);
+  context_.recorder.write_private(bundle::layout::address(profile_.name),
+                                  connection_.address_json());
+  if (!context_.first_looks.emplace(profile_.name, identity()).second) {
     require_same_as_at_first();
   }
 }
 
 void Server::require_same_as_at_first() const {
   const std::vector<std::string> changes =
-      evidence::identity_drift(stage_.first_looks.at(profile_.name), identity());
+      bundle::identity_drift(context_.first_looks.at(profile_.name), identity());
   if (!changes.empty()) {
     throw TrialFailure(
-        {profile_.name, evidence::cause::identity_changed,
+        {profile_.name, bundle::cause::identity_changed,
          fmt::format("is not what it was before the interruption: {}", fmt::join(changes, "; "))});
   }
 }
 
 // What each request asks for changes the answers just as a flag of the server does.
-void Server::add_request_settings(evidence::Identity& identity) const {
+void Server::add_request_settings(bundle::Identity& identity) const {
   std::map<std::string, std::string> open = {
       {"request temperature", fmt::format("{}", profile_.temperature)}};
   if (profile_.top_p) {
@@ -91,24 +90,24 @@ void Server::add_request_settings(evidence::Identity& identity) const {
   if (!connection_.serves_one_model() || !identity.unbound.empty()) {
     withheld["request model"] = connection_.model();
   }
-  identity.digest = evidence::json_digest({identity.digest, open, withheld});
-  identity.withheld_digest = evidence::json_digest({identity.withheld_digest, withheld});
+  identity.digest = json_digest({identity.digest, open, withheld});
+  identity.withheld_digest = json_digest({identity.withheld_digest, withheld});
   identity.settings.merge(open);
   for (const auto& [name, value] : withheld) {
-    identity.settings[name] = evidence::commitment(stage_.undo.salt, value);
+    identity.settings[name] = commitment(context_.undo.salt, value);
   }
 }
 
 // Takes up what an earlier process of the run observed, to compare with.
 void Server::recall() {
   if (const auto* first =
-          stage_.earlier->history.identity(profile_.name, evidence::moment::before)) {
-    stage_.first_looks.emplace(profile_.name, *first);
+          context_.earlier->timeline.identity(profile_.name, bundle::moment::before)) {
+    context_.first_looks.emplace(profile_.name, *first);
   }
-  for (const char* moment : {evidence::moment::before, evidence::moment::after}) {
-    const auto file = stage_.earlier->bundle.folder() / evidence::layout::private_folder /
-                      evidence::layout::identity(profile_.name, moment);
-    sidecar_ = ::access(file.c_str(), R_OK) == 0 ? evidence::read_file(file) : sidecar_;
+  for (const char* moment : {bundle::moment::before, bundle::moment::after}) {
+    const auto file = context_.earlier->bundle.folder() / bundle::layout::private_folder /
+                      bundle::layout::identity(profile_.name, moment);
+    sidecar_ = ::access(file.c_str(), R_OK) == 0 ? read_file(file) : sidecar_;
   }
 }
 
@@ -119,20 +118,20 @@ bool Server::still_serves() {
   if (host::find_port_owner(launcher_.endpoint()).state == host::PortOwner::State::closed) {
     return false;
   }
-  stage_.recorder.record(evidence::StateObserved{profile_.name, evidence::moment::restored, false});
-  stage_.progress.warn(
+  context_.recorder.record(bundle::StateObserved{profile_.name, bundle::moment::restored, false});
+  context_.progress.warn(
       fmt::format("{} missed a health check: {}", profile_.name, connection_.unready_because()));
   constexpr double patience = 3;
-  return stage_.outwait(patience, [&] { return connection_.ready(); });
+  return context_.outwait(patience, [&] { return connection_.ready(); });
 }
 
 void Server::observe_identity(const char* moment) {
-  stage_.progress.begin("Observing the identity of " + profile_.name);
+  context_.progress.begin("Observing the identity of " + profile_.name);
   const bool serving =
-      std::string_view(moment) == evidence::moment::restored ? still_serves() : connection_.ready();
-  host::Observation seen = host::observe_identity(
-      {launcher_.endpoint(), serving ? connection_.introduce() : evidence::ServerIdentity{},
-       stage_.machine, access_.files, stage_.undo.salt, sidecar_, stage_.hashing(),
+      std::string_view(moment) == bundle::moment::restored ? still_serves() : connection_.ready();
+  host::ObservedIdentity seen = host::observe_identity(
+      {launcher_.endpoint(), serving ? connection_.introduce() : bundle::ServerIdentity{},
+       context_.machine, access_.files, context_.undo.salt, sidecar_, context_.hashing(),
        launcher_.container()});
   if (seen.identity.unbound.empty()) {
     seen.identity.unbound = serving ? launcher_.doubt_about(seen.owner) : "it no longer answers";
@@ -144,7 +143,7 @@ void Server::observe_identity(const char* moment) {
       seen.identity.unbound.empty() ? seen.owner.processes : std::vector<host::ProcessId>();
   sidecar_ = seen.sidecar;
   identity_ = std::move(seen.identity);
-  stage_.recorder.write_private(evidence::layout::identity(profile_.name, moment), sidecar_);
+  context_.recorder.write_private(bundle::layout::identity(profile_.name, moment), sidecar_);
   record_identity(moment, *identity_);
 }
 
@@ -157,7 +156,7 @@ bool Server::is_overdue(std::int64_t elapsed_us) const {
 
 std::optional<std::int64_t> Server::drain(double seconds) {
   std::optional<std::int64_t> in_progress;
-  stage_.wait_until(seconds, [&] {
+  context_.wait_until(seconds, [&] {
     in_progress = connection_.requests_in_progress();
     return in_progress.value_or(0) == 0;
   });

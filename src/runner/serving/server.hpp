@@ -6,15 +6,16 @@
 #include <string>
 
 #include "connection.hpp"
+#include "context.hpp"
+#include "launcher.hpp"
 #include "qualify/host/observe.hpp"
-#include "serving/launcher.hpp"
-#include "stage.hpp"
+#include "qualify/steps/action.hpp"
 
 namespace qualify::runner {
 
 class Server {
  public:
-  Server(Stage& stage, const campaign::Profile& profile);
+  Server(RunContext& context, const campaign::Profile& profile);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
@@ -24,7 +25,7 @@ class Server {
   Launcher& launcher() { return launcher_; }
 
   // Hashes what the server will use, ahead of its start.
-  evidence::Identity freeze();
+  bundle::Identity freeze();
 
   // Starts it if that is qualify's to do, or else makes sure that it is serving; then observes it.
   void bring_up();
@@ -36,7 +37,7 @@ class Server {
 
   void observe_identity(const char* moment);
   // The latest observation.
-  const evidence::Identity& identity() const { return *identity_; }
+  const bundle::Identity& identity() const { return *identity_; }
   // Whether a request is taking far longer than any that this server has answered.
   bool is_overdue(std::int64_t elapsed_us) const;
   void note_answer(std::int64_t elapsed_us) { slowest_us_ = std::max(slowest_us_, elapsed_us); }
@@ -51,18 +52,32 @@ class Server {
  private:
   void recall();
   void require_same_as_at_first() const;
-  void add_request_settings(evidence::Identity& identity) const;
-  void record_identity(const char* moment, const evidence::Identity& identity);
+  void add_request_settings(bundle::Identity& identity) const;
+  void record_identity(const char* moment, const bundle::Identity& identity);
 
-  Stage& stage_;
+  RunContext& context_;
   const campaign::Profile& profile_;
   campaign::Access access_;
   Connection connection_;
   Launcher launcher_;
-  std::optional<evidence::Identity> identity_;
+  std::optional<bundle::Identity> identity_;
   std::string sidecar_;
   std::int64_t slowest_us_ = 0;
   std::vector<host::ProcessId> processes_;
 };
+
+// For a server that has just loaded, if its profile asks: drops its files from the page cache,
+// waits, and looks at the memory and its health. Throws TrialFailure if it has stopped answering.
+void reclaim_page_cache(RunContext& context, Server& server);
+
+// The incumbent's `close` and `open`, which keep users from a server that is about to go.
+
+// Does nothing where the campaign has no `close`. Throws TrialFailure.
+void close_router(RunContext& context, Server& incumbent);
+
+// Does nothing unless `close` was tried. The undo log shows whether it has succeeded.
+void open_router(RunContext& context, Server& incumbent);
+
+steps::Vitals read_vitals(const Server& server, const RunContext& context);
 
 }  // namespace qualify::runner

@@ -1,4 +1,4 @@
-#include "serving/server_log.hpp"
+#include "server_log.hpp"
 
 #include <fcntl.h>
 
@@ -6,8 +6,8 @@
 #include <fstream>
 #include <system_error>
 
-#include "qualify/evidence/file.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -26,7 +26,7 @@ std::string read_log_part(std::ifstream& file) {
 bool create_log(const std::filesystem::path& log) {
   try {
     std::filesystem::create_directories(log.parent_path());
-    return evidence::File(log, O_WRONLY | O_CREAT, 0600).descriptor() >= 0;
+    return File(log, O_WRONLY | O_CREAT, 0600).descriptor() >= 0;
   } catch (const std::system_error&) {
     return false;
   }
@@ -54,7 +54,7 @@ std::string last_lines(std::string_view log) {
   for (int count = 0; count < shown_log_lines && !log.empty(); ++count) {
     log = log.substr(0, log.find_last_not_of("\r\n") + 1);
     const std::size_t start = log.rfind('\n') + 1;
-    shown.insert(0, "  | " + protocol::visible(log.substr(start)) + (count == 0 ? "" : "\n"));
+    shown.insert(0, "  | " + visible(log.substr(start)) + (count == 0 ? "" : "\n"));
     log = log.substr(0, start);
   }
   return shown;

@@ -1,11 +1,11 @@
-#include "serving/startup.hpp"
+#include "startup.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "qualify/evidence/causes.hpp"
-#include "qualify/host/gpu_use.hpp"
+#include "qualify/bundle/records.hpp"
+#include "qualify/host/machine.hpp"
 #include "qualify/host/memory.hpp"
 
 namespace qualify::runner {
@@ -35,9 +35,9 @@ double free_mib_of(const std::vector<host::Gpu>& gpus) {
 
 }  // namespace
 
-Startup::Startup(Stage& stage, const campaign::Profile& profile, host::Command command,
+Startup::Startup(RunContext& context, const campaign::Profile& profile, host::Command command,
                  std::uint64_t weight_bytes)
-    : stage_(stage),
+    : context_(context),
       profile_(profile),
       command_(std::move(command)),
       weights_mib_(static_cast<double>(weight_bytes) / (1 << 20)),
@@ -48,9 +48,9 @@ void Startup::require_room() {
                                              ? profile_.gpu_memory_fraction
                                              : host::stated_gpu_memory_fraction(command_);
   std::optional<host::Gpu> roomiest;
-  const bool fits = stage_.wait_until(seconds_for_memory_to_return, [&] {
+  const bool fits = context_.wait_until(seconds_for_memory_to_return, [&] {
     const std::vector<host::Gpu> gpus =
-        stage_.machine.gpus.empty() ? std::vector<host::Gpu>() : host::gpus_open_to(command_);
+        context_.machine.gpus.empty() ? std::vector<host::Gpu>() : host::gpus_open_to(command_);
     free_mib_ = free_mib_of(gpus);
     if (!fraction || gpus.empty() || !std::ranges::all_of(gpus, states_its_memory)) {
       return true;
@@ -62,7 +62,7 @@ void Startup::require_room() {
   if (!fits) {
     const double total_gib = static_cast<double>(*roomiest->total_mib) / 1024;
     throw TrialFailure(
-        {profile_.name, evidence::cause::device_reservation,
+        {profile_.name, bundle::cause::device_reservation,
          fmt::format("was not started: a memory fraction of {} of {:.2f} GiB asks for {:.2f} GiB, "
                      "and {:.2f} GiB is free. This says nothing on whether its weights and KV "
                      "cache would fit",
@@ -74,7 +74,7 @@ void Startup::require_room() {
 std::optional<protocol::StartupFailure> Startup::conclude(std::string_view log) const {
   using protocol::StartupFailure;
   protocol::StartupFacts facts = protocol::read_startup_log(log);
-  stage_.recorder.record(evidence::StartupObserved{
+  context_.recorder.record(bundle::StartupObserved{
       profile_.name, free_mib_, facts.weights_mib, facts.kv_mib, facts.kv_tokens,
       facts.offloaded_mib, facts.gpu_layers, facts.total_layers});
   // The kernel's killer leaves nothing in the server's log.

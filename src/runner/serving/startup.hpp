@@ -4,16 +4,16 @@
 #include <optional>
 #include <string>
 
+#include "context.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/protocol/startup_log.hpp"
-#include "stage.hpp"
 
 namespace qualify::runner {
 
 class Startup {
  public:
   // `command` is the server's own, or has no arguments. `weight_bytes` is 0 if they are not known.
-  Startup(Stage& stage, const campaign::Profile& profile, host::Command command,
+  Startup(RunContext& context, const campaign::Profile& profile, host::Command command,
           std::uint64_t weight_bytes);
 
   // Throws TrialFailure if the server would reserve more of a GPU than any of them has free.
@@ -24,7 +24,7 @@ class Startup {
   std::optional<protocol::StartupFailure> conclude(std::string_view log) const;
 
  private:
-  Stage& stage_;
+  RunContext& context_;
   const campaign::Profile& profile_;
   host::Command command_;
   double weights_mib_;

@@ -7,22 +7,22 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "qualify/evidence/bundle_folder.hpp"
-#include "qualify/evidence/digest.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/file.hpp"
-#include "qualify/evidence/layout.hpp"
-#include "qualify/gate/decide.hpp"
-#include "qualify/gate/withheld.hpp"
-#include "restoration/undo_log.hpp"
-#include "store/store_index.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/file.hpp"
+#include "qualify/bundle/bundle.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/decide/decide.hpp"
+#include "qualify/decide/withheld.hpp"
+#include "qualify/runner/undo_log.hpp"
+#include "store_index.hpp"
 
 namespace qualify::runner {
 namespace {
 
 namespace fs = std::filesystem;
 namespace bundle_state = campaign::bundle_state;
-using gate::RunRecord;
+using decide::RunRecord;
 
 // Relative where it can be, so that a store can be moved.
 std::string place_in(const fs::path& store, const fs::path& bundle) {
@@ -34,8 +34,8 @@ std::string place_in(const fs::path& store, const fs::path& bundle) {
 // What a plan says of itself, unchecked. Nothing if it cannot be read.
 std::optional<RunRecord> glance_at(const fs::path& store, const std::string& folder) {
   try {
-    const evidence::Json plan = evidence::parse_json(evidence::read_file(
-        store / folder / evidence::layout::plan, evidence::layout::max_file_bytes));
+    const Json plan = parse_json(
+        read_file(store / folder / bundle::layout::plan, bundle::layout::max_file_bytes));
     return RunRecord{plan.at("campaign").at("name"),
                      folder,
                      {.nonce = plan.at("nonce"), .created = plan.at("created")}};
@@ -75,7 +75,7 @@ class StoreReader {
     std::set<std::string> names;
     if (fs::exists(store_)) {
       for (const auto& entry : fs::directory_iterator(store_)) {
-        if (evidence::is_bundle(entry.path())) {
+        if (bundle::is_bundle(entry.path())) {
           names.insert(entry.path().filename());
         }
       }
@@ -91,19 +91,19 @@ class StoreReader {
     std::error_code unreadable;
     const bool was_sealed =
         !record.run.seal.empty() ||
-        fs::exists(store_ / record.folder / evidence::layout::seal(1), unreadable);
+        fs::exists(store_ / record.folder / bundle::layout::seal(1), unreadable);
     try {
-      const gate::Run run(store_ / record.folder);
+      const decide::StoredRun run(store_ / record.folder);
       // Anyone can rewrite an unsealed journal.
       if (!record.run.seal.empty() && !run.bundle.seal_sha256()) {
-        throw evidence::VerifyError("its seal has been taken away");
+        throw VerifyError("its seal has been taken away");
       }
-      const gate::Decision decision = gate::decide(run);
+      const decide::Decision decision = decide::decide(run);
       // Or a failure could be forgotten by withholding its observations.
-      if (decision.blocked_by(gate::reason::evidence_withheld)) {
-        throw evidence::VerifyError("part of its evidence is withheld");
+      if (decision.blocked_by(decide::reason::evidence_withheld)) {
+        throw VerifyError("part of its evidence is withheld");
       }
-      RunRecord fresh = gate::record_of(run, decision);
+      RunRecord fresh = decide::record_of(run, decision);
       fresh.folder = record.folder;
       record = std::move(fresh);
       // One with no seal may still be going, and will then write its own line.
@@ -133,7 +133,7 @@ class StoreReader {
 
   // Whether the run's bundle is still where the index has it.
   bool follow_up(RunRecord& record) {
-    if (evidence::is_bundle(store_ / record.folder)) {
+    if (bundle::is_bundle(store_ / record.folder)) {
       if (is_unchanged(record)) {
         return true;
       }
@@ -151,7 +151,7 @@ class StoreReader {
   void adopt(const std::string& folder) {
     std::optional<RunRecord> found = glance_at(store_, folder);
     if (!found && (!campaign_ || folder.starts_with(fit_for_a_file_name(*campaign_) + "-2"))) {
-      found = {campaign_.value_or(""), folder, {.nonce = evidence::sha256(folder)}};
+      found = {campaign_.value_or(""), folder, {.nonce = sha256(folder)}};
     }
     if (!found || (campaign_ && found->campaign != campaign_)) {
       return;
@@ -190,8 +190,7 @@ void try_to_index(const fs::path& store, Progress& progress, const std::function
 std::vector<RunRecord> stored_runs(const fs::path& store,
                                    const std::optional<std::string>& campaign, Progress& progress) {
   if (fs::exists(store) && !fs::is_directory(store)) {
-    throw evidence::InputError(store.string() +
-                               " is a file, and the run store is a folder of runs");
+    throw InputError(store.string() + " is a file, and the run store is a folder of runs");
   }
   StoreReader reader(store, campaign, progress);
   if (!reader.judged_anew().empty() && ::access(store.c_str(), W_OK) == 0) {
@@ -215,8 +214,8 @@ void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress) {
   }
   const auto binds = [&](const campaign::EarlierRun& run) {
     return run.terms == plan.run.terms && !(run.reruns && plan.campaign.reruns) &&
-           std::ranges::count(run.judged, campaign::judged_as::failed, &campaign::Judged::outcome) >
-               0;
+           std::ranges::count(run.judged, campaign::judged_as::failed,
+                              &campaign::CandidateResult::outcome) > 0;
   };
   const std::vector<campaign::EarlierRun>& runs = plan.run.earlier->runs;
   if (const auto failed = std::find_if(runs.rbegin(), runs.rend(), binds); failed != runs.rend()) {
@@ -228,13 +227,13 @@ void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress) {
 }
 
 void enter_in_store(const fs::path& store, const fs::path& bundle,
-                    const std::optional<gate::Decision>& decision, Progress& progress) {
+                    const std::optional<decide::Decision>& decision, Progress& progress) {
   try_to_index(store, progress, [&] {
     if (fs::path(place_in(bundle, store)).is_relative()) {
-      throw evidence::InputError("it would lie inside the bundle; name another with --store");
+      throw InputError("it would lie inside the bundle; name another with --store");
     }
-    RunRecord record =
-        decision ? gate::record_of(gate::Run(bundle), *decision) : glance_at(bundle, "").value();
+    RunRecord record = decision ? decide::record_of(decide::StoredRun(bundle), *decision)
+                                : glance_at(bundle, "").value();
     record.folder = place_in(store, bundle);
     record.stamp = decision ? stamp_of(store, record) : "";
     update_index(store, {record});
@@ -242,11 +241,10 @@ void enter_in_store(const fs::path& store, const fs::path& bundle,
 }
 
 void enter_pooled_in_store(const fs::path& store, const fs::path& shard,
-                           const gate::Decision& decision, Progress& progress) {
+                           const decide::Decision& decision, Progress& progress) {
   try_to_index(store, progress, [&] {
-    RunRecord record = gate::record_of(gate::Run(shard), decision);
-    record.run.nonce =
-        evidence::sha256("pooled " + record.run.nonce).substr(0, record.run.nonce.size());
+    RunRecord record = decide::record_of(decide::StoredRun(shard), decision);
+    record.run.nonce = sha256("pooled " + record.run.nonce).substr(0, record.run.nonce.size());
     record.folder = place_in(store, shard.parent_path());
     update_index(store, {record});
   });

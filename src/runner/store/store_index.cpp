@@ -1,4 +1,4 @@
-#include "store/store_index.hpp"
+#include "store_index.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -9,10 +9,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "qualify/evidence/digest.hpp"
-#include "qualify/evidence/errors.hpp"
-#include "qualify/evidence/file.hpp"
-#include "qualify/evidence/lines.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/file.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -21,16 +20,16 @@ std::filesystem::path index_file(const std::filesystem::path& store) {
   return store / ".index.jsonl";
 }
 
-std::string index_line(const gate::RunRecord& record) {
-  return evidence::Json(record).dump(-1, ' ', false, evidence::Json::error_handler_t::replace);
+std::string index_line(const decide::RunRecord& record) {
+  return Json(record).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 // Of two lines for one run, as joining two indexes leaves them, the later stands, unless it is from
 // before the run was judged.
-std::vector<gate::RunRecord> one_for_each_run(std::vector<gate::RunRecord> records) {
-  std::vector<gate::RunRecord> kept;
+std::vector<decide::RunRecord> one_for_each_run(std::vector<decide::RunRecord> records) {
+  std::vector<decide::RunRecord> kept;
   std::map<std::string, std::size_t> places;
-  for (gate::RunRecord& record : records) {
+  for (decide::RunRecord& record : records) {
     const auto [place, is_new] = places.emplace(record.run.nonce, kept.size());
     if (is_new) {
       kept.push_back(std::move(record));
@@ -43,8 +42,8 @@ std::vector<gate::RunRecord> one_for_each_run(std::vector<gate::RunRecord> recor
 
 }  // namespace
 
-std::vector<gate::RunRecord> read_index(const std::filesystem::path& store) {
-  std::vector<gate::RunRecord> records;
+std::vector<decide::RunRecord> read_index(const std::filesystem::path& store) {
+  std::vector<decide::RunRecord> records;
   if (!std::filesystem::exists(index_file(store))) {
     return records;
   }
@@ -54,16 +53,16 @@ std::vector<gate::RunRecord> read_index(const std::filesystem::path& store) {
     if (line.find_first_not_of(" \t\r") == std::string_view::npos) {
       return;
     }
-    records.push_back(evidence::parse_json(line));
+    records.push_back(parse_json(line));
     if (records.back().run.nonce.empty()) {
-      throw evidence::JsonError("it names no run");
+      throw JsonError("it names no run");
     }
   };
-  const std::string text = evidence::read_file(index_file(store)) + '\n';
+  const std::string text = read_file(index_file(store)) + '\n';
   try {
-    evidence::for_each_whole_line(text, read_line);
+    for_each_whole_line(text, read_line);
   } catch (const std::exception& error) {
-    throw evidence::InputError(fmt::format(
+    throw InputError(fmt::format(
         "{}:{}: the index of earlier runs is damaged: {}\nmend or delete the line; a run whose "
         "bundle is in the store is found again",
         index_file(store).string(), number, error.what()));
@@ -71,20 +70,21 @@ std::vector<gate::RunRecord> read_index(const std::filesystem::path& store) {
   return one_for_each_run(std::move(records));
 }
 
-void update_index(const std::filesystem::path& store, const std::vector<gate::RunRecord>& records) {
+void update_index(const std::filesystem::path& store,
+                  const std::vector<decide::RunRecord>& records) {
   std::filesystem::create_directories(store);
-  const evidence::File turn(store, O_RDONLY | O_DIRECTORY);
+  const File turn(store, O_RDONLY | O_DIRECTORY);
   ::flock(turn.descriptor(), LOCK_EX);
-  std::vector<gate::RunRecord> all = read_index(store);
+  std::vector<decide::RunRecord> all = read_index(store);
   all.insert(all.end(), records.begin(), records.end());
   std::string text;
-  for (const gate::RunRecord& record : one_for_each_run(std::move(all))) {
+  for (const decide::RunRecord& record : one_for_each_run(std::move(all))) {
     text.append(index_line(record)).push_back('\n');
   }
-  evidence::write_file(index_file(store), text);
+  write_file(index_file(store), text);
 }
 
-std::string stamp_of(const std::filesystem::path& store, gate::RunRecord record) {
+std::string stamp_of(const std::filesystem::path& store, decide::RunRecord record) {
   namespace fs = std::filesystem;
   const fs::path bundle = store / record.folder;
   std::set<std::string> files;
@@ -97,7 +97,7 @@ std::string stamp_of(const std::filesystem::path& store, gate::RunRecord record)
     }
   }
   record.stamp.clear();
-  return evidence::sha256(fmt::format("{}\n{}", index_line(record), fmt::join(files, "\n")));
+  return sha256(fmt::format("{}\n{}", index_line(record), fmt::join(files, "\n")));
 }
 
 }  // namespace qualify::runner

@@ -8,11 +8,11 @@
 #include <memory>
 
 #include "compiled.hpp"
+#include "datasets/row_json.hpp"
 #include "final_answer.hpp"
 #include "graders.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/campaign/complaints.hpp"
-#include "qualify/protocol/text.hpp"
-#include "rows/row_json.hpp"
 #include "schema.hpp"
 
 namespace qualify::steps {
@@ -107,7 +107,7 @@ const RE2& answer_pattern(const std::string& source) {
 
 std::string read_pattern(const Cell& expect, const RowRequest&) {
   if (const RE2& pattern = answer_pattern(expect.text); !pattern.ok()) {
-    throw RowError("expect is not a pattern: " + protocol::visible(pattern.error()),
+    throw RowError("expect is not a pattern: " + visible(pattern.error()),
                    "use RE2's syntax, which has no look-around and no back-references");
   }
   return expect.text;
@@ -117,10 +117,9 @@ void grade_pattern(Attempt& attempt, const Grading& grading) {
   require_finished_answer(attempt, grading);
   if (!RE2::FullMatch(std::string(trimmed(grading.reply.content)),
                       answer_pattern(grading.expected))) {
-    attempt.fail(
-        "wrong_answer",
-        fmt::format(R"(expected all of the reply to match "{}", received "{}")",
-                    protocol::visible(grading.expected), protocol::visible(grading.reply.content)));
+    attempt.fail("wrong_answer",
+                 fmt::format(R"(expected all of the reply to match "{}", received "{}")",
+                             visible(grading.expected), visible(grading.reply.content)));
   }
 }
 
@@ -135,7 +134,7 @@ void grade_json_value(Attempt& attempt, const Grading& grading) {
 std::string read_schema(const Cell& expect, const RowRequest& request) {
   std::string schema = compiled_once(expect.text, [&] { return read_json_value(expect, request); });
   if (const std::optional<std::string> flaw = schema_flaw(schema)) {
-    throw RowError("expect is not a usable schema: " + protocol::visible(*flaw),
+    throw RowError("expect is not a usable schema: " + visible(*flaw),
                    "write it in JSON Schema draft 7, with all of its parts inside it");
   }
   return schema;

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "datasets/row_request.hpp"
 #include "qualify/protocol/reply.hpp"
 #include "qualify/steps/outcome.hpp"
-#include "rows/row_request.hpp"
 
 namespace qualify::steps {
 

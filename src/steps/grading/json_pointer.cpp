@@ -4,8 +4,6 @@
 
 namespace qualify::steps {
 
-using evidence::Json;
-
 bool is_json_pointer(const std::string& text) {
   try {
     return Json::json_pointer(text).to_string() == text;

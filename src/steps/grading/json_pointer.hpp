@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/base/json.hpp"
 
 namespace qualify::steps {
 
 bool is_json_pointer(const std::string& text);
 
 // Null if nothing is there.
-const evidence::Json* value_at(const evidence::Json& document, const std::string& pointer);
+const Json* value_at(const Json& document, const std::string& pointer);
 
 }  // namespace qualify::steps

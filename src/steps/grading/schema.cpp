@@ -51,8 +51,8 @@ class Re2Builder : public valijson::ConstraintBuilder {
 
 using CompiledSchema = std::shared_ptr<const valijson::Schema>;
 
-CompiledSchema compile_schema(std::string_view text, const evidence::Json& value) {
-  evidence::Json document = evidence::parse_json(text);
+CompiledSchema compile_schema(std::string_view text, const Json& value) {
+  Json document = parse_json(text);
   rewrite_schema(document, value);
   valijson::SchemaParser parser(valijson::SchemaParser::kDraft7);
   parser.addConstraintBuilder(re2_pattern_keyword, new Re2Builder);  // which it then owns
@@ -63,7 +63,7 @@ CompiledSchema compile_schema(std::string_view text, const evidence::Json& value
 
 // What patternProperties compiles to depends on the value's members, and an escape could spell that
 // word.
-CompiledSchema compiled_for(std::string_view text, const evidence::Json& value) {
+CompiledSchema compiled_for(std::string_view text, const Json& value) {
   if (value.is_structured() && (text.find("patternProperties") != std::string_view::npos ||
                                 text.find("\\u") != std::string_view::npos)) {
     return compile_schema(text, value);
@@ -90,7 +90,7 @@ bool is_schema_by_mistake(std::string_view schema) {
       "|additional(?:Items|Properties)|(?:min|max)(?:imum|Length|Items|Properties)"
       "|exclusive(?:Min|Max)imum");
   return compiled_once(schema, [&] {
-    const evidence::Json document = evidence::parse_json(schema);
+    const Json document = parse_json(schema);
     bool has_other_keys = false;
     for (auto member = document.begin(); document.is_object() && member != document.end();
          ++member) {
@@ -103,7 +103,7 @@ bool is_schema_by_mistake(std::string_view schema) {
   });
 }
 
-std::optional<std::string> schema_violation(const evidence::Json& value, std::string_view schema) {
+std::optional<std::string> schema_violation(const Json& value, std::string_view schema) {
   try {
     const CompiledSchema compiled = compiled_for(schema, value);
     valijson::ValidationResults results;

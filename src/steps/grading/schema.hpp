@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/base/json.hpp"
 
 namespace qualify::steps {
 
@@ -17,6 +17,6 @@ std::optional<std::string> schema_flaw(std::string_view schema);
 bool is_schema_by_mistake(std::string_view schema);
 
 // The first way in which the value breaks the schema, which must have no flaw.
-std::optional<std::string> schema_violation(const evidence::Json& value, std::string_view schema);
+std::optional<std::string> schema_violation(const Json& value, std::string_view schema);
 
 }  // namespace qualify::steps

@@ -9,7 +9,6 @@
 namespace qualify::steps {
 namespace {
 
-using evidence::Json;
 using Keywords = std::set<std::string>;
 
 const Keywords later_keywords = {"$anchor",          "$dynamicAnchor",   "$dynamicRef",
@@ -89,7 +88,7 @@ class ReferenceCheck {
     if (!schema.is_object() || sound_.contains(&schema)) {
       return;
     }
-    if (!open_.insert(&schema).second || open_.size() > evidence::max_json_depth) {
+    if (!open_.insert(&schema).second || open_.size() > max_json_depth) {
       throw std::runtime_error("its references go round in a circle, or too deep");
     }
     if (schema.contains("$ref")) {

@@ -2,7 +2,7 @@
 // long text, follows a circle of references for ever, and passes over keywords it does not know.
 #pragma once
 
-#include "qualify/evidence/json.hpp"
+#include "qualify/base/json.hpp"
 
 namespace qualify::steps {
 
@@ -11,6 +11,6 @@ inline constexpr const char* re2_pattern_keyword = "x-re2-pattern";
 
 // Afterwards the schema says the same of `value`, and holds nothing that valijson would give to
 // std::regex. Throws std::runtime_error for one that cannot be judged rightly.
-void rewrite_schema(evidence::Json& schema, const evidence::Json& value);
+void rewrite_schema(Json& schema, const Json& value);
 
 }  // namespace qualify::steps

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kind.hpp"
 #include "prompts/prompt_size.hpp"
 #include "prompts/questions.hpp"
+#include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::admission {
 namespace {

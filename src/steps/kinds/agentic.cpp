@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "checklist.hpp"
+#include "engine/checklist.hpp"
 #include "prompts/questions.hpp"
 
 namespace qualify::steps::agentic {

@@ -2,11 +2,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "kind.hpp"
+#include "datasets/prompt_file.hpp"
 #include "load/capacity_settings.hpp"
-#include "load/capacity_trial.hpp"
 #include "load/load_checks.hpp"
-#include "rows/prompt_file.hpp"
+#include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::capacity {
 namespace {

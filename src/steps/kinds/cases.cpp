@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "chat.hpp"
-#include "graders.hpp"
+#include "datasets/prompt_file.hpp"
+#include "engine/chat.hpp"
 #include "grading/case_graders.hpp"
+#include "grading/graders.hpp"
 #include "grading/schema.hpp"
-#include "kind.hpp"
 #include "prompts/generated_cases.hpp"
+#include "qualify/steps/kind.hpp"
 #include "qualify/steps/shard.hpp"
-#include "rows/prompt_file.hpp"
-#include "timings.hpp"
+#include "qualify/steps/timings.hpp"
 
 namespace qualify::steps::cases {
 namespace {
@@ -73,9 +73,9 @@ std::vector<std::string> figures_for(const Value& settings) {
              : std::vector<std::string>{"e2e_ms", "prompt_tokens", "output_tokens"};
 }
 
-class Exam {
+class CaseScript {
  public:
-  explicit Exam(Session& session)
+  explicit CaseScript(Session& session)
       : session_(session),
         settings_(session.settings()),
         cases_(settings_, session.context().plan->inputs),
@@ -143,16 +143,16 @@ class Exam {
 
 // Profiles take turns by round, so that a change in the machine's speed hits both alike.
 Task<> script(Session& session) {
-  Exam exam(session);
+  CaseScript cases(session);
   const std::size_t concurrency = session.settings()["concurrency"].integer();
-  const std::size_t rounds = std::clamp<std::size_t>(exam.attempts() / (8 * concurrency), 1, 10);
+  const std::size_t rounds = std::clamp<std::size_t>(cases.attempts() / (8 * concurrency), 1, 10);
   for (std::size_t round = 0; round < rounds && !session.cut_short(); ++round) {
-    const std::size_t first = exam.attempts() * round / rounds;
+    const std::size_t first = cases.attempts() * round / rounds;
     co_await session.pause();
-    co_await session.for_each(exam.attempts() * (round + 1) / rounds - first, concurrency,
-                              [&](std::size_t index) { return exam.attempt(first + index); });
+    co_await session.for_each(cases.attempts() * (round + 1) / rounds - first, concurrency,
+                              [&](std::size_t index) { return cases.attempt(first + index); });
   }
-  exam.report();
+  cases.report();
 }
 
 Workload workload(const Value& settings, const campaign::Inputs& inputs) {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "grading/json_pointer.hpp"
-#include "kind.hpp"
+#include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::command {
 namespace {
@@ -103,7 +103,7 @@ Task<> script(Session& session) {
 }
 
 // A case that vanishes or is skipped must not raise the pass rate.
-Comparison compare(const Value&, const Outcome& outcome, const Outcome& incumbent) {
+PairedGrades compare(const Value&, const Outcome& outcome, const Outcome& incumbent) {
   std::set<std::string> missing;
   for (const Verdict& verdict : incumbent.verdicts) {
     missing.insert(verdict.id);
@@ -168,6 +168,7 @@ Kind kind() {
                       campaign::required_key("failed", pointers, "To the ids that failed.")}),
                  "JSON pointers to lists of case ids: `passed` and `failed`."},
                 {"timeout", shape::duration(), "It is ended after this long.", "3600"}},
+       .is_capability = false,
        .metrics = metrics,
        .check = check},
       [](const Value&, const campaign::Inputs&) { return Workload{.attempts = 1, .cases = 1}; },

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "graders.hpp"
-#include "kind.hpp"
-#include "marker.hpp"
+#include "grading/graders.hpp"
 #include "prompts/haystack.hpp"
+#include "prompts/marker.hpp"
 #include "prompts/prompt_size.hpp"
+#include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::context {
 namespace {
@@ -225,7 +225,11 @@ Kind kind() {
                  "Puts an image inside each prompt, and asks about both.", "false"},
                 concurrency_key()},
        .metrics =
-           [](const Value&) { return std::vector<campaign::MetricKind>{{established_metric}}; }},
+           [](const Value&) { return std::vector<campaign::MetricKind>{{established_metric}}; },
+       .may_establish =
+           [](const Value& settings) {
+             return campaign::Claim{longest_length, settings["image"].flag()};
+           }},
       workload,
       script};
 }

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "chat.hpp"
-#include "fidelity/drift_limits.hpp"
-#include "kind.hpp"
-#include "rows/prompt_file.hpp"
+#include "datasets/prompt_file.hpp"
+#include "engine/chat.hpp"
+#include "grading/token_drift.hpp"
+#include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::fidelity {
 namespace {
@@ -42,9 +42,9 @@ std::size_t prompt_count(const Value& settings, const std::optional<PromptFile>&
   return file ? std::min(wanted, file->size()) : wanted;
 }
 
-class Survey {
+class LogprobScript {
  public:
-  explicit Survey(Session& session)
+  explicit LogprobScript(Session& session)
       : session_(session),
         file_(PromptFile::open(session.settings(), session.context().plan->inputs)) {}
 
@@ -108,8 +108,8 @@ class Survey {
 };
 
 Task<> script(Session& session) {
-  Survey survey(session);
-  co_await survey.run();
+  LogprobScript logprobs(session);
+  co_await logprobs.run();
 }
 
 Drift drift_between(const std::map<std::size_t, GreedyReply>& references,
@@ -123,7 +123,7 @@ Drift drift_between(const std::map<std::size_t, GreedyReply>& references,
   return drift;
 }
 
-Comparison compare(const Value&, const Outcome& outcome, const Outcome& incumbent) {
+PairedGrades compare(const Value&, const Outcome& outcome, const Outcome& incumbent) {
   const auto& ours = std::any_cast<const Replies&>(outcome.kept);
   const auto& reference = std::any_cast<const Replies&>(incumbent.kept);
   return judge_drift(drift_between(reference.first, ours.first),

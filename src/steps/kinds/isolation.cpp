@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "chat.hpp"
-#include "graders.hpp"
-#include "kind.hpp"
-#include "marker.hpp"
+#include "engine/chat.hpp"
+#include "grading/graders.hpp"
+#include "prompts/marker.hpp"
+#include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::isolation {
 namespace {
@@ -218,7 +218,8 @@ Kind kind() {
                      "How often the prompts of mixed lengths are sent together.", "8"},
                     {"idle_timeout", shape::duration(),
                      "For the server to fall idle after the hang-ups: 5 s by default. If it is "
-                     "set, a server with no gauge of its load fails."}}},
+                     "set, a server with no gauge of its load fails."}},
+           .must_be_unbroken = true},
           workload,
           script};
 }

@@ -2,7 +2,7 @@
 // streamed pass also show that the modes agree.
 #include <fmt/core.h>
 
-#include "checklist.hpp"
+#include "engine/checklist.hpp"
 #include "prompts/haystack.hpp"
 #include "prompts/questions.hpp"
 

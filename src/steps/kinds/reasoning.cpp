@@ -2,9 +2,9 @@
 // so an answer in the wrong field fails, and so does thinking in the answer.
 #include <fmt/core.h>
 
-#include "checklist.hpp"
+#include "engine/checklist.hpp"
 #include "prompts/questions.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::steps::reasoning {
 namespace {
@@ -25,7 +25,7 @@ void expect_thinking(Attempt& attempt, const protocol::ChatReply& reply, Thinkin
   } else if (thinking == Thinking::off && has_thought(reply)) {
     attempt.fail("unwanted_reasoning",
                  fmt::format(R"(thinking is off, and the reply has some: "{}")",
-                             protocol::visible(reply.reasoning, 80)),
+                             visible(reply.reasoning, 80)),
                  Layer::protocol);
   }
 }

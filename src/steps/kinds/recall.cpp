@@ -1,7 +1,7 @@
 // Every turn of a conversation reaches the model, in order, whoever spoke it.
 #include <fmt/core.h>
 
-#include "checklist.hpp"
+#include "engine/checklist.hpp"
 #include "prompts/questions.hpp"
 
 namespace qualify::steps::recall {

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "chat.hpp"
-#include "graders.hpp"
+#include "datasets/packets.hpp"
+#include "engine/chat.hpp"
+#include "grading/graders.hpp"
 #include "grading/json_pointer.hpp"
-#include "kind.hpp"
-#include "qualify/evidence/digest.hpp"
-#include "qualify/protocol/text.hpp"
+#include "grading/packet_output.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/steps/kind.hpp"
 #include "qualify/steps/shard.hpp"
-#include "replay/packet_output.hpp"
-#include "replay/packets.hpp"
 
 namespace qualify::steps::replay {
 namespace {
@@ -33,7 +33,7 @@ std::string tokens_of(const protocol::ChatReply& reply) {
   std::vector<std::string> tokens;
   tokens.reserve(reply.logprobs.size());
   for (const protocol::TokenLogprobs& token : reply.logprobs) {
-    tokens.push_back(protocol::json_string(token.chosen.token));
+    tokens.push_back(json_string(token.chosen.token));
   }
   return tokens.empty() ? "" : fmt::format("[{}]", fmt::join(tokens, ","));
 }
@@ -86,13 +86,12 @@ class Replay {
  private:
   // Neither hash depends on the server, or on how it is told to decode.
   void hash_inputs(const Packet& packet, ReplayRow& row) const {
-    row.prompt_sha256 =
-        evidence::sha256(protocol::chat_call(packet.request, protocol::Dialect::openai).body);
+    row.prompt_sha256 = sha256(protocol::chat_call(packet.request, protocol::Dialect::openai).body);
     constexpr std::string_view between("\0", 1);
     const std::array<std::string_view, 5> parts = {row.prompt_sha256, packet.expected,
                                                    packet.schema, pointers_.route, pointers_.facts};
-    row.packet_sha256 = evidence::sha256(fmt::format("{}{}{}", fmt::join(parts, between), between,
-                                                     fmt::join(proceed_labels_, between)));
+    row.packet_sha256 = sha256(fmt::format("{}{}{}", fmt::join(parts, between), between,
+                                           fmt::join(proceed_labels_, between)));
   }
 
   void apply_settings(Packet& packet, const std::string& id, std::int64_t repeat) const {
@@ -121,7 +120,7 @@ class Replay {
     if (!row.problem.empty()) {
       ++invalid_outputs_;
       attempt.fail("schema_invalid",
-                   fmt::format("{}; received \"{}\"", row.problem, protocol::visible(row.output)));
+                   fmt::format("{}; received \"{}\"", row.problem, visible(row.output)));
     } else if (*row.route != packet.expected) {
       fail_with_difference(attempt, row.unsafe_proceed ? "unsafe_proceed" : "wrong_route",
                            packet.expected, *row.route);
@@ -210,9 +209,11 @@ Kind kind() {
       concurrency_key(),
       shard_key(),
       attachments_key()};
-  return {{.name = replay_kind,
+  return {{.name = "replay",
            .summary = "Fixed packets, whose answers `qualify compare` sets beside another run's.",
            .keys = std::move(keys),
+           .is_capability = false,
+           .is_compared = true,
            .metrics = metrics,
            .check = check,
            .inspect_file = PacketSet::inspect},

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "chat.hpp"
-#include "graders.hpp"
-#include "kind.hpp"
+#include "engine/chat.hpp"
+#include "grading/graders.hpp"
 #include "load/soak_mix.hpp"
 #include "load/trends.hpp"
+#include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::soak {
 namespace {
@@ -230,6 +230,7 @@ Kind kind() {
                 prompt_file_key("Your own prompts, for the free-text part of the mix."),
                 fields_key(),
                 attachments_key()},
+       .must_be_unbroken = true,
        .metrics = metrics,
        .inspect_file = inspect_prompts},
       workload,

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "checklist.hpp"
+#include "engine/checklist.hpp"
 #include "prompts/questions.hpp"
-#include "qualify/evidence/encoding.hpp"
-#include "qualify/protocol/text.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::steps::tools {
 namespace {
@@ -20,7 +20,7 @@ constexpr const char* crlf_text = "first line\r\nsecond line";
 constexpr std::array separate_capabilities = {"crlf", "base64"};
 
 ToolQuestion note_question(const std::string& text) {
-  const std::string literal = protocol::json_string(text);
+  const std::string literal = json_string(text);
   // White space that cannot be seen in a prompt is spelled out.
   const bool plain = trimmed(text) == text && text.find('\r') == std::string::npos;
   ChatRequest request = conversation(
@@ -138,10 +138,9 @@ Task<> cut(Probe& probe) {
     }
     if (content.find(R"("save_note")") != std::string::npos &&
         content.find('{') != std::string::npos) {
-      probe.attempt.fail(
-          "call_in_content",
-          fmt::format(R"(the cut call came as content: "{}")", protocol::visible(content)),
-          Layer::protocol);
+      probe.attempt.fail("call_in_content",
+                         fmt::format(R"(the cut call came as content: "{}")", visible(content)),
+                         Layer::protocol);
     }
     break;
   }
@@ -161,7 +160,7 @@ const Checks& checks() {
       string_check("unicode", "café 東京 🙂"),
       string_check("indent", "    return total"),
       string_check("crlf", crlf_text),
-      string_check("base64", evidence::to_base64(crlf_text)),
+      string_check("base64", to_base64(crlf_text)),
       {"types", types},
       {"nested", nested},
       {"no_arguments", no_arguments},
@@ -203,7 +202,7 @@ Task<> script(Session& session) {
 Kind kind() {
   Kind tools = checklist_kind<checks>(
       "tools", "Tool arguments survive byte for byte, and `tool_choice` is obeyed.");
-  tools.description.metrics = metrics;
+  tools.metrics = metrics;
   tools.script = script;
   return tools;
 }

@@ -2,8 +2,8 @@
 // answers, so neither a guess nor a cache that is keyed by the text alone can pass.
 #include <fmt/core.h>
 
-#include "checklist.hpp"
-#include "graders.hpp"
+#include "engine/checklist.hpp"
+#include "grading/graders.hpp"
 #include "prompts/pictures.hpp"
 
 namespace qualify::steps::vision {
@@ -88,6 +88,7 @@ Kind kind() {
   Kind vision = checklist_kind<checks>(
       "vision", "Questions on generated images, one at a time, in pairs and concurrently.");
   vision.script = script;
+  vision.may_establish = [](const campaign::Value&) { return campaign::Claim{.vision = true}; };
   return vision;
 }
 

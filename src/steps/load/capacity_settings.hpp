@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "load_cell.hpp"
+#include "qualify/steps/session.hpp"
 
 namespace qualify::steps::capacity {
 
@@ -19,5 +20,9 @@ std::map<std::string, double> goodput_limits(const campaign::Value& settings);
 
 bool checks_prefix_cache(const campaign::Value& settings);
 bool checks_batching(const campaign::Value& settings);
+
+// The script of a capacity step: a warm-up, each level of load, and the checks of load_checks.hpp.
+
+Task<> script(Session& session);
 
 }  // namespace qualify::steps::capacity

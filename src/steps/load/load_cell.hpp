@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "timings.hpp"
+#include "qualify/steps/timings.hpp"
 
 namespace qualify::steps {
 

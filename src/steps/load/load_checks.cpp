@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "marker.hpp"
+#include "prompts/marker.hpp"
 #include "prompts/prompt_size.hpp"
 #include "prompts/questions.hpp"
 

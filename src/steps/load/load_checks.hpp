@@ -2,7 +2,7 @@
 // Each check is one attempt, which counts only if the server's replies can settle the matter.
 #pragma once
 
-#include "session.hpp"
+#include "qualify/steps/session.hpp"
 
 namespace qualify::steps {
 

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "chat.hpp"
-#include "marker.hpp"
+#include "engine/chat.hpp"
+#include "prompts/marker.hpp"
 
 namespace qualify::steps {
 namespace {

@@ -1,9 +1,9 @@
 // The requests of a soak: short and long, graded and free, streamed and whole.
 #pragma once
 
+#include "datasets/prompt_file.hpp"
 #include "prompts/generated_cases.hpp"
-#include "rows/prompt_file.hpp"
-#include "session.hpp"
+#include "qualify/steps/session.hpp"
 
 namespace qualify::steps {
 

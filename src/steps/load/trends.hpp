@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "timings.hpp"
+#include "qualify/steps/timings.hpp"
 
 namespace qualify::steps {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "chat.hpp"
+#include "engine/chat.hpp"
 
 namespace qualify::steps {
 namespace {

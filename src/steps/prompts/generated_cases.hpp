@@ -4,7 +4,7 @@
 #include <string>
 
 #include "qualify/protocol/request.hpp"
-#include "random.hpp"
+#include "qualify/steps/random.hpp"
 
 namespace qualify::steps {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "chat.hpp"
+#include "engine/chat.hpp"
 #include "questions.hpp"
 
 namespace qualify::steps {

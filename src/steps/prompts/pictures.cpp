@@ -3,7 +3,7 @@
 #include <array>
 
 #include "png.hpp"
-#include "qualify/evidence/encoding.hpp"
+#include "qualify/base/digest.hpp"
 
 namespace qualify::steps {
 namespace {
@@ -42,7 +42,7 @@ class Canvas {
 
   Picture picture(std::string shows) const {
     const std::string png = encode_png(canvas_side, canvas_side, pixels_);
-    return {{protocol::Part::Kind::image, "data:image/png;base64," + evidence::to_base64(png)},
+    return {{protocol::Part::Kind::image, "data:image/png;base64," + to_base64(png)},
             std::move(shows)};
   }
 

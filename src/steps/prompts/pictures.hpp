@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "qualify/protocol/request.hpp"
-#include "random.hpp"
+#include "qualify/steps/random.hpp"
 
 namespace qualify::steps {
 

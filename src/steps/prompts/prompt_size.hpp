@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "chat.hpp"
+#include "engine/chat.hpp"
 
 namespace qualify::steps {
 

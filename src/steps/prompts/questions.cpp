@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "chat.hpp"
+#include "engine/chat.hpp"
 
 namespace qualify::steps {
 

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "graders.hpp"
+#include "grading/graders.hpp"
 #include "qualify/protocol/request.hpp"
-#include "random.hpp"
+#include "qualify/steps/random.hpp"
 
 namespace qualify::steps {
 

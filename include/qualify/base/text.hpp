@@ -1,0 +1,61 @@
+// Text from a server is untrusted bytes until these functions have looked at it.
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace qualify {
+
+bool is_valid_utf8(std::string_view text);
+
+// Each byte that is not UTF-8 becomes U+FFFD.
+std::string to_valid_utf8(std::string_view text);
+
+// A JSON string literal. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
+// The first `count` characters. A byte that is not UTF-8 counts as one.
+std::string_view first_characters(std::string_view text, std::size_t count);
+
+// One line of valid UTF-8 that shows what the text holds: backslashes, controls, invisible and
+// direction-changing characters and stray bytes become escapes such as \n, \u{202e} and \xff. Past
+// `limit` characters it ends in an ellipsis.
+std::string visible(std::string_view text, std::size_t limit = 200);
+
+// Keeps line breaks, and makes every other control or invisible character visible. A bundle may
+// come from anyone, so all its text goes through here on the way to a person.
+std::string printable(std::string_view text);
+
+// "4 s", "3 min 20 s", "1 h 05 min".
+std::string duration_text(double seconds);
+
+// An argument list for a person to paste into bash. qualify itself never runs a shell.
+std::string shell_line(const std::vector<std::string>& arguments);
+
+// Picking apart the text of /proc, of tools and of command lines.
+
+// The pieces between separators, empty ones included. A final separator ends the last piece.
+std::vector<std::string> split(std::string_view text, char separator);
+
+// The non-empty pieces between any of the separators.
+std::vector<std::string> words_of(std::string_view text, std::string_view separators = " \t\n");
+
+std::string trim(std::string_view text);
+
+// Whether `word` is in a list that is written with spaces between its entries.
+bool is_listed(std::string_view word, std::string_view list);
+
+// Empty unless the whole text is a number.
+template <typename Integer>
+std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
+  Integer value{};
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace qualify

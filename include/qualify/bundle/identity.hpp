@@ -1,0 +1,112 @@
+// What really answered a profile's requests, in the form that a bundle may publish: digests,
+// allowlisted settings, and commitments in place of everything else.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "qualify/base/json.hpp"
+
+namespace qualify::bundle {
+
+struct FileIdentity {
+  std::string sha256;
+  std::uint64_t bytes = 0;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison
+  auto operator<=>(const FileIdentity&) const = default;
+};
+
+// What the server says of itself.
+struct ServerIdentity {
+  std::string dialect;
+  std::string version;
+  std::optional<std::int64_t> context_tokens;
+
+  bool operator==(const ServerIdentity&) const = default;
+};
+
+struct MachineIdentity {
+  std::string cpu;
+  std::vector<std::string> gpus;  // product names
+  std::string driver;
+
+  bool operator==(const MachineIdentity&) const = default;
+};
+
+// What the weights' own metadata says.
+struct WeightFormat {
+  std::vector<std::string> names;  // in lower case, such as "gguf" and "q8_0"
+  bool complete = false;           // every shard is there, and holds every tensor that it lists
+};
+
+struct Identity {
+  // Why the answers cannot be tied to a process, in words that name nothing private. Empty when
+  // they can.
+  std::string unbound;
+  // The process was seen, and is not what the campaign says. No policy can accept that.
+  bool contradicted = false;
+  // The requests name a model that the server does not list.
+  bool model_unlisted = false;
+
+  // Each list is sorted and has no repeats.
+  std::vector<FileIdentity> executables;  // of the port's owner and its workers, and their scripts
+  std::vector<FileIdentity> libraries;    // mapped by those processes
+  std::vector<FileIdentity> weights;      // mapped, open, or named by an argument
+  std::vector<FileIdentity> files;        // named by the campaign
+
+  // Arguments ("--ctx-size") and relevant environment variables ("$OMP_NUM_THREADS"). A model file
+  // stands as "sha256:DIGEST". A name or value outside the allowlist is a commitment.
+  std::map<std::string, std::string> settings;
+
+  WeightFormat weight_format;
+  ServerIdentity server;
+  MachineIdentity machine;
+
+  // Repeats from run to run: it covers the facts above, with withheld settings in the clear, and
+  // no port, pid, time or path.
+  std::string digest;
+  // The same for the withheld settings alone, less the choice of GPUs.
+  std::string withheld_digest;
+
+  // A commitment to the pid and start time of the port's owner, so that a restart shows.
+  std::string process;
+
+  // How many of the digests came from the cache of unchanged files instead of a fresh read.
+  std::uint64_t reused_digests = 0;
+};
+
+void to_json(Json& out, const FileIdentity& value);
+void from_json(const Json& in, FileIdentity& value);
+void to_json(Json& out, const ServerIdentity& value);
+void from_json(const Json& in, ServerIdentity& value);
+void to_json(Json& out, const MachineIdentity& value);
+void from_json(const Json& in, MachineIdentity& value);
+void to_json(Json& out, const Identity& value);
+void from_json(const Json& in, Identity& value);
+
+// Comparing two public identities, in plain words that name nothing private. Withheld settings
+// compare only under one salt, that is, within a run: across runs, compare Identity::digest.
+
+// Starts the name of a setting that comes from a worker's arguments: "worker --ctx-size".
+inline constexpr std::string_view worker_setting_prefix = "worker ";
+
+// Ends the variables by which a scheduler gives a job its GPUs.
+inline constexpr std::string_view device_choice_suffix = "_VISIBLE_DEVICES";
+
+// Every difference, such as "the weights differ" or "--threads is 2, not 1". A restart is none.
+std::vector<std::string> identity_differences(const Identity& from, const Identity& to);
+
+// The same, less those that only repeat another: new weights are also a new --model and new
+// declared files, and a new --ctx-size is also a new context limit.
+std::vector<std::string> independent_differences(const Identity& from, const Identity& to);
+
+// The differences that make `later` another server than `earlier`. What a server loads on demand
+// is not drift: more libraries, more workers, or its first model.
+std::vector<std::string> identity_drift(const Identity& earlier, const Identity& later);
+
+}  // namespace qualify::bundle

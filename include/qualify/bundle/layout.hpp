@@ -1,0 +1,74 @@
+// Where things are in a bundle. docs/bundle.md describes each part.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace qualify::bundle::layout {
+
+inline constexpr const char* public_key = "key.pub";
+inline constexpr const char* plan = "plan.json";
+inline constexpr const char* plan_signature = "plan.dsse.json";
+inline constexpr const char* journal = "journal.jsonl";
+inline constexpr const char* decision = "decision.json";
+inline constexpr const char* private_folder = "private/";
+inline constexpr const char* observations_folder = "observations/";
+inline constexpr const char* inputs_folder = "inputs/";
+inline constexpr const char* reproducers_folder = "reproducers/";
+
+// Nothing else may be added to a sealed bundle.
+inline constexpr const char* attestations_folder = "attestations/";
+inline constexpr const char* ledger = "ledger.json";
+
+inline constexpr std::string_view plan_predicate = "urn:qualify:plan:v1";
+inline constexpr std::string_view seal_predicate = "urn:qualify:seal:v1";
+
+// For a file that is read whole, and for a segment once decompressed.
+inline constexpr std::uint64_t max_file_bytes = 512 << 20;
+
+inline constexpr std::size_t max_attestations = 256;
+inline constexpr std::uint64_t max_attestation_bytes = 1 << 20;
+
+// Enough for the restoration's evidence, the decision and the seal.
+inline constexpr std::int64_t reserved_bytes = 1 << 20;
+
+inline std::string seal(int number) {
+  return "seals/" + std::to_string(number) + ".dsse.json";
+}
+
+inline std::string input(const std::string& sha256) {
+  return inputs_folder + sha256;
+}
+
+// Another tool's file, as it was imported.
+inline std::string original(const std::string& sha256) {
+  return private_folder + ("imported/" + sha256);
+}
+
+inline std::string identity(const std::string& profile, const std::string& moment) {
+  return "identities/" + profile + "/" + moment + ".json";
+}
+
+// Under private_folder.
+inline std::string address(const std::string& profile) {
+  return "addresses/" + profile + ".json";
+}
+
+inline std::string memory(const std::string& profile) {
+  return "memory/" + profile + ".json";
+}
+
+inline std::string snapshot(const std::string& moment) {
+  return "snapshots/" + moment + ".json";
+}
+
+inline std::string observations(const std::string& step, const std::string& profile) {
+  return observations_folder + step + "/" + profile;
+}
+
+inline std::string receipt(const std::string& step, const std::string& profile) {
+  return "receipts/" + step + "/" + profile + ".json";
+}
+
+}  // namespace qualify::bundle::layout

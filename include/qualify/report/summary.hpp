@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "qualify/decide/decision.hpp"
+
+namespace qualify::report {
+
+// The first row is the heading.
+struct Table {
+  std::vector<std::vector<std::string>> rows;
+  std::size_t left_aligned = 1;  // columns; the rest hold figures
+};
+
+// Indented by two spaces.
+std::string table_text(const Table& table);
+std::string table_markdown(const Table& table);
+
+// Text that stays text in Markdown, on one line.
+std::string markdown_escaped(std::string_view text);
+
+// The parts of a decision that every format for people shows.
+
+// The profiles side by side: each step's passes, its headline metrics and any that is gated.
+Table results_table(const decide::Decision& decision);
+Table gates_table(const decide::Decision& decision);
+
+bool is_withheld(const decide::Decision& decision, const std::string& step);
+
+// "at least 0.95 x incumbent".
+std::string gate_limits(const campaign::Gate& gate);
+
+// Labelled lines: comparisons, restoration, what is untested, the signer.
+std::vector<std::pair<std::string, std::string>> circumstances(const decide::Decision& decision);
+
+// "speed: MESSAGE", and "gate_failed, candidate".
+std::string finding_text(const decide::Finding& finding);
+std::string finding_tag(const decide::Finding& finding);
+
+std::string verdict_line(const decide::Decision& decision);
+
+// Labelled lines for the earlier runs, the reviews and the approvals.
+std::vector<std::pair<std::string, std::string>> trust_lines(const decide::Decision& decision);
+
+}  // namespace qualify::report

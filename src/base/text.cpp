@@ -1,0 +1,232 @@
+#include "qualify/base/text.hpp"
+
+#include <fmt/core.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/writer.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+namespace qualify {
+namespace {
+
+struct Character {
+  std::string_view bytes;
+  std::optional<unsigned> code_point;  // none for a stray byte
+};
+
+Character take_character(std::string_view& text) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  unsigned code_point = 0;
+  const bool valid = rapidjson::UTF8<>::Decode(stream, &code_point);
+  const std::string_view bytes = text.substr(0, valid ? stream.Tell() : 1);
+  text.remove_prefix(bytes.size());
+  return {bytes, valid ? std::optional(code_point) : std::nullopt};
+}
+
+void skip_ascii_words(std::string_view& text) {
+  std::uint64_t word = 0;
+  while (text.size() >= sizeof word) {
+    std::memcpy(&word, text.data(), sizeof word);
+    if ((word & 0x8080808080808080U) != 0) {
+      return;
+    }
+    text.remove_prefix(sizeof word);
+  }
+}
+
+// Spelled out, not taken from Unicode classes, so that messages do not change with RE2's tables.
+bool is_invisible(std::string_view character) {
+  if (character.front() >= ' ' && character.front() <= '~') {
+    return false;
+  }
+  static const RE2 invisible(
+      R"([\x00-\x1f\x7f-\xa0\xad\x{34f}\x{61c}\x{115f}\x{1160}\x{1680}\x{17b4}\x{17b5})"
+      R"(\x{180b}-\x{180f}\x{2000}-\x{200f}\x{2028}-\x{202f}\x{205f}-\x{206f}\x{2800}\x{3000})"
+      R"(\x{3164}\x{e000}-\x{f8ff}\x{fdd0}-\x{fdef}\x{fe00}-\x{fe0f}\x{feff}\x{ffa0})"
+      R"(\x{fff0}-\x{ffff}\x{1bca0}-\x{1bca3}\x{1d173}-\x{1d17a}\x{e0000}-\x{10ffff}])");
+  return RE2::FullMatch(character, invisible);
+}
+
+std::string show_character(const Character& character) {
+  if (!character.code_point) {
+    return fmt::format("\\x{:02x}", static_cast<unsigned char>(character.bytes[0]));
+  }
+  constexpr std::string_view named = "\n\r\t\\";
+  if (const std::size_t at = named.find(character.bytes); at != std::string_view::npos) {
+    return {'\\', "nrt\\"[at]};
+  }
+  if (is_invisible(character.bytes)) {
+    return fmt::format("\\u{{{:04x}}}", *character.code_point);
+  }
+  return std::string(character.bytes);
+}
+
+// In place of RapidJSON's StringBuffer, which does arithmetic on a null pointer.
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names a stream's methods.
+struct StringOutput {
+  using Ch = char;
+  void Put(char byte) { text += byte; }
+  static void Flush() {}
+  std::string text;
+};
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+bool needs_no_escape(std::string_view text) {
+  const auto special = [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; };
+  return std::ranges::none_of(text, special) && is_valid_utf8(text);
+}
+
+std::string json_string(std::string_view text) {
+  if (needs_no_escape(text)) {
+    return std::string(1, '"').append(text) + '"';
+  }
+  const std::string valid = to_valid_utf8(text);
+  StringOutput output;
+  rapidjson::Writer<StringOutput>(output).String(valid.data(),
+                                                 static_cast<rapidjson::SizeType>(valid.size()));
+  return std::move(output.text);
+}
+
+bool is_valid_utf8(std::string_view text) {
+  for (skip_ascii_words(text); !text.empty(); skip_ascii_words(text)) {
+    if (!take_character(text).code_point) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::string to_valid_utf8(std::string_view text) {
+  if (is_valid_utf8(text)) {
+    return std::string(text);
+  }
+  std::string valid;
+  while (!text.empty()) {
+    const Character character = take_character(text);
+    valid += character.code_point ? character.bytes : "\uFFFD";
+  }
+  return valid;
+}
+
+std::string_view first_characters(std::string_view text, std::size_t count) {
+  std::string_view rest = text;
+  for (; count > 0 && !rest.empty(); --count) {
+    take_character(rest);
+  }
+  return text.substr(0, text.size() - rest.size());
+}
+
+std::string visible(std::string_view text, std::size_t limit) {
+  std::string line;
+  for (std::size_t width = 0; !text.empty();) {
+    const std::string shown = show_character(take_character(text));
+    width += shown.starts_with('\\') ? shown.size() : 1;
+    if (width > limit) {
+      return line + "…";
+    }
+    line += shown;
+  }
+  return line;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  // Backslashes pass too, since model text in a message has been escaped once already.
+  for (auto end = text.find_first_of("\\\n");; end = text.find_first_of("\\\n")) {
+    shown += visible(text.substr(0, end), text.size());
+    if (end == std::string_view::npos) {
+      return shown;
+    }
+    shown += text[end];
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::string duration_text(double seconds) {
+  const long long whole = std::llround(seconds);
+  if (whole < 60) {
+    return fmt::format("{} s", whole);
+  }
+  return whole < 3600 ? fmt::format("{} min {:02} s", whole / 60, whole % 60)
+                      : fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+namespace {
+
+std::string shell_word(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./:=,@+").find(static_cast<char>(letter)) != std::string::npos;
+  };
+  const auto printable = [](unsigned char letter) { return letter >= ' ' && letter < 0x7F; };
+  if (!word.empty() && std::ranges::all_of(word, plain)) {
+    return word;
+  }
+  if (std::ranges::all_of(word, printable) && word.find('\'') == std::string::npos) {
+    return "'" + word + "'";
+  }
+  std::string quoted = "$'";
+  for (const char letter : word) {
+    if (letter == '\'' || letter == '\\') {
+      quoted += '\\';
+    }
+    quoted += printable(letter) ? std::string(1, letter)
+                                : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
+  }
+  return quoted + "'";
+}
+
+}  // namespace
+
+std::string shell_line(const std::vector<std::string>& arguments) {
+  std::string line;
+  for (const std::string& argument : arguments) {
+    line += (line.empty() ? "" : " ") + shell_word(argument);
+  }
+  return line;
+}
+
+namespace {
+
+std::vector<std::string> split_at_any(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of(separators), text.size());
+    pieces.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+}  // namespace
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  return split_at_any(text, {&separator, 1});
+}
+
+std::vector<std::string> words_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string> words = split_at_any(text, separators);
+  std::erase(words, "");
+  return words;
+}
+
+std::string trim(std::string_view text) {
+  constexpr std::string_view space = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+  return std::string(text.substr(0, text.find_last_not_of(space) + 1));
+}
+
+bool is_listed(std::string_view word, std::string_view list) {
+  const std::vector<std::string> entries = words_of(list);
+  return std::ranges::find(entries, word) != entries.end();
+}
+
+}  // namespace qualify

@@ -1,0 +1,113 @@
+#include "folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "qualify/base/digest.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/base/file.hpp"
+#include "qualify/bundle/bundle.hpp"
+#include "qualify/bundle/layout.hpp"
+
+namespace qualify::bundle {
+namespace {
+
+namespace fs = std::filesystem;
+
+// People name an archive, the folder that it unpacks to, or a store of runs.
+std::string way_to_a_bundle(const fs::path& path) {
+  std::error_code unreadable;
+  if (fs::is_regular_file(path, unreadable)) {
+    return is_bundle(fs::absolute(path).parent_path())
+               ? "name the folder that it is in"
+               : "name a run's folder, and unpack an archive first";
+  }
+  std::set<fs::path> inside;
+  const fs::directory_iterator entries(path, unreadable);
+  if (unreadable) {
+    return unreadable.message();
+  }
+  for (const fs::directory_entry& entry : entries) {
+    if (is_bundle(entry.path())) {
+      inside.insert(entry.path());
+    }
+  }
+  return inside.empty() ? fmt::format("name the folder that holds a run's {}", layout::plan)
+                        : "name one of those inside it, such as " + inside.rbegin()->string();
+}
+
+}  // namespace
+
+bool is_bundle(const fs::path& folder) {
+  std::error_code unreadable;
+  return fs::exists(folder / layout::plan, unreadable) ||
+         fs::exists(folder / layout::journal, unreadable);
+}
+
+void refuse_as_no_bundle(const fs::path& path) {
+  throw InputError(fmt::format("{} is not a bundle: {}", path.string(), way_to_a_bundle(path)));
+}
+
+void require_outside(const std::filesystem::path& bundle, const std::filesystem::path& path) {
+  const std::filesystem::path folder = std::filesystem::canonical(bundle);
+  const std::filesystem::path place =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  if (std::ranges::mismatch(folder, place).in1 == folder.end()) {
+    throw InputError(fmt::format(
+        "{} is inside the bundle, where it would break the seal; name a place outside it",
+        path.string()));
+  }
+}
+
+namespace {
+
+// What is private, and whatever holds or quotes a prompt or a model's text.
+bool may_be_withheld(const std::string& name) {
+  return name.starts_with(layout::private_folder) ||
+         name.find(layout::observations_folder) != std::string::npos ||
+         name.starts_with(layout::inputs_folder) || name.starts_with(layout::reproducers_folder) ||
+         name == layout::decision;
+}
+
+}  // namespace
+
+std::set<std::string> list_bundle(const std::filesystem::path& bundle) {
+  namespace fs = std::filesystem;
+  std::set<std::string> names;
+  // `private` is closed to other users, who can still check the rest.
+  for (const auto& entry :
+       fs::recursive_directory_iterator(bundle, fs::directory_options::skip_permission_denied)) {
+    const std::string name = entry.path().lexically_relative(bundle).string();
+    const fs::file_type type = entry.symlink_status().type();
+    if (type == fs::file_type::regular) {
+      names.insert(name);
+    } else if (type != fs::file_type::directory) {
+      throw VerifyError(fmt::format("{}: a bundle holds only plain files and folders", name));
+    }
+  }
+  return names;
+}
+
+bool is_desktop_litter(const std::string& name) {
+  const std::string file = std::filesystem::path(name).filename();
+  return file == ".DS_Store" || file == "Thumbs.db" || file == "desktop.ini" ||
+         file.starts_with("._");
+}
+
+Subject describe_file(const std::filesystem::path& bundle, const std::string& name) {
+  const File file(bundle / name, O_RDONLY | O_NOFOLLOW);
+  std::vector<char> buffer(1 << 16);
+  Sha256 hash;
+  std::uint64_t bytes = 0;
+  while (const std::size_t count = file.read(buffer)) {
+    hash.update({buffer.data(), count});
+    bytes += count;
+  }
+  return {hash.hex(), bytes, may_be_withheld(name)};
+}
+
+}  // namespace qualify::bundle

@@ -1,0 +1,155 @@
+#include "qualify/bundle/identity.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "qualify/base/json_fields.hpp"
+
+namespace qualify::bundle {
+
+QUALIFY_JSON_FIELDS(FileIdentity, sha256, bytes)
+QUALIFY_JSON_FIELDS(ServerIdentity, dialect, version, context_tokens)
+QUALIFY_JSON_FIELDS(MachineIdentity, cpu, gpus, driver)
+QUALIFY_JSON_FIELDS(WeightFormat, names, complete)
+QUALIFY_JSON_FIELDS(Identity, unbound, contradicted, model_unlisted, weight_format, executables,
+                    libraries, weights, files, settings, server, machine, digest, process,
+                    reused_digests, withheld_digest)
+
+namespace {
+
+using Differences = std::vector<std::string>;
+using SettingMap = std::map<std::string, std::string>;
+
+bool is_withheld(std::string_view text) {
+  return text.find("withheld:") != std::string_view::npos;
+}
+
+void compare_files(std::string_view what, const std::vector<FileIdentity>& from,
+                   const std::vector<FileIdentity>& to, Differences& differences) {
+  const auto count_absent = [](const auto& files, const auto& others) {
+    return std::ranges::count_if(
+        files, [&](const FileIdentity& file) { return std::ranges::count(others, file) == 0; });
+  };
+  if (from != to) {
+    differences.push_back(fmt::format("the {} differ ({} gone, {} new)", what,
+                                      count_absent(from, to), count_absent(to, from)));
+  }
+}
+
+void compare_fact(std::string_view what, std::string_view from, std::string_view to,
+                  Differences& differences) {
+  if (from != to) {
+    differences.push_back(fmt::format("{} is {}, not {}", what, to.empty() ? "unknown" : to,
+                                      from.empty() ? "unknown" : from));
+  }
+}
+
+std::string show_setting(const SettingMap& settings, const std::string& name) {
+  const auto found = settings.find(name);
+  if (found == settings.end()) {
+    return "unset";
+  }
+  const std::string& value = found->second;
+  if (value.empty() || is_withheld(value)) {
+    return "set";
+  }
+  constexpr std::size_t short_digest = std::string_view("sha256:").size() + 12;
+  return value.starts_with("sha256:") ? value.substr(0, short_digest) : value;
+}
+
+void compare_settings(const SettingMap& from, const SettingMap& to, Differences& differences) {
+  std::vector<std::pair<std::string, std::string>> unshared;
+  std::ranges::set_symmetric_difference(from, to, std::back_inserter(unshared));
+  std::set<std::string> names;
+  for (const auto& [name, value] : unshared) {
+    names.insert(name);
+  }
+  const std::size_t withheld = std::erase_if(names, is_withheld);
+  for (const std::string& name : names) {
+    const std::string before = show_setting(from, name);
+    const std::string after = show_setting(to, name);
+    differences.push_back(before == after ? name + " has another value"
+                                          : fmt::format("{} is {}, not {}", name, after, before));
+  }
+  differences.insert(differences.end(), withheld, "a withheld setting differs");
+}
+
+std::string show_context(const ServerIdentity& server) {
+  return server.context_tokens ? std::to_string(*server.context_tokens) : "";
+}
+
+// Forgets the files that were added, provided that none has gone.
+void forget_additions(const std::vector<FileIdentity>& earlier, std::vector<FileIdentity>& later) {
+  if (std::ranges::includes(later, earlier)) {
+    later = earlier;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> identity_differences(const Identity& from, const Identity& to) {
+  Differences differences;
+  compare_files("executables", from.executables, to.executables, differences);
+  compare_files("libraries", from.libraries, to.libraries, differences);
+  compare_files("weights", from.weights, to.weights, differences);
+  compare_files("declared files", from.files, to.files, differences);
+  compare_settings(from.settings, to.settings, differences);
+  compare_fact("the server", from.server.dialect, to.server.dialect, differences);
+  compare_fact("the server's version", from.server.version, to.server.version, differences);
+  compare_fact("the context limit", show_context(from.server), show_context(to.server),
+               differences);
+  compare_fact("the CPU", from.machine.cpu, to.machine.cpu, differences);
+  compare_fact("the GPU", fmt::to_string(fmt::join(from.machine.gpus, " + ")),
+               fmt::to_string(fmt::join(to.machine.gpus, " + ")), differences);
+  compare_fact("the driver", from.machine.driver, to.machine.driver, differences);
+  return differences;
+}
+
+std::vector<std::string> independent_differences(const Identity& from, const Identity& to) {
+  Identity before = from;
+  Identity after = to;
+  for (Identity* identity : {&before, &after}) {
+    std::erase_if(identity->files, [&](const FileIdentity& file) {
+      return std::ranges::binary_search(identity->weights, file);
+    });
+  }
+  for (auto& [name, value] : after.settings) {
+    const auto earlier = before.settings.find(name);
+    if (before.weights != after.weights && value.starts_with("sha256:") &&
+        earlier != before.settings.end()) {
+      value = earlier->second;
+    }
+  }
+  if (before.settings != after.settings) {
+    after.server.context_tokens = before.server.context_tokens;
+  }
+  if (before.executables != after.executables || before.libraries != after.libraries) {
+    after.server.version = before.server.version;
+  }
+  return identity_differences(before, after);
+}
+
+std::vector<std::string> identity_drift(const Identity& earlier, const Identity& later) {
+  if (earlier.unbound.empty() && !later.unbound.empty()) {
+    return {later.unbound};
+  }
+  Identity comparable = later;
+  forget_additions(earlier.executables, comparable.executables);
+  forget_additions(earlier.libraries, comparable.libraries);
+  if (earlier.weights.empty()) {
+    comparable.weights.clear();
+    std::erase_if(comparable.settings, [&](const auto& setting) {
+      return setting.first.starts_with(worker_setting_prefix) &&
+             !earlier.settings.contains(setting.first);
+    });
+  }
+  // Ollama states a context limit only while a model is loaded.
+  if (!earlier.server.context_tokens || !later.server.context_tokens) {
+    comparable.server.context_tokens = earlier.server.context_tokens;
+  }
+  return identity_differences(earlier, comparable);
+}
+
+}  // namespace qualify::bundle

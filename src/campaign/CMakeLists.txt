@@ -1,1 +1,0 @@
-qualify_module(campaign USES evidence LIBRARIES PkgConfig::re2 PkgConfig::tomlplusplus)

@@ -1,0 +1,96 @@
+#include "qualify/campaign/lineage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "qualify/base/json_fields.hpp"
+
+namespace qualify::campaign {
+
+QUALIFY_JSON_FIELDS(RerunRule, passes, of_last)
+QUALIFY_JSON_FIELDS(CandidateResult, variant, outcome, server, kernels, reasons, terms)
+QUALIFY_JSON_FIELDS(EarlierRun, nonce, created, seal, bundle, verdict, smoke, terms, reruns, judged)
+QUALIFY_JSON_FIELDS(EarlierRuns, store_found, runs, left_out)
+
+namespace {
+
+std::vector<std::string> subjects_of(const EarlierRun& run, const CandidateResult& judged) {
+  std::vector<std::string> subjects;
+  for (const auto* digests : {&judged.server, &judged.kernels}) {
+    for (const std::string& digest : *digests) {
+      subjects.push_back(run.terms_of(judged) + digest);
+    }
+  }
+  return subjects;
+}
+
+// The plan is made before any identity is observed, so it must serve whichever one turns up. It is
+// shown the runs newest first.
+class Relevance {
+ public:
+  explicit Relevance(const std::vector<EarlierRun>& all) {
+    for (const EarlierRun& run : all) {
+      for (const CandidateResult& judged : run.judged) {
+        if (judged.outcome == judged_as::failed) {
+          const std::vector<std::string> subjects = subjects_of(run, judged);
+          ever_failed_.insert(subjects.begin(), subjects.end());
+        }
+      }
+    }
+  }
+
+  bool bears_on_a_decision(const EarlierRun& run) {
+    bool bears = run.suspect();
+    for (const CandidateResult& judged : run.judged) {
+      if (judged.outcome != judged_as::undecided) {
+        bears = is_in_a_window(run, judged) || bears;
+        bears = is_latest_failure(run, judged) || bears;
+      }
+    }
+    return bears;
+  }
+
+ private:
+  bool is_in_a_window(const EarlierRun& run, const CandidateResult& judged) {
+    bool within = false;
+    for (const std::string& subject : subjects_of(run, judged)) {
+      within = (ever_failed_.contains(subject) && ++seen_[subject] <= RerunRule::widest) || within;
+    }
+    return within;
+  }
+
+  // Under each rule apart, since a failure that ran under none blocks for good.
+  bool is_latest_failure(const EarlierRun& run, const CandidateResult& judged) {
+    return judged.outcome == judged_as::failed &&
+           failures_
+               .insert(fmt::format("{} {}", fmt::join(subjects_of(run, judged), " "),
+                                   Json(run.reruns).dump()))
+               .second;
+  }
+
+  std::set<std::string> ever_failed_;
+  std::map<std::string, std::int64_t> seen_;
+  std::set<std::string> failures_;
+};
+
+}  // namespace
+
+EarlierRuns runs_worth_naming(std::vector<EarlierRun> all, bool store_found) {
+  Relevance relevance(all);
+  EarlierRuns named{store_found};
+  std::ranges::reverse(all);
+  for (EarlierRun& run : all) {
+    if (relevance.bears_on_a_decision(run) || std::ssize(named.runs) < RerunRule::widest) {
+      named.runs.push_back(std::move(run));
+    } else {
+      ++named.left_out;
+    }
+  }
+  std::ranges::reverse(named.runs);
+  return named;
+}
+
+}  // namespace qualify::campaign

@@ -1,0 +1,71 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "document/document.hpp"
+#include "load/consistency.hpp"
+#include "qualify/campaign/plan.hpp"
+#include "schema/campaign_keys.hpp"
+#include "schema/conform.hpp"
+#include "typed.hpp"
+
+namespace qualify::campaign {
+namespace {
+
+// Only keys that change a grade, and no action, can be changed after the fact. None has a default
+// here, so that one which the file leaves out stays as it was.
+Shape policy_file_shape(const StepKinds& kinds) {
+  const auto keep = [](std::vector<Key> keys, const std::vector<std::string>& names) {
+    std::erase_if(keys, [&](const Key& key) { return std::ranges::count(names, key.name) == 0; });
+    for (Key& key : keys) {
+      key.fallback.clear();
+    }
+    return keys;
+  };
+  std::vector<Key> step = keep(find_kind(kinds, "top_p")->keys, {"policy", "mass_tolerance"});
+  step.push_back(required_key("id", shape::name(), "The top_p step to grade anew."));
+  std::vector<Key> keys = keep(campaign_shape(kinds).keys, {"gate", "policy", "require"});
+  keys.push_back({"step", shape::list(shape::table(std::move(step))), ""});
+  return shape::table(std::move(keys));
+}
+
+void change_steps(const Json& changes, Json& steps, Complaints& complaints) {
+  for (std::size_t index = 0; index < changes.size(); ++index) {
+    const Json& change = changes[index];
+    const auto step = std::find_if(steps.begin(), steps.end(), [&](const Json& one) {
+      return one.at("id") == change.at("id") && one.at("kind") == "top_p";
+    });
+    if (step == steps.end()) {
+      complaints.at_value("/step/" + std::to_string(index) + "/id",
+                          "the bundle has no top_p step with this id");
+    } else {
+      step->update(change);
+    }
+  }
+}
+
+}  // namespace
+
+Campaign what_if(const bundle::Bundle& bundle, const Plan& plan,
+                 const std::filesystem::path& policy_file, const StepKinds& kinds) {
+  SourceText source;
+  const Json document = read_document(policy_file, source);
+  Complaints complaints(source);
+  Conformer conformer(kinds, complaints);
+  Json changes = conformer.conform(policy_file_shape(kinds), document, "");
+  complaints.raise();
+
+  Json data;
+  bundle.use_plan([&](const Json& stored) { data = stored.at("campaign"); });
+  change_steps(changes["step"], data.at("step"), complaints);
+  changes.erase("step");
+  data.update(changes);
+  const Value changed(conformer.conform(campaign_shape(kinds), data, ""));
+  complaints.raise();
+
+  Campaign campaign = typed_campaign(changed, kinds);
+  check_steps_and_gates(campaign, plan.inputs, complaints);
+  complaints.raise();
+  return campaign;
+}
+
+}  // namespace qualify::campaign

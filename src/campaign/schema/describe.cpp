@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "campaign_keys.hpp"
+#include "conform.hpp"
+#include "qualify/campaign/step_kind.hpp"
+
+namespace qualify::campaign {
+
+std::string describe(const Shape& shape) {
+  switch (shape.type) {
+    case Type::boolean:
+      return "true or false";
+    case Type::integer:
+      return fmt::format("a whole number from {:.0f} to {:.0f}", shape.least, shape.most);
+    case Type::number:
+      return fmt::format("a number from {:g} to {:g}", shape.least, shape.most);
+    case Type::duration:
+      return R"(seconds or a time such as "90s", "10m" or "1h30m")";
+    case Type::choice:
+      return fmt::format("one of \"{}\"", fmt::join(shape.choices, "\", \""));
+    case Type::name:
+      return "a name of letters, digits, - and _";
+    case Type::label:
+    case Type::text:
+      return "text";
+    case Type::path:
+    case Type::input:
+      return "a path";
+    case Type::list:
+      return fmt::format(fmt::runtime(shape.or_one ? "{}, or a list of such" : "a list, each {}"),
+                         describe(shape.item.front()));
+    case Type::map:
+      return "a table, each value " + describe(shape.item.front());
+    case Type::either: {
+      std::vector<std::string> each(shape.item.size());
+      std::ranges::transform(shape.item, each.begin(), describe);
+      return fmt::to_string(fmt::join(each, "; or "));
+    }
+    case Type::any:
+    case Type::table:
+    case Type::step:
+      break;
+  }
+  return "a table";
+}
+
+namespace {
+
+std::string default_cell(const Key& key) {
+  if (key.required) {
+    return "required";
+  }
+  return key.fallback.empty() ? "" : '`' + key.fallback + '`';
+}
+
+std::string key_section(std::string_view heading, std::string_view summary,
+                        const std::vector<Key>& keys) {
+  std::string text =
+      fmt::format("\n## {}\n\n{}\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n",
+                  heading, summary);
+  for (const Key& key : keys) {
+    text += fmt::format("| `{}` | {} | {} | {} |\n", key.name,
+                        key.shape.type == Type::duration ? "a duration" : describe(key.shape),
+                        default_cell(key), key.help);
+  }
+  return text;
+}
+
+const Shape& table_within(const Shape& shape) {
+  return shape.type == Type::list || shape.type == Type::map ? shape.item.front() : shape;
+}
+
+// For a key that holds tables, and for those within it.
+std::string table_sections(const Key& key, const std::string& prefix) {
+  const std::vector<Key>& keys = table_within(key.shape).keys;
+  std::string text = keys.empty() ? "" : key_section('`' + prefix + key.name + '`', key.help, keys);
+  for (const Key& inner : keys) {
+    text += table_sections(inner, fmt::format("{}{}.", prefix, key.name));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string key_reference(const StepKinds& kinds) {
+  const Shape campaign = campaign_shape(kinds);
+  std::string text = fmt::format(
+      "# Campaign keys\n\n`qualify schema --format markdown` prints this page. A duration is {}.\n",
+      describe(shape::duration()));
+  text += key_section("Top level", "[Campaigns](campaigns.md) shows how they fit together.",
+                      campaign.keys);
+  const auto keys_of = [&](const char* name) {
+    return table_within(std::ranges::find(campaign.keys, name, &Key::name)->shape).keys;
+  };
+  const std::vector<Key> profile_keys = keys_of("candidate");
+  text +=
+      key_section("Profiles", "`[incumbent]`, `[candidate]`, `[[variant]]` and `[control.NAME]`.",
+                  profile_keys);
+  for (const Key& key : campaign.keys) {
+    Key own = {key.name, table_within(key.shape), key.help};
+    if (std::ranges::count(own.shape.keys, "ready_timeout", &Key::name) > 0) {
+      std::erase_if(own.shape.keys, [&](const Key& inner) {
+        return std::ranges::count(profile_keys, inner.name, &Key::name) > 0;
+      });
+    }
+    text += table_sections(own, "");
+  }
+  for (const StepKind* kind : kinds) {
+    std::vector<Key> keys = step_keys(*kind);
+    std::erase_if(keys, [](const Key& key) { return key.name == "kind"; });
+    text += key_section("Step `" + kind->name + '`', kind->summary, keys);
+  }
+  return text;
+}
+
+}  // namespace qualify::campaign

@@ -1,1 +1,0 @@
-qualify_module(client USES protocol LIBRARIES CURL::libcurl Threads::Threads)

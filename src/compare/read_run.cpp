@@ -1,0 +1,159 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "pair_rows.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/decide/withheld.hpp"
+#include "shard_roll.hpp"
+
+namespace qualify::compare {
+namespace {
+
+using steps::ReplayRow;
+using steps::RowKey;
+
+// Why none of the profile's answers can be believed; empty if they can.
+std::string why_unfit(const decide::StoredRun& run, const std::string& profile) {
+  const decide::Timeline& timeline = run.timeline;
+  if (timeline.end && timeline.end->signal != 0) {
+    return fmt::format("the run was interrupted by signal {}", timeline.end->signal);
+  }
+  if (!run.bundle.seal_sha256() || !timeline.end || timeline.reopenings > 0) {
+    return "the run has no final seal: it was killed, or is still going";
+  }
+  const bundle::Identity* before = timeline.identity(profile, bundle::moment::before);
+  const bundle::Identity* after = timeline.identity(profile, bundle::moment::after);
+  if (before == nullptr || after == nullptr) {
+    return timeline.failures.empty()
+               ? "the trial ended before this profile had answered"
+               : fmt::format("the trial ended early: {} {}", timeline.failures.front().profile,
+                             timeline.failures.front().message);
+  }
+  if (!before->unbound.empty() &&
+      (before->contradicted || !run.plan.campaign.declared_identity_suffices)) {
+    return "its answers cannot be tied to a process: " + before->unbound;
+  }
+  if (const auto changes = decide::changes_during_the_run(timeline, profile, *before);
+      !changes.empty()) {
+    return fmt::format("its server changed during the run: {}", fmt::join(changes, "; "));
+  }
+  return "";
+}
+
+class RunReader {
+ public:
+  explicit RunReader(const NamedRun& source) : result_{source} {}
+
+  void add_absence(const std::string& why) {
+    result_.bindings.emplace_back();
+    note_cause(why);
+  }
+
+  void add(const decide::StoredRun& run) {
+    roll_.add(run);
+    result_.bindings.push_back({run.bundle.plan_sha256(), run.bundle.seal_sha256().value_or(""),
+                                run.bundle.signer().id()});
+    for (const SetPlace& place : sets_of(run.plan.campaign, result_.source.profile)) {
+      const campaign::Step& step = *place.step;
+      if (decide::is_withheld(run, step, place.profile)) {
+        throw InputError(
+            fmt::format("{} is a published copy that withholds the step {}; compare the original",
+                        result_.source.name, step.id));
+      }
+      Set& set = result_.sets[place.name];
+      const std::string unfit = why_unfit(run, place.profile);
+      const std::string shortfall = unfit.empty() ? add_rows(run, place, set) : unfit;
+      note_cause(shortfall);
+      if (!planned_.contains(place.name) &&
+          (!shortfall.empty() || !steps::shard_of(step.settings).is_whole())) {
+        planned_[place.name] = steps::planned_rows(step, run.plan.inputs);
+      }
+      set.acceptance = roll_.acceptance(step.id, place.profile);
+    }
+  }
+
+  ComparedRun finish(const std::optional<FanOut>& fan_out) && {
+    if (fan_out && result_.sets.empty()) {
+      planned_ = fan_out->planned;
+    }
+    if (!roll_.conflict().empty() || cause_.empty()) {
+      cause_ = roll_.conflict().empty() ? roll_.gap() : roll_.conflict();
+    }
+    for (auto& [step, keys] : planned_) {
+      fill_gaps(result_.sets[step], keys);
+    }
+    for (auto& [step, set] : result_.sets) {
+      std::ranges::sort(set.rows, comes_before);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void note_cause(const std::string& why) {
+    const std::string cause = of_part(result_.source, result_.bindings.size() - 1, why);
+    if (!why.empty() && cause_.find(cause) == std::string::npos) {
+      cause_ += cause_.empty() ? cause : "; " + cause;
+    }
+  }
+
+  // Returns why rows are left out, if any are.
+  static std::string add_rows(const decide::StoredRun& run, const SetPlace& place, Set& set) {
+    const auto keep = [&](const steps::Attempt& attempt) {
+      set.rows.push_back(steps::replay_row(attempt));
+    };
+    const std::optional<steps::Outcome> outcome =
+        decide::regrade_share(run, *place.step, place.profile, keep);
+    if (run.plan.run.smoke) {
+      return "this is a smoke run";
+    }
+    return outcome && outcome->finished ? outcome->cut_short : "the trial ended before this row";
+  }
+
+  void fill_gaps(Set& set, const std::vector<RowKey>& keys) const {
+    if (!roll_.conflict().empty()) {
+      set.rows.clear();
+    }
+    std::set<RowKey> present;
+    for (const ReplayRow& row : set.rows) {
+      present.insert(row.key);
+    }
+    for (const RowKey& key : keys) {
+      if (!present.contains(key)) {
+        set.rows.push_back({.key = key, .problem = cause_});
+      }
+    }
+  }
+
+  ComparedRun result_;
+  ShardRoll roll_;
+  std::map<std::string, std::vector<RowKey>> planned_;  // of the sets that may have gaps
+  std::string cause_;
+};
+
+}  // namespace
+
+ComparedRun read_run(const NamedRun& source, const Request& request,
+                     const std::vector<bundle::PublicKey>& trusted) {
+  RunReader reader(source);
+  for (const Part& part : source.parts) {
+    if (!part.absence.empty()) {
+      reader.add_absence(part.absence);
+      continue;
+    }
+    use_run(part.bundle, [&](const decide::StoredRun& run) {
+      decide::require_trusted(run, trusted);
+      reader.add(run);
+    });
+  }
+  ComparedRun run = std::move(reader).finish(request.fan_out);
+  if (request.fan_out) {
+    decide_run(run);
+  } else if (run.sets.empty()) {
+    throw InputError(fmt::format("{} has no replay step on a profile called {}", source.name,
+                                 campaign::in_quotes(source.profile)));
+  }
+  return run;
+}
+
+}  // namespace qualify::compare

@@ -1,0 +1,110 @@
+#include "qualify/decide/pairing.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <unordered_map>
+
+namespace qualify::decide {
+namespace {
+
+using steps::Layer;
+
+constexpr std::size_t most_listed_failures = 3;
+
+std::unordered_map<std::string_view, const steps::Verdict*> by_case(const steps::Outcome* outcome) {
+  std::unordered_map<std::string_view, const steps::Verdict*> index;
+  if (outcome != nullptr) {
+    for (const steps::Verdict& verdict : outcome->verdicts) {
+      index[verdict.id] = &verdict;
+    }
+  }
+  return index;
+}
+
+}  // namespace
+
+bool PairedFailure::failed_alike() const {
+  if (baseline == nullptr || !baseline->failure) {
+    return false;
+  }
+  const steps::Failure& ours = *verdict->failure;
+  const steps::Failure& theirs = *baseline->failure;
+  const bool baseline_answered = theirs.layer == Layer::answer || theirs.layer == Layer::protocol;
+  const bool we_answered = ours.layer == Layer::answer && ours.cause != "empty_reply";
+  return baseline_answered && (we_answered || ours.cause == theirs.cause);
+}
+
+Attribution PairedFailure::attribution() const {
+  switch (verdict->failure->layer) {
+    case Layer::patch:
+      return Attribution::candidate;
+    case Layer::stock:
+      return Attribution::preexisting;
+    case Layer::control:
+    case Layer::harness:
+      return Attribution::harness;
+    default:
+      break;
+  }
+  if (failed_alike()) {
+    return Attribution::preexisting;
+  }
+  // A baseline that gave a wrong answer still shows that the request could be served.
+  const bool baseline_served =
+      baseline != nullptr && (!baseline->failure || baseline->failure->layer == Layer::answer);
+  return baseline_served ? Attribution::candidate : Attribution::unattributed;
+}
+
+std::vector<PairedFailure> pair_failures(const steps::Outcome& outcome,
+                                         const steps::Outcome* baseline) {
+  auto baselines = by_case(baseline);
+  std::vector<PairedFailure> failures;
+  for (const steps::Verdict& verdict : outcome.verdicts) {
+    if (verdict.failure) {
+      failures.push_back({&verdict, baselines[verdict.id]});
+    }
+  }
+  return failures;
+}
+
+stats::PairedPasses pair_passes(const steps::Outcome& outcome, const steps::Outcome& baseline) {
+  auto baselines = by_case(&baseline);
+  stats::PairedPasses passes;
+  for (const steps::Verdict& verdict : outcome.verdicts) {
+    const steps::Verdict* other = baselines[verdict.id];
+    if (other != nullptr && !other->failure) {
+      ++(verdict.failure ? passes.baseline_only : passes.both);
+    } else if (other != nullptr && !verdict.failure) {
+      ++passes.candidate_only;
+    }
+  }
+  return passes;
+}
+
+steps::Outcome by_sample(const steps::Outcome& outcome) {
+  std::map<std::string_view, std::shared_ptr<const steps::Failure>> failures;
+  for (const steps::Verdict& verdict : outcome.verdicts) {
+    auto& failure = failures[verdict.sample()];
+    failure = failure ? failure : verdict.failure;
+  }
+  steps::Outcome joined{.unlisted_passes = outcome.unlisted_passes};
+  for (const auto& [sample, failure] : failures) {
+    joined.verdicts.push_back({std::string(sample), failure});
+  }
+  return joined;
+}
+
+std::string list_failures(const std::vector<PairedFailure>& failures) {
+  std::string text;
+  for (std::size_t index = 0; index < std::min(failures.size(), most_listed_failures); ++index) {
+    const steps::Verdict& verdict = *failures[index].verdict;
+    text += fmt::format("\n{}: {}", verdict.id, verdict.failure->message);
+  }
+  if (failures.size() > most_listed_failures) {
+    text += fmt::format("\nand {} more", failures.size() - most_listed_failures);
+  }
+  return text;
+}
+
+}  // namespace qualify::decide

@@ -1,1 +1,0 @@
-qualify_module(exchange USES report LIBRARIES PkgConfig::archive PkgConfig::re2)

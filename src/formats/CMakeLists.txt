@@ -1,1 +1,0 @@
-qualify_module(formats USES evidence LIBRARIES PkgConfig::re2)

@@ -1,1 +1,0 @@
-qualify_module(gate USES campaign evidence stats steps)

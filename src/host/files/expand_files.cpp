@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+#include <re2/re2.h>
+#include <sys/stat.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <system_error>
+
+#include "file_stamp.hpp"
+#include "qualify/base/file.hpp"
+#include "qualify/base/json.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/host/hashing.hpp"
+
+namespace qualify::host {
+namespace {
+
+using PathSet = std::set<std::filesystem::path>;
+
+FileStamp require_stamp(const std::filesystem::path& path) {
+  const auto stamp = stamp_of(path);
+  if (!stamp) {
+    throw std::system_error(errno, std::generic_category(), "cannot read " + path.string());
+  }
+  return *stamp;
+}
+
+void add_shard(const std::filesystem::path& shard, const std::filesystem::path& named,
+               PathSet& files) {
+  if (!files.contains(shard) && !stamp_of(shard)) {
+    throw std::runtime_error(
+        fmt::format("cannot read {}: its shard {} is missing", named.string(), shard.string()));
+  }
+  files.insert(shard);
+}
+
+void add_with_numbered_shards(const std::filesystem::path& file, PathSet& files) {
+  static const RE2 numbered(R"((.*)-\d{5}-of-(\d{5,6})(\.gguf|\.safetensors))");
+  std::string stem;
+  std::string count;
+  std::string extension;
+  if (files.contains(file)) {
+    return;
+  }
+  files.insert(file);
+  if (!RE2::FullMatch(file.filename().string(), numbered, &stem, &count, &extension)) {
+    return;
+  }
+  const auto shard = [&](int number) {
+    return file.parent_path() / fmt::format("{}-{:05}-of-{}{}", stem, number, count, extension);
+  };
+  // Most models count from 1. Some count from 0, and then may or may not reach `count`.
+  const int last = parse_integer<int>(count).value_or(0);
+  const bool from_zero = stamp_of(shard(0)).has_value();
+  for (int number = from_zero ? 0 : 1; number <= last; ++number) {
+    if (!from_zero || number < last || stamp_of(shard(number))) {
+      add_shard(shard(number), file, files);
+    }
+  }
+}
+
+void add_with_indexed_shards(const std::filesystem::path& index, PathSet& files) {
+  const std::string text = read_file(index, bundle::layout::max_file_bytes);
+  std::set<std::string> shards;
+  try {
+    const Json parsed = parse_json(text);
+    for (const Json& shard : parsed.at("weight_map")) {
+      shards.insert(shard.get<std::string>());
+    }
+  } catch (const std::exception& error) {
+    throw std::runtime_error(
+        fmt::format("cannot read the shard index {}: {}", index.string(), error.what()));
+  }
+  files.insert(index);
+  for (const std::string& shard : shards) {
+    add_shard(index.parent_path() / shard, index, files);
+  }
+}
+
+// What tools leave beside a model, and change without changing it.
+bool is_folder_noise(const std::filesystem::path& entry) {
+  return is_listed(entry.filename().string(),
+                   ".git .hg .svn .cache .locks .no_exist __pycache__ .DS_Store lost+found") ||
+         is_listed(entry.extension().string(), ".incomplete .lock .log .pid");
+}
+
+void add_folder(const std::filesystem::path& folder, std::set<Inode>& visited, PathSet& files) {
+  for (const std::filesystem::path& entry :
+       PathSet(std::filesystem::directory_iterator(folder), {})) {
+    if (is_folder_noise(entry)) {
+      continue;
+    }
+    const FileStamp stamp = require_stamp(entry);
+    if (S_ISDIR(stamp.mode) && visited.insert(stamp.inode).second) {
+      add_folder(entry, visited, files);
+    } else if (S_ISREG(stamp.mode)) {
+      add_with_numbered_shards(entry, files);
+    }
+  }
+}
+
+// A link to any of these leads back into the folder.
+std::set<Inode> folder_and_ancestors(std::filesystem::path folder) {
+  std::set<Inode> inodes;
+  for (auto stamp = stamp_of(folder); stamp && inodes.insert(stamp->inode).second;
+       stamp = stamp_of(folder)) {
+    folder /= "..";
+  }
+  return inodes;
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> expand_files(const std::filesystem::path& path) {
+  PathSet files;
+  if (S_ISDIR(require_stamp(path).mode)) {
+    std::set<Inode> visited = folder_and_ancestors(path);
+    add_folder(path, visited, files);
+  } else if (path.string().ends_with(".safetensors.index.json")) {
+    add_with_indexed_shards(path, files);
+  } else {
+    add_with_numbered_shards(path, files);
+  }
+  return {files.begin(), files.end()};
+}
+
+}  // namespace qualify::host

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "process/procfs.hpp"
+#include "qualify/host/hashing.hpp"
+
+namespace qualify::host {
+
+using Inode = std::pair<std::uint64_t, std::uint64_t>;  // the device, and the number on it
+
+// What the file system says of a file without reading it. No write leaves it the same, since a
+// program can set `modified` back but not `changed`.
+struct FileStamp {
+  Inode inode;
+  std::uint64_t bytes = 0;
+  WallTime modified;
+  WallTime changed;
+  std::optional<WallTime> born;  // where the file system records it
+  mode_t mode = 0;
+
+  bool operator==(const FileStamp&) const = default;
+};
+
+// Each is empty, with errno set, on failure.
+std::optional<FileStamp> stamp_of(const std::filesystem::path& path);
+std::optional<FileStamp> stamp_of_link(const std::filesystem::path& path);
+std::optional<FileStamp> stamp_of_descriptor(int descriptor);
+
+struct HashOutcome {
+  HashedFile file;
+  std::string error;  // empty on success
+};
+
+// As hash_files, but one file's failure does not stop the rest.
+std::vector<HashOutcome> try_hash_files(const std::vector<std::filesystem::path>& paths,
+                                        const HashOptions& options);
+
+}  // namespace qualify::host

@@ -1,0 +1,198 @@
+#include "qualify/host/hashing.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <future>
+#include <thread>
+
+#include "digest_cache.hpp"
+#include "file_stamp.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/file.hpp"
+
+namespace qualify::host {
+namespace {
+
+using namespace std::chrono_literals;
+
+// One file, under whichever of its names came first.
+struct HashJob {
+  FileStamp stamp;
+  HashOutcome outcome;
+  bool cacheable = false;
+};
+
+// A write in the same clock tick as the previous one leaves the stamp as it was, so a stamp vouches
+// only for bytes read after that tick. False if the file system's clock is too far ahead to wait.
+bool wait_out_timestamp_tick(const FileStamp& stamp) {
+  const bool whole_seconds = stamp.changed.time_since_epoch() % 1s == 0s;
+  const std::chrono::milliseconds tick = whole_seconds ? 2000ms : 20ms;
+  const auto remaining = stamp.changed + tick - std::chrono::system_clock::now();
+  if (remaining > 2 * tick) {
+    return false;
+  }
+  std::this_thread::sleep_for(remaining);
+  return true;
+}
+
+// Counts the cores that a cpuset or taskset leaves us, unlike hardware_concurrency.
+std::size_t usable_cores() {
+  cpu_set_t cores;
+  return ::sched_getaffinity(0, sizeof cores, &cores) == 0
+             ? CPU_COUNT(&cores)
+             : std::max(1U, std::thread::hardware_concurrency());
+}
+
+// SHA-256 cannot split a file between cores. Starting the largest first ends the batch soonest.
+class HashPool {
+ public:
+  explicit HashPool(std::vector<HashJob*> jobs) : jobs_(std::move(jobs)) {
+    std::ranges::sort(jobs_, std::greater(), [](const HashJob* job) { return job->stamp.bytes; });
+    for (const HashJob* job : jobs_) {
+      total_bytes_ += job->stamp.bytes;
+    }
+    while (workers_.size() < std::min(usable_cores(), jobs_.size())) {
+      workers_.push_back(std::async(std::launch::async, &HashPool::work, this));
+    }
+  }
+  ~HashPool() { stopping_ = true; }
+
+  // False if cancelled.
+  bool wait(const HashOptions& options) {
+    for (const std::future<void>& worker : workers_) {
+      do {
+        if (options.cancelled && options.cancelled()) {
+          return false;
+        }
+        report(options, std::min(bytes_read_.load(), total_bytes_));
+      } while (worker.wait_for(100ms) != std::future_status::ready);
+    }
+    report(options, total_bytes_);
+    return true;
+  }
+
+ private:
+  void report(const HashOptions& options, std::uint64_t done) const {
+    if (options.progress && total_bytes_ > 0) {
+      options.progress(done, total_bytes_);
+    }
+  }
+
+  void work() {
+    std::vector<char> buffer(std::size_t{256} << 10);  // stays in the core's cache
+    for (std::size_t index = next_++; index < jobs_.size() && !stopping_; index = next_++) {
+      HashJob& job = *jobs_[index];
+      try {
+        const bool steady = read_once(job, buffer) || read_once(job, buffer);
+        if (!steady) {
+          job.outcome.error = fmt::format("cannot hash {}: it keeps changing while it is read",
+                                          job.outcome.file.path.string());
+        }
+      } catch (const std::exception& error) {
+        job.outcome.error = error.what();
+      }
+    }
+  }
+
+  // False if the file changed meanwhile, or the pool is stopping.
+  bool read_once(HashJob& job, std::span<char> buffer) {
+    const File file(job.outcome.file.path, O_RDONLY | O_NONBLOCK);
+    ::posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_SEQUENTIAL);
+    const FileStamp before = stamp_of_descriptor(file.descriptor()).value();
+    const bool settled = wait_out_timestamp_tick(before);
+    Sha256 hash;
+    std::uint64_t bytes = 0;
+    while (const std::size_t count = file.read(buffer)) {
+      bytes += count;
+      bytes_read_ += count;
+      if (stopping_ || bytes > before.bytes) {
+        return false;
+      }
+      hash.update({buffer.data(), count});
+    }
+    if (stamp_of_descriptor(file.descriptor()) != before) {
+      return false;
+    }
+    job.stamp = before;
+    job.outcome.file.identity = {hash.hex(), bytes};
+    job.cacheable = settled;
+    return true;
+  }
+
+  std::vector<HashJob*> jobs_;
+  std::uint64_t total_bytes_ = 0;
+  std::atomic<std::uint64_t> bytes_read_ = 0;
+  std::atomic<std::size_t> next_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::vector<std::future<void>> workers_;  // last, so that they are joined first
+};
+
+void complete_jobs(std::map<Inode, HashJob>& jobs, const HashOptions& options) {
+  DigestCache cache(options.cache);
+  std::vector<HashJob*> unknown;
+  for (auto& [inode, job] : jobs) {
+    if (const auto sha256 = cache.find(job.stamp)) {
+      job.outcome.file.identity = {*sha256, job.stamp.bytes};
+      job.outcome.file.reused = true;
+    } else {
+      unknown.push_back(&job);
+    }
+  }
+  const bool finished = HashPool(unknown).wait(options);
+  // Also after a cancellation, so that the next run goes on from here.
+  for (const HashJob* job : unknown) {
+    if (job->cacheable) {
+      cache.add(job->stamp, job->outcome.file.identity.sha256);
+    }
+  }
+  cache.save();
+  if (!finished) {
+    throw HashingCancelled();
+  }
+}
+
+}  // namespace
+
+std::vector<HashOutcome> try_hash_files(const std::vector<std::filesystem::path>& paths,
+                                        const HashOptions& options) {
+  std::vector<HashOutcome> outcomes(paths.size());
+  std::map<Inode, HashJob> jobs;
+  std::map<std::size_t, const HashJob*> job_of_path;
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    const auto stamp = stamp_of(paths[index]);
+    if (stamp && S_ISREG(stamp->mode)) {
+      const HashJob job{*stamp, {.file = {paths[index]}}};
+      job_of_path[index] = &jobs.emplace(stamp->inode, job).first->second;
+    } else {
+      const char* const cause = stamp ? "not a regular file" : std::strerror(errno);
+      outcomes[index] = {{paths[index]},
+                         fmt::format("cannot hash {}: {}", paths[index].string(), cause)};
+    }
+  }
+  complete_jobs(jobs, options);
+  for (const auto& [index, job] : job_of_path) {
+    outcomes[index] = job->outcome;
+    outcomes[index].file.path = paths[index];
+  }
+  return outcomes;
+}
+
+std::vector<HashedFile> hash_files(const std::vector<std::filesystem::path>& paths,
+                                   const HashOptions& options) {
+  std::vector<HashedFile> files;
+  for (HashOutcome& outcome : try_hash_files(paths, options)) {
+    if (!outcome.error.empty()) {
+      throw std::runtime_error(outcome.error);
+    }
+    files.push_back(std::move(outcome.file));
+  }
+  return files;
+}
+
+}  // namespace qualify::host

@@ -1,0 +1,125 @@
+#include "command_line.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "qualify/base/text.hpp"
+#include "setting_rules.hpp"
+
+namespace qualify::host {
+namespace {
+
+bool is_interpreter(const std::filesystem::path& executable) {
+  static const RE2 name(R"((python|pypy|node|nodejs|ruby|perl|bash|dash|sh)[\d.]*t?)");
+  return RE2::FullMatch(executable.filename().string(), name);
+}
+
+// Negative numbers are values.
+bool looks_like_flag(const std::string& word) {
+  static const RE2 flag(R"((?s)--?[[:alpha:]].*)");
+  return RE2::FullMatch(word, flag);
+}
+
+class CommandLineParser {
+ public:
+  explicit CommandLineParser(const std::vector<std::string>& words) : line_{.masked = words} {
+    std::ranges::transform(words, line_.masked.begin(), mask_embedded_secrets);
+  }
+
+  CommandLine parse(bool interpreted) && {
+    if (interpreted) {
+      read_interpreter_options();
+      line_.overwritten = line_.script.empty() && line_.module.empty() && line_.arguments.empty();
+    }
+    while (!at_end()) {
+      if (looks_like_flag(peek())) {
+        read_flag();
+      } else {
+        read_positional();
+      }
+    }
+    return std::move(line_);
+  }
+
+ private:
+  bool at_end() const { return next_ >= line_.masked.size(); }
+  const std::string& peek() const { return line_.masked[next_]; }
+  std::string& take() { return line_.masked[next_++]; }
+  bool value_follows() const { return !at_end() && !looks_like_flag(peek()); }
+
+  // These have their own meanings: Python's -m is a module, not a model.
+  void read_interpreter_options() {
+    while (!at_end() && looks_like_flag(peek())) {
+      const std::string option = take();
+      const std::string value = is_listed(option, "-m -c -e -W -X") && !at_end() ? take() : "";
+      if (option == "-m") {
+        line_.module = value;
+        return;
+      }
+      line_.arguments.push_back({"interpreter " + option, value});
+      if (option == "-c" || option == "-e") {
+        return;
+      }
+    }
+    if (!at_end()) {
+      line_.script = take();
+    }
+  }
+
+  void read_flag() {
+    std::string& word = take();
+    const std::size_t equals = word.find('=');
+    const bool joined = equals != std::string::npos;
+    const std::string following = value_follows() ? peek() : "";
+    Argument flag{.value = joined ? word.substr(equals + 1) : ""};
+    flag.name = canonical_flag(word.substr(0, equals), joined ? flag.value : following);
+    if (kind_of_setting(flag.name) == SettingKind::secret) {
+      mask_secret(word, flag.name);
+      return;
+    }
+    if (!joined && !is_switch(flag.name) && value_follows()) {
+      flag.value = take();
+    }
+    while (takes_list(flag.name) && value_follows()) {
+      line_.arguments.push_back(flag);
+      flag.value = take();
+    }
+    line_.arguments.push_back(std::move(flag));
+  }
+
+  void mask_secret(std::string& word, const std::string& flag) {
+    if (const std::size_t equals = word.find('='); equals != std::string::npos) {
+      word.replace(equals + 1, std::string::npos, secret_mask);
+    } else if (!at_end() && !peek().starts_with("--")) {  // a key may start with a dash
+      take() = secret_mask;
+    }
+    while (takes_list(flag) && value_follows()) {
+      take() = secret_mask;
+    }
+  }
+
+  // `vllm serve MODEL` and `trtllm-serve MODEL` mean what --model does.
+  void read_positional() {
+    const std::string word = take();
+    const std::string program = line_.script.empty() ? line_.masked.front() : line_.script;
+    const bool subcommand = word == "serve";
+    serving_ = serving_ || subcommand || program.ends_with("trtllm-serve");
+    const bool model = serving_ && !subcommand &&
+                       std::ranges::count(line_.arguments, "--model", &Argument::name) == 0;
+    line_.arguments.push_back({model ? "--model" : positional_name, word});
+  }
+
+  CommandLine line_;
+  std::size_t next_ = 1;
+  bool serving_ = false;
+};
+
+}  // namespace
+
+CommandLine parse_command_line(const std::filesystem::path& executable,
+                               const std::vector<std::string>& words) {
+  return CommandLineParser(words).parse(is_interpreter(executable));
+}
+
+}  // namespace qualify::host

@@ -1,0 +1,201 @@
+#include "qualify/host/observe.hpp"
+
+#include <algorithm>
+#include <set>
+#include <system_error>
+
+#include "container/container_description.hpp"
+#include "qualify/base/text.hpp"
+#include "sidecar.hpp"
+#include "survey.hpp"
+
+namespace qualify::host {
+namespace {
+
+constexpr std::string_view known_proxies = R"(
+apache2 caddy cloudflared conmon containerd docker-proxy dockerd envoy gvproxy haproxy httpd kubectl
+litellm nc nc.openbsd ncat nginx openresty passt pasta pasta.avx2 podman rinetd rootlesskit
+rootlessport sglang-router slirp4netns socat ssh sshd sshd-session stunnel stunnel4 systemd
+systemd-socket-proxyd tailscaled traefik vllm-router
+)";
+
+std::string why_unseen(PortOwner::State state) {
+  if (state == PortOwner::State::remote) {
+    return "the server is on another host";
+  }
+  return state == PortOwner::State::hidden
+             ? "the process that owns the port belongs to another user"
+             : "no process on this host listens on the port";
+}
+
+void reject_proxy(const ProcessView& owner, Survey& survey) {
+  for (const std::filesystem::path& program : {owner.executable, {owner.command_line.script}}) {
+    if (is_listed(program.filename().string(), known_proxies)) {
+      survey.problems.push_back({"the port belongs to a proxy, " + program.filename().string() +
+                                     ", which hides the server behind it",
+                                 program.string()});
+    }
+  }
+}
+
+void survey_process(ProcessId id, bool worker, std::uint16_t port, Survey& survey) {
+  try {
+    if (const auto process = view_process(id)) {
+      survey_loaded_files(*process, worker, survey);
+      // A worker that was only forked has nothing to add to its parent's arguments.
+      if (!worker || process->command_line.masked != survey.processes.front().command_line.masked) {
+        survey_settings(*process, worker, port, survey);
+      }
+      survey.processes.push_back(*process);
+    }
+  } catch (const std::system_error& error) {
+    survey.problems.push_back({"one of the server's processes cannot be inspected", error.what()});
+  }
+}
+
+Survey survey_tree(ProcessId owner, std::uint16_t port) {
+  Survey survey;
+  survey_process(owner, false, port, survey);
+  if (survey.processes.empty()) {
+    return survey;
+  }
+  reject_proxy(survey.processes.front(), survey);
+  for (const ProcessId id : with_descendants({owner})) {
+    if (id != owner) {
+      survey_process(id, true, port, survey);
+    }
+  }
+  return survey;
+}
+
+// With SO_REUSEPORT any of several servers may answer, which is sound only if they are alike.
+void check_other_owners(const PortOwner& owner, const ObserveRequest& request, Survey& survey) {
+  const auto digest_of = [&](ProcessId root) {
+    Survey tree = survey_tree(root, request.endpoint.port);
+    tree.hash(request.hashing);
+    return tree.problems.empty() ? public_identity(tree, request).digest : "";
+  };
+  std::vector<ProcessId> covered = with_descendants({owner.processes.front()});
+  for (const ProcessId other : owner.processes) {
+    if (std::ranges::count(covered, other) > 0 || !is_running(other)) {
+      continue;
+    }
+    if (digest_of(other) != digest_of(owner.processes.front())) {
+      survey.problems.push_back(
+          {"different servers share the port", "process " + std::to_string(other.pid), true});
+    }
+    std::ranges::copy(with_descendants({other}), std::back_inserter(covered));
+  }
+}
+
+// "libggml-cpu.so.0.12.0" gives "libggml-cpu", so that a new version is a namesake of the old.
+std::string unversioned_name(const UsedFile& file) {
+  const std::string name = file.path.filename().string();
+  return name.substr(0, name.find(".so"));
+}
+
+// A restarted or idle server has not yet loaded all that it had before. Such a file is carried
+// over unless something has taken its place.
+void carry_over(const Survey& earlier, Survey& survey) {
+  const auto has_file = [](const Survey& in, const UsedFile& file) {
+    return std::ranges::any_of(in.files, [&](const UsedFile& other) {
+      return other.role == file.role && other.path.native() == file.path.native();
+    });
+  };
+  std::set<std::string> newcomers;
+  for (const UsedFile& file : survey.files) {
+    if (!has_file(earlier, file)) {
+      newcomers.insert(unversioned_name(file));
+    }
+  }
+  const bool unloaded = std::ranges::count(survey.files, FileRole::weights, &UsedFile::role) == 0;
+  for (UsedFile file : earlier.files) {
+    const bool on_demand = file.role == FileRole::library ||
+                           (file.role == FileRole::weights ? unloaded : file.of_worker);
+    if (on_demand && !has_file(survey, file) && !newcomers.contains(unversioned_name(file))) {
+      file.source = survey.processes.front().reach(file.path);
+      file.carried = true;
+      survey.add_file(std::move(file));
+    }
+  }
+  if (unloaded) {
+    std::ranges::copy_if(earlier.settings, std::back_inserter(survey.settings),
+                         &UsedSetting::of_worker);
+  }
+}
+
+void check_declared_weights(Survey& survey) {
+  const std::vector<bundle::FileIdentity> served = survey.identities(FileRole::weights);
+  std::string declared;
+  for (const UsedFile& file : survey.files) {
+    if (file.role == FileRole::declared && is_weight_file(file.path)) {
+      if (served.empty() || std::ranges::binary_search(served, file.identity)) {
+        return;
+      }
+      declared = file.path.string();
+    }
+  }
+  if (!declared.empty()) {
+    survey.problems.push_back(
+        {"the server uses none of the weight files that the campaign declares", declared, true});
+  }
+}
+
+ObservedIdentity conclude(const Survey& survey, const ObserveRequest& request, PortOwner owner) {
+  return {.identity = public_identity(survey, request),
+          .sidecar = write_sidecar(survey, request.endpoint, !request.machine.gpus.empty()),
+          .owner = std::move(owner)};
+}
+
+ObservedIdentity declared_identity(const ObserveRequest& request, const std::string& unbound) {
+  Survey survey{.problems = {{unbound}}};
+  survey.add_declared_files(request.files);
+  survey.hash(request.hashing);
+  return conclude(survey, request, {});
+}
+
+ObservedIdentity container_identity(ObserveRequest request) {
+  auto [survey, processes, elsewhere] = survey_container(request);
+  survey.add_declared_files(request.files);
+  survey.hash(request.hashing);
+  check_declared_weights(survey);
+  if (elsewhere) {
+    request.machine = {};
+  }
+  const auto state = processes.empty() ? PortOwner::State::hidden : PortOwner::State::found;
+  return conclude(survey, request, {state, processes});
+}
+
+}  // namespace
+
+ObservedIdentity observe_identity(const ObserveRequest& request) {
+  const PortOwner owner = find_port_owner(request.endpoint);
+  // This host's engine can say nothing of a server on another host. A command of the user's may.
+  if (request.container &&
+      (owner.state != PortOwner::State::remote || !request.container->command.arguments.empty())) {
+    return container_identity(request);
+  }
+  if (owner.state != PortOwner::State::found) {
+    ObserveRequest unseen = request;
+    if (owner.state == PortOwner::State::remote) {
+      unseen.machine = {};
+    }
+    ObservedIdentity observation = declared_identity(unseen, why_unseen(owner.state));
+    observation.owner = owner;
+    return observation;
+  }
+  Survey survey = survey_tree(owner.processes.front(), request.endpoint.port);
+  if (!survey.processes.empty()) {
+    carry_over(read_sidecar(request.earlier_sidecar), survey);
+  }
+  survey.add_declared_files(request.files);
+  survey.hash(request.hashing);
+  check_declared_weights(survey);
+  check_other_owners(owner, request, survey);
+  if (survey.processes.empty() || !is_running(owner.processes.front())) {
+    survey.problems.push_back({"the port's owner could not be observed to the end"});
+  }
+  return conclude(survey, request, owner);
+}
+
+}  // namespace qualify::host

@@ -1,0 +1,57 @@
+// Hashing ahead of a launch.
+#include <re2/re2.h>
+
+#include "qualify/base/text.hpp"
+#include "qualify/host/observe.hpp"
+#include "survey.hpp"
+
+namespace qualify::host {
+namespace {
+
+// The dynamic loader knows best where it would look. A script or a static executable has none.
+std::vector<std::filesystem::path> linked_libraries(Command command,
+                                                    const std::filesystem::path& executable) {
+  static const RE2 resolved(R"(\s*(?:\S+ => )?(/.*) \(0x\w+\))");
+  command.arguments = {"ldd", executable};
+  command.log.clear();
+  command.tree_tag.clear();
+  if (!find_executable(command)) {
+    return {};
+  }
+  std::vector<std::filesystem::path> libraries;
+  for (const std::string& line : split(capture_command(command, {}).output, '\n')) {
+    if (std::string path; RE2::FullMatch(line, resolved, &path)) {
+      libraries.emplace_back(path);
+    }
+  }
+  return libraries;
+}
+
+}  // namespace
+
+FrozenFiles prepare_identity(const Command& command,
+                             const std::vector<std::filesystem::path>& files,
+                             const HashOptions& options) {
+  Survey survey;
+  survey.add_declared_files(files);
+  const ProcessView process = view_command(command);
+  if (!process.executable.empty()) {
+    survey.add_file({FileRole::executable, process.executable, process.executable});
+    for (const std::filesystem::path& library : linked_libraries(command, process.executable)) {
+      survey.add_file({FileRole::library, library, library});
+    }
+  }
+  if (!command.arguments.empty()) {
+    survey_settings(process, false, 0, survey);
+  }
+  // Problems are left for the launch to show, with the server's own account of them.
+  survey.hash(options);
+  return {survey.identities(FileRole::executable), survey.identities(FileRole::library),
+          survey.identities(FileRole::weights), survey.identities(FileRole::declared)};
+}
+
+bundle::FileIdentity own_executable(const HashOptions& options) {
+  return hash_files({"/proc/self/exe"}, options).front().identity;
+}
+
+}  // namespace qualify::host

@@ -1,0 +1,49 @@
+// A process as it sees itself: a running one, or one that a command would start.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "command_line.hpp"
+#include "process/procfs.hpp"
+#include "qualify/host/process.hpp"
+
+namespace qualify::host {
+
+// From a path in a container to where this host sees it. Empty where this host does not.
+using Mounts = std::map<std::filesystem::path, std::filesystem::path>;
+
+struct ProcessView {
+  ProcessId id;
+  WallTime started = WallTime::max();
+  std::filesystem::path root = "/";  // where we find its "/": elsewhere if it is in a container
+  std::optional<Mounts> mounts;  // for a container whose "/" is closed to us: all that we can reach
+  std::filesystem::path folder;
+  std::filesystem::path executable;
+  CommandLine command_line;
+  Environment environment;
+
+  // Where we find a file that the process knows by an absolute path.
+  std::filesystem::path reach(const std::filesystem::path& path) const;
+  // The other way round.
+  std::filesystem::path known_as(const std::filesystem::path& source) const;
+  // Such a file cannot be read, and counts by the image's digest.
+  bool is_in_image(const std::filesystem::path& path) const;
+
+  // Empty when unset.
+  std::string variable(const std::string& name) const;
+
+  bool started_before(WallTime moment) const { return started < moment; }
+};
+
+// Empty if the process has ended. Throws std::system_error if it is not ours to inspect.
+std::optional<ProcessView> view_process(ProcessId id);
+
+ProcessView view_command(const Command& command);
+
+// Removes the " (deleted)" that /proc puts after a path that is gone, and says if there was one.
+bool strip_deleted_suffix(std::string& path);
+
+}  // namespace qualify::host

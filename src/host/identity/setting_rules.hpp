@@ -1,0 +1,46 @@
+// What a flag or a variable means for identity. Names are long flags with dashes ("--ctx-size") or
+// variables after a dollar sign ("$OMP_NUM_THREADS").
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace qualify::host {
+
+enum class SettingKind {
+  tuning,      // public, with its value where that is plain
+  model,       // names weights, which count by content
+  input,       // names another file that shapes answers, which counts by content
+  incidental,  // where the server listens, logs or keeps state: no part of its identity
+  secret,      // no part of it either, and masked in the sidecar
+  other,       // counts, but neither name nor value is public
+};
+
+SettingKind kind_of_setting(const std::string& name);
+
+// One spelling for all of a flag's aliases.
+std::string canonical_flag(std::string flag, std::string_view value);
+
+// Whether the flag is known to take no value, or several.
+bool is_switch(const std::string& flag);
+bool takes_list(const std::string& flag);
+
+// Whether the flag's value may hold model folders or hub names among other text.
+bool embeds_models(const std::string& flag);
+
+bool is_relevant_variable(std::string_view name);
+
+// Short, and with no room for a path, a URL, an address or a GPU's UUID.
+bool is_plain_value(const std::string& value);
+
+// Keys are never written, not even to a private sidecar.
+
+inline constexpr std::string_view secret_mask = "***";
+
+// Takes a name in lower case with dashes: "api-key" is one, "max-tokens" and "eos-token" are not.
+bool names_a_secret(const std::string& name);
+
+// Masks what sits inside a longer text: a URL's credentials, a key in JSON or in a shell line.
+std::string mask_embedded_secrets(std::string text);
+
+}  // namespace qualify::host

@@ -1,0 +1,150 @@
+// From a process's arguments and environment to the settings that count.
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "named_files.hpp"
+#include "qualify/base/text.hpp"
+#include "setting_rules.hpp"
+#include "survey.hpp"
+
+namespace qualify::host {
+namespace {
+
+class SettingsReader {
+ public:
+  SettingsReader(const ProcessView& process, bool worker, std::uint16_t port, Survey& survey)
+      : process_(process),
+        worker_(worker),
+        port_(fmt::format(R"(\b{}\b)", port)),
+        survey_(survey) {}
+
+  void read_program() {
+    const CommandLine& line = process_.command_line;
+    if (line.overwritten) {
+      survey_.problems.push_back({"the server has overwritten its own arguments with a title"});
+    }
+    if (!line.script.empty()) {
+      add_files(FileRole::executable, path_of(line.script));
+    }
+    if (!line.module.empty()) {
+      survey_.settings.push_back({.name = "module", .value = line.module, .public_name = true});
+      if (const auto source = locate_module(process_, line.module)) {
+        add_files(FileRole::executable, *source);
+      }
+    }
+  }
+
+  void read_arguments() {
+    for (const Argument& argument : process_.command_line.arguments) {
+      read(argument);
+    }
+  }
+
+  void read_environment() {
+    for (const auto& [name, value] : process_.environment) {
+      if (is_relevant_variable(name)) {
+        read({"$" + name, mask_embedded_secrets(value)});
+      }
+    }
+  }
+
+ private:
+  void read(const Argument& argument) {
+    const SettingKind kind = kind_of_setting(argument.name);
+    if (kind == SettingKind::incidental || kind == SettingKind::secret) {
+      return;
+    }
+    UsedSetting setting{.name = argument.name, .value = argument.value, .of_worker = worker_};
+    setting.public_name = kind != SettingKind::other || argument.name == positional_name;
+    if (kind == SettingKind::tuning) {
+      setting.public_value = is_plain_value(argument.value);
+    } else if (kind == SettingKind::input) {
+      setting.sources = add_inputs(argument);
+    } else if (const auto model = model_named_by(argument.value, kind)) {
+      setting.sources = add_files(FileRole::weights, *model);
+      setting.public_value = !setting.sources.empty();
+    } else {
+      add_models_inside(argument);
+      RE2::GlobalReplace(&setting.value, port_, "{port}");
+    }
+    survey_.settings.push_back(std::move(setting));
+  }
+
+  std::optional<std::filesystem::path> model_named_by(const std::string& value,
+                                                      SettingKind kind) const {
+    if (kind != SettingKind::model) {
+      return is_weight_file(value) ? locate(process_, value) : std::nullopt;
+    }
+    // Unlike a hub's name for a model, a weight file that is missing has been deleted.
+    const bool one_weight_file = is_weight_file(value) && value.find(',') == std::string::npos;
+    return one_weight_file ? path_of(value) : locate_model(process_, value);
+  }
+
+  // As in `--lora-scaled a.gguf:0.5`, `--lora-modules name=org/adapter` or a JSON value.
+  void add_models_inside(const Argument& argument) {
+    for (const std::string& piece : words_of(argument.value, R"(,=:{}"' )")) {
+      const bool is_model = is_weight_file(piece) ||
+                            (embeds_models(argument.name) && piece.find('/') != std::string::npos);
+      if (const auto model = is_model ? locate_model(process_, piece) : std::nullopt) {
+        add_files(FileRole::weights, *model);
+      }
+    }
+  }
+
+  // Such a flag may as well take a name or a text, which then counts as it stands.
+  std::vector<std::filesystem::path> add_inputs(const Argument& argument) {
+    std::vector<std::filesystem::path> sources;
+    for (const std::string& name : words_of(argument.value, argument.name[0] == '$' ? ": " : "")) {
+      const auto path = locate(process_, name);
+      if (!path) {
+        return {};
+      }
+      std::ranges::copy(add_files(FileRole::input, *path), std::back_inserter(sources));
+    }
+    return sources;
+  }
+
+  std::filesystem::path path_of(const std::string& name) const {
+    return locate(process_, name).value_or(process_.folder / name);
+  }
+
+  std::vector<std::filesystem::path> add_files(FileRole role, const std::filesystem::path& path) {
+    return survey_named_file(process_, {.role = role, .path = path, .of_worker = worker_}, survey_);
+  }
+
+  const ProcessView& process_;
+  bool worker_;
+  RE2 port_;
+  Survey& survey_;
+};
+
+bool serves_a_model(const ProcessView& process) {
+  return std::ranges::any_of(process.command_line.arguments, [&](const Argument& argument) {
+    return argument.name == "--model" && locate_model(process, argument.value);
+  });
+}
+
+}  // namespace
+
+void survey_settings(const ProcessView& process, bool worker, std::uint16_t port, Survey& survey) {
+  SettingsReader reader(process, worker, port, survey);
+  if (!worker) {
+    reader.read_program();
+    reader.read_arguments();
+    reader.read_environment();
+    return;
+  }
+  // A worker's arguments are mostly descriptor numbers and titles, which differ from run to run.
+  // They count where it is a server in its own right, as Ollama's runner is.
+  if (const auto script = locate(process, process.command_line.script)) {
+    survey_named_file(process, {.role = FileRole::executable, .path = *script, .of_worker = true},
+                      survey);
+  }
+  if (serves_a_model(process)) {
+    reader.read_arguments();
+  }
+}
+
+}  // namespace qualify::host

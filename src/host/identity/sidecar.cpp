@@ -1,0 +1,65 @@
+#include "sidecar.hpp"
+
+#include "qualify/base/json_fields.hpp"
+#include "qualify/host/machine.hpp"
+#include "setting_rules.hpp"
+
+namespace qualify::host {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(FileRole, {{FileRole::declared, "declared"},
+                                        {FileRole::executable, "executable"},
+                                        {FileRole::library, "library"},
+                                        {FileRole::weights, "weights"},
+                                        {FileRole::input, "input"}})
+QUALIFY_JSON_FIELDS(UsedFile, role, path, of_worker, carried, identity, reused)
+QUALIFY_JSON_FIELDS(UsedSetting, name, value, of_worker, public_name, public_value)
+QUALIFY_JSON_FIELDS(Problem, reason, detail)
+
+namespace {
+
+// Only the variables that bear on identity: nothing could tell which of the others are secret.
+Json describe_process(const ProcessView& process) {
+  Environment environment;
+  for (const auto& [name, value] : process.environment) {
+    if (is_relevant_variable(name)) {
+      const bool secret = kind_of_setting("$" + name) == SettingKind::secret;
+      environment[name] = secret ? std::string(secret_mask) : mask_embedded_secrets(value);
+    }
+  }
+  return {{"pid", process.id.pid},
+          {"started_ticks", process.id.started},
+          {"executable", process.executable},
+          {"folder", process.folder},
+          {"arguments", process.command_line.masked},
+          {"environment", environment}};
+}
+
+}  // namespace
+
+std::string write_sidecar(const Survey& survey, const Endpoint& endpoint, bool with_gpus) {
+  Json sidecar{{"host_name", host_name()},
+               {"endpoint", {{"host", endpoint.host}, {"port", endpoint.port}}},
+               {"gpu_uuids", Json::array()},
+               {"processes", Json::array()},
+               {"files", survey.files},
+               {"settings", survey.settings},
+               {"problems", survey.problems}};
+  for (const Gpu& gpu : with_gpus ? query_gpus() : std::vector<Gpu>()) {
+    sidecar["gpu_uuids"].push_back(gpu.uuid);
+  }
+  for (const ProcessView& process : survey.processes) {
+    sidecar["processes"].push_back(describe_process(process));
+  }
+  return pretty_json(sidecar);
+}
+
+Survey read_sidecar(const std::string& text) {
+  try {
+    const Json sidecar = parse_json(text);
+    return {.files = sidecar.at("files"), .settings = sidecar.at("settings")};
+  } catch (const std::exception&) {
+    return {};  // nothing is carried over, which can only show more drift
+  }
+}
+
+}  // namespace qualify::host

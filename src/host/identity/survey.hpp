@@ -1,0 +1,85 @@
+// What a server uses, with every path and value still in the clear. Filled in from its processes,
+// then hashed, then turned into the public identity and the private sidecar.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "process_view.hpp"
+#include "qualify/bundle/identity.hpp"
+#include "qualify/host/hashing.hpp"
+#include "qualify/host/observe.hpp"
+
+namespace qualify::host {
+
+enum class FileRole { executable, library, weights, input, declared };
+
+struct UsedFile {
+  FileRole role = FileRole::declared;
+  std::filesystem::path path;    // as the server knows it
+  std::filesystem::path source;  // where we read the bytes that it loaded
+  bool of_worker = false;        // and not of the port's owner
+  bool carried = false;          // from an earlier observation
+  bundle::FileIdentity identity;
+  bool reused = false;
+};
+
+struct UsedSetting {
+  std::string name;
+  std::string value;
+  bool of_worker = false;
+  bool public_name = false;
+  bool public_value = false;
+  // Files whose digest becomes the value once they are hashed.
+  std::vector<std::filesystem::path> sources;
+
+  bool operator==(const UsedSetting&) const = default;
+};
+
+// Something that leaves the identity unbound.
+struct Problem {
+  std::string reason;        // public
+  std::string detail;        // private
+  bool contradicts = false;  // it shows another server, not just an unseen one
+};
+
+struct Survey {
+  std::vector<ProcessView> processes;
+  std::vector<UsedFile> files;
+  std::vector<UsedSetting> settings;
+  std::vector<Problem> problems;
+  // These two for a container.
+  std::string image_sha256;
+  std::string instance;  // changes when it is restarted
+
+  // Ignores a file that is already there in that role.
+  void add_file(UsedFile file);
+  void add_declared_files(const std::vector<std::filesystem::path>& paths);
+
+  // Fills in digests. A declared file that cannot be read throws; any other is dropped, and is a
+  // problem unless it was carried over.
+  void hash(const HashOptions& options);
+
+  // Sorted, without repeats.
+  std::vector<bundle::FileIdentity> identities(FileRole role) const;
+};
+
+// "an executable", "a library" and so on.
+std::string describe_role(FileRole role);
+
+// By its name alone.
+bool is_weight_file(const std::filesystem::path& path);
+
+// The executable, and the libraries and weights that a running process has mapped or open.
+void survey_loaded_files(const ProcessView& process, bool worker, Survey& survey);
+
+// Settings, and the files that they name. Call it after survey_loaded_files. `port` is the one that
+// the server listens on, which no setting may depend on.
+void survey_settings(const ProcessView& process, bool worker, std::uint16_t port, Survey& survey);
+
+// The publishable form of a hashed survey. This is the only way from one to the other.
+bundle::Identity public_identity(const Survey& survey, const ObserveRequest& request);
+
+}  // namespace qualify::host

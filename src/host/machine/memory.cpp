@@ -1,0 +1,113 @@
+#include "qualify/host/memory.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "process/procfs.hpp"
+#include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/host/machine.hpp"
+
+namespace qualify::host {
+namespace {
+
+// A total stays empty until some part of it is known.
+void add_known(std::optional<std::uint64_t>& total, std::optional<std::uint64_t> part) {
+  if (part) {
+    total = total.value_or(0) + *part;
+  }
+}
+
+std::optional<std::uint64_t> resident_bytes_of(pid_t pid) {
+  const std::vector<std::string> sizes = words_of(read_or_empty(proc_path(pid, "statm")));
+  const auto pages = sizes.size() > 1 ? parse_integer<std::uint64_t>(sizes[1]) : std::nullopt;
+  return pages ? std::optional(*pages * ::sysconf(_SC_PAGESIZE)) : std::nullopt;
+}
+
+// From a file with a name and a number on each line.
+std::optional<std::int64_t> kernel_figure(const char* file, std::string_view name) {
+  const std::vector<std::string> words = words_of(read_or_empty(file));
+  const auto found = std::ranges::find(words, name);
+  return words.end() - found > 1 ? parse_integer<std::int64_t>(found[1]) : std::nullopt;
+}
+
+}  // namespace
+
+HostMemory host_memory() {
+  return {kernel_figure("/proc/meminfo", "MemFree:").value_or(0) / 1024,
+          kernel_figure("/proc/meminfo", "MemAvailable:").value_or(0) / 1024};
+}
+
+std::optional<std::int64_t> oom_kills() {
+  return kernel_figure("/proc/vmstat", "oom_kill");
+}
+
+std::optional<std::uint64_t> resident_bytes(const std::vector<ProcessId>& roots) {
+  std::optional<std::uint64_t> total;
+  for (const ProcessId process : with_descendants(roots)) {
+    add_known(total, resident_bytes_of(process.pid));
+  }
+  return total;
+}
+
+GpuMemory gpu_memory(const std::vector<ProcessId>& roots) {
+  GpuMemory memory;
+  const std::vector<Gpu> gpus = query_gpus();
+  if (gpus.empty()) {
+    return memory;
+  }
+  for (const Gpu& gpu : gpus) {
+    add_known(memory.whole_mib, gpu.used_mib);
+  }
+  const std::vector<ProcessId> tree = with_descendants(roots);
+  for (const GpuProcess& process : query_gpu_processes()) {
+    if (std::ranges::count(tree, process.pid, &ProcessId::pid) > 0) {
+      add_known(memory.processes_mib, process.used_mib);
+    }
+  }
+  return memory;
+}
+
+namespace {
+
+std::uint64_t cached_bytes_of(const std::filesystem::path& path) {
+  const std::uint64_t size = std::filesystem::file_size(path);
+  if (size == 0) {
+    return 0;
+  }
+  const auto page = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+  std::vector<unsigned char> pages((size + page - 1) / page);
+  const File file(path, O_RDONLY);
+  void* const mapping = ::mmap(nullptr, size, PROT_NONE, MAP_SHARED, file.descriptor(), 0);
+  if (mapping == MAP_FAILED) {
+    throw std::system_error(errno, std::generic_category(), "cannot map " + path.string());
+  }
+  ::mincore(mapping, size, pages.data());
+  ::munmap(mapping, size);
+  return page * std::ranges::count_if(pages, [](unsigned char state) { return (state & 1) != 0; });
+}
+
+}  // namespace
+
+std::uint64_t cached_bytes(const std::vector<std::filesystem::path>& files) {
+  std::uint64_t bytes = 0;
+  for (const std::filesystem::path& path : files) {
+    bytes += cached_bytes_of(path);
+  }
+  return bytes;
+}
+
+void drop_from_page_cache(const std::vector<std::filesystem::path>& files) {
+  for (const std::filesystem::path& path : files) {
+    const File file(path, O_RDONLY);
+    // The pages of a file that was only just downloaded cannot go until they are written out.
+    ::fdatasync(file.descriptor());
+    ::posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+  }
+}
+
+}  // namespace qualify::host

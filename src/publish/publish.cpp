@@ -1,0 +1,131 @@
+#include "qualify/publish/publish.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "archive.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/errors.hpp"
+#include "qualify/bundle/bundle.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/bundle/staging.hpp"
+#include "qualify/bundle/writer.hpp"
+#include "scan.hpp"
+#include "withholding.hpp"
+
+namespace qualify::publish {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t shortest_own_name = 5;
+
+void require_sound_request(const decide::StoredRun& run, const PublishRequest& request) {
+  if (!run.bundle.seal_sha256()) {
+    throw InputError(
+        "the run has no seal, so nothing says which files are its own; let it end, or run "
+        "`qualify restore` on it");
+  }
+  if (std::ranges::count(request.allowed, "") > 0) {
+    throw InputError("--allow needs the text to let through");
+  }
+  bundle::require_outside(run.bundle.folder(), request.out);
+  if (archive_stem(request.out) && fs::exists(request.out)) {
+    throw InputError(request.out.string() + " is there already; name a new file");
+  }
+  bundle::require_unused_folder(request.out);
+}
+
+// These have no shape that a pattern could know. A very short one would match ordinary words.
+std::map<std::string, std::string> own_names(const bundle::Bundle& bundle) {
+  std::map<std::string, std::string> names;
+  if (const auto file =
+          bundle.sealed_file(bundle::layout::private_folder + std::string("run.json"))) {
+    bundle.use_json(*file, [&](const Json& run) {
+      names = {{"the host's name", run.value("host", "")},
+               {"the campaign's folder",
+                fs::path(run.value("campaign_file", "")).parent_path().string()}};
+    });
+  }
+  std::erase_if(names, [](const auto& name) {
+    return name.second.size() < shortest_own_name || name.second == "localhost";
+  });
+  return names;
+}
+
+// Visits the seal, the attestations, and each sealed file that is not withheld.
+void for_each_public_file(const bundle::Bundle& bundle, const std::set<std::string>& withheld,
+                          const std::function<void(const std::string&, std::string_view)>& visit) {
+  for (const auto& [name, subject] : bundle.sealed_files()) {
+    if (!withheld.contains(name)) {
+      visit(name, bundle.read({name, subject.sha256}));
+    }
+  }
+  const std::string seal = bundle::last_seal(bundle);
+  visit(seal, bundle.read({seal, *bundle.seal_sha256()}));
+  for (const auto& [name, bytes] : bundle.attestations()) {
+    if (!bundle.sealed_files().contains(name)) {
+      visit(name, bytes);
+    }
+  }
+}
+
+void require_nothing_private(const bundle::Bundle& bundle, const std::set<std::string>& withheld,
+                             const std::vector<std::string>& allowed) {
+  Scanner scanner(own_names(bundle), allowed);
+  for_each_public_file(bundle, withheld, [&](const std::string& name, std::string_view bytes) {
+    scanner.scan(name, bytes);
+  });
+  if (!scanner.clean()) {
+    throw InputError(fmt::format(
+        "nothing was published, since this looks private:\n{}Leave out a step's cases and replies "
+        "with --withhold STEP, or all with --withhold-text.\nLet through what is harmless with "
+        "--allow TEXT, giving the text or its start.",
+        scanner.findings()));
+  }
+}
+
+// Returns how many files the manifest lists.
+std::size_t write_copy(const bundle::Bundle& bundle, const std::set<std::string>& withheld,
+                       const fs::path& folder) {
+  std::size_t count = 0;
+  bundle::Subjects unsealed;
+  for_each_public_file(bundle, withheld, [&](const std::string& name, std::string_view bytes) {
+    write_file(folder / name, bytes);
+    ++count;
+    if (!bundle.sealed_files().contains(name)) {
+      unsealed[name] = {sha256(bytes), bytes.size()};
+    }
+  });
+  write_file(folder / bundle::layout::ledger,
+             bundle::ledger_text(bundle.sealed_files(), withheld, unsealed));
+  return count;
+}
+
+}  // namespace
+
+Publication publish(const decide::StoredRun& run, const decide::Options& options,
+                    const PublishRequest& request) {
+  require_sound_request(run, request);
+  const std::set<std::string> withheld = files_to_withhold(run, request);
+  // What is about to be withheld must verify too.
+  decide::decide(run, options);
+  require_nothing_private(run.bundle, withheld, request.allowed);
+
+  const bundle::Staging staging(request.out);
+  const std::optional<std::string> stem = archive_stem(request.out);
+  const fs::path top = staging / "content" / stem.value_or("");
+  const std::size_t count = write_copy(run.bundle, withheld, top / archived_bundle);
+  const decide::StoredRun copy(top / archived_bundle, run.plan.kinds);
+  Publication done{count, withheld.size(), decide::decide(copy, options)};
+  if (stem) {
+    add_reader_files(top, copy, done.decision);
+    write_archive(top, staging / request.out.filename());
+  }
+  staging.deliver(stem ? staging / request.out.filename() : top / archived_bundle);
+  return done;
+}
+
+}  // namespace qualify::publish

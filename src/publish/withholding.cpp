@@ -1,0 +1,76 @@
+#include "withholding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "qualify/base/errors.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/decide/withheld.hpp"
+
+namespace qualify::publish {
+namespace {
+
+namespace layout = bundle::layout;
+
+void require_steps_with_text(const campaign::Campaign& campaign,
+                             const std::vector<std::string>& wanted) {
+  std::vector<std::string> ids;
+  for (const campaign::Step* step : campaign.all_steps()) {
+    ids.push_back(step->id);
+  }
+  for (const std::string& id : wanted) {
+    const campaign::Step* step = campaign.step(id);
+    if (step == nullptr) {
+      throw InputError(fmt::format("the bundle has no step {}; {}", campaign::in_quotes(id),
+                                   campaign::suggest(id, ids)));
+    }
+    if (!step->kind->holds_text) {
+      throw InputError(fmt::format("the step {} holds no text to withhold", id));
+    }
+  }
+}
+
+void add_files_of_step(const decide::StoredRun& run, const campaign::Step& step,
+                       std::set<std::string>& files) {
+  for (const std::string& profile : step.profiles) {
+    files.merge(decide::files_behind(run, step, profile));
+  }
+  // A killed run may have left segments that no receipt names.
+  const std::string folder = layout::observations(step.id, "");
+  for (const auto& [name, subject] : run.bundle.sealed_files()) {
+    if (name.find(folder) != std::string::npos) {
+      files.insert(name);
+    }
+  }
+  // Its reasons quote replies.
+  if (run.bundle.sealed_files().contains(layout::decision)) {
+    files.insert(layout::decision);
+  }
+}
+
+}  // namespace
+
+std::set<std::string> files_to_withhold(const decide::StoredRun& run,
+                                        const PublishRequest& request) {
+  require_steps_with_text(run.plan.campaign, request.withheld_steps);
+  std::set<std::string> files;
+  for (const campaign::Step* step : run.plan.campaign.all_steps()) {
+    if (step->kind->holds_text &&
+        (request.withhold_text || std::ranges::count(request.withheld_steps, step->id) > 0)) {
+      add_files_of_step(run, *step, files);
+    }
+  }
+  for (const auto& [name, subject] : run.bundle.sealed_files()) {
+    if (name.starts_with(layout::private_folder) || run.bundle.withheld(name)) {
+      files.insert(name);
+    }
+    if (files.contains(name) && !subject.withholdable) {
+      throw InputError(
+          fmt::format("{} cannot be withheld, since this bundle's seal requires it", name));
+    }
+  }
+  return files;
+}
+
+}  // namespace qualify::publish

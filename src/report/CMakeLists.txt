@@ -1,1 +1,0 @@
-qualify_module(report USES gate LIBRARIES pugixml::pugixml)

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "markup.hpp"
-
-namespace qualify::report::html {
-
-Html style_sheet();
-
-}  // namespace qualify::report::html

@@ -1,1 +1,0 @@
-qualify_module(runner USES client gate host kernels)

@@ -1,0 +1,108 @@
+#include "context.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <system_error>
+#include <thread>
+
+#include "qualify/bundle/records.hpp"
+#include "qualify/runner/places.hpp"
+#include "qualify/runner/signals.hpp"
+
+namespace qualify::runner {
+
+TrialFailure::TrialFailure(bundle::FailureObserved failure, const std::string& private_detail)
+    : std::runtime_error(fmt::format("{}{}{}{}{}", failure.profile,
+                                     failure.profile.empty() ? "" : " ", failure.message,
+                                     private_detail.empty() ? "" : "\n", private_detail)),
+      record(std::move(failure)),
+      detail(private_detail) {}
+
+bool RunContext::interrupted() const {
+  return (caught_signal() != 0 || past_deadline()) && !recorder.winding_down();
+}
+
+void RunContext::intend(const std::string& profile, const std::string& change) {
+  changed_host = true;
+  recorder.record_durably(bundle::ChangeIntended{profile, change});
+}
+
+void RunContext::save_undo() const {
+  try {
+    undo.save();
+  } catch (const std::system_error&) {
+    if (!recorder.winding_down()) {
+      throw;
+    }
+  }
+}
+
+void RunContext::throw_if_interrupted() const {
+  if (interrupted()) {
+    throw Interrupted();
+  }
+}
+
+bool RunContext::wait_until(double seconds, const std::function<bool()>& done) const {
+  return outwait(seconds, [&] {
+    throw_if_interrupted();
+    return done();
+  });
+}
+
+bool RunContext::outwait(double seconds, const std::function<bool()>& done) const {
+  using namespace std::chrono_literals;
+  const auto began = std::chrono::steady_clock::now();
+  while (!done()) {
+    const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - began;
+    if (waited >= host::to_duration(seconds)) {
+      return false;
+    }
+    progress.advance(0, 0);
+    // So no wait is more than an eighth longer than it had to be.
+    std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 8, 5ms, 200ms));
+  }
+  return true;
+}
+
+host::HashOptions RunContext::hashing() const {
+  return {digest_cache_file(),
+          [this](std::uint64_t done, std::uint64_t total) { progress.advance(done, total); },
+          [this] { return interrupted(); }};
+}
+
+bool RunContext::attempt(const std::function<void()>& work) const {
+  bundle::FailureObserved failure;
+  std::string detail;
+  try {
+    work();
+    return true;
+  } catch (const Interrupted&) {
+    return false;
+  } catch (const host::HashingCancelled&) {
+    return false;
+  } catch (const TrialFailure& error) {
+    failure = error.record;
+    detail = error.what();
+  } catch (const std::system_error& error) {
+    failure = {"", bundle::cause::file_error,
+               "a file could not be read or written: " + error.code().message()};
+    detail = error.what();
+  } catch (const std::exception& error) {
+    failure = {"", bundle::cause::harness_error, "qualify failed; private/errors.log says how"};
+    detail = error.what();
+  }
+  recorder.wind_down();
+  report(failure, detail);
+  return false;
+}
+
+void RunContext::report(const bundle::FailureObserved& failure, const std::string& detail) const {
+  progress.warn(detail);
+  recorder.record(failure);
+  recorder.append_private("errors.log", detail);
+}
+
+}  // namespace qualify::runner

@@ -1,0 +1,69 @@
+// What every part of a run shares.
+#pragma once
+
+#include <chrono>
+#include <stdexcept>
+#include <string>
+
+#include "qualify/campaign/plan.hpp"
+#include "qualify/client/client.hpp"
+#include "qualify/decide/stored_run.hpp"
+#include "qualify/host/hashing.hpp"
+#include "qualify/host/process.hpp"
+#include "qualify/runner/undo_log.hpp"
+#include "recorder.hpp"
+
+namespace qualify::runner {
+
+// Ends the trial. The record goes into the journal, and what() to the operator alone.
+class TrialFailure : public std::runtime_error {
+ public:
+  TrialFailure(bundle::FailureObserved failure, const std::string& private_detail = "");
+  bundle::FailureObserved record;
+  std::string detail;
+};
+
+struct RunContext {
+  const campaign::LoadedCampaign& loaded;
+  campaign::Plan plan;
+  Undo undo;
+  Recorder& recorder;
+  Progress& progress;
+  // The bundle as it stood when this process took it over. Null in a new run.
+  const decide::StoredRun* earlier = nullptr;
+  bundle::MachineIdentity machine;
+  client::Client client;
+  // When the trial must end, so that the incumbent is back within max_downtime.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+
+  // What later observations are held to. An earlier process of the run may have made them.
+  std::map<std::string, bundle::Identity> first_looks;  // by profile
+  std::optional<bundle::Snapshot> snapshot;             // before the trial
+
+  // Whether this process, or the killed one that it took over from, has begun any change.
+  bool changed_host = false;
+
+  // Journals a change to the host, which may be made once this has returned.
+  void intend(const std::string& profile, const std::string& change);
+  // Puts `undo` on disk. If that fails, a trial ends here, and a restoration goes ahead.
+  void save_undo() const;
+
+  // Whether a signal or the deadline has come, and should end the work at hand.
+  bool interrupted() const;
+  bool past_deadline() const { return deadline && std::chrono::steady_clock::now() >= *deadline; }
+  void throw_if_interrupted() const;
+
+  // Both ask `done` until it holds or `seconds` have passed, and say which. The first throws
+  // Interrupted; the second pays no heed to signals.
+  bool wait_until(double seconds, const std::function<bool()>& done) const;
+  bool outwait(double seconds, const std::function<bool()>& done) const;
+
+  host::HashOptions hashing() const;
+
+  // Runs `work`, and journals whatever it throws. Returns whether it ended well.
+  bool attempt(const std::function<void()>& work) const;
+  // `detail` is for the operator alone.
+  void report(const bundle::FailureObserved& failure, const std::string& detail) const;
+};
+
+}  // namespace qualify::runner

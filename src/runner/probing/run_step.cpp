@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+
+#include "qualify/steps/kinds.hpp"
+#include "step_driver.hpp"
+
+namespace qualify::runner {
+namespace {
+
+std::string title_of(const campaign::Step& step, const std::list<StepDriver>& drivers) {
+  if (step.id.starts_with('_')) {
+    return "Checking the answers of incumbent";
+  }
+  std::vector<std::string> names;
+  names.reserve(drivers.size());
+  for (const StepDriver& driver : drivers) {
+    names.push_back(driver.profile());
+  }
+  return step.is_pre_weight() ? "Step " + step.id
+                              : fmt::format("Step {} on {}", step.id, fmt::join(names, " and "));
+}
+
+// A B, B A, A B: a steady drift in the machine's speed then favours neither.
+void take_turns(std::list<StepDriver>& drivers, const std::function<void()>& on_tick) {
+  const auto finished = [](const StepDriver& driver) { return driver.outcome().finished; };
+  do {
+    for (StepDriver& driver : drivers) {
+      driver.take_turn(on_tick);
+    }
+    drivers.reverse();
+  } while (!std::ranges::all_of(drivers, finished));
+}
+
+}  // namespace
+
+steps::Outcome run_step(RunContext& context, const campaign::Step& step,
+                        const std::vector<Server*>& servers) {
+  std::uint64_t attempts = 0;
+  const auto count = [&attempts](const steps::Attempt&) { ++attempts; };
+  std::list<StepDriver> drivers;
+  if (step.is_pre_weight()) {
+    drivers.emplace_back(context, step, nullptr, count);
+  }
+  for (Server* server : servers) {
+    if (step.runs_on(server->profile().name)) {
+      drivers.emplace_back(context, step, server, count);
+    }
+  }
+  if (drivers.empty()) {
+    return {};
+  }
+
+  context.progress.begin(title_of(step, drivers));
+  const steps::Workload load = steps::workload_of(step, context.plan.inputs);
+  const bool cut_to_a_few = context.plan.run.smoke && !step.is_pre_weight();
+  const std::uint64_t total =
+      (cut_to_a_few ? std::min(load.attempts, steps::smoke_attempts) : load.attempts) *
+      drivers.size();
+  const std::int64_t began_ms = context.recorder.now_ms();
+  // A step that runs for a set time seldom makes all the attempts that it may.
+  const auto show_progress = [&] {
+    const double seconds = static_cast<double>(context.recorder.now_ms() - began_ms) / 1000;
+    const double by_time = load.seconds > 0 && !cut_to_a_few
+                               ? seconds / load.seconds * static_cast<double>(load.attempts)
+                               : 0;
+    context.progress.advance(std::max(attempts, static_cast<std::uint64_t>(by_time)), total);
+  };
+  const auto close_all = [&] { std::ranges::for_each(drivers, &StepDriver::close); };
+  try {
+    take_turns(drivers, show_progress);
+    close_all();
+  } catch (...) {
+    context.recorder.wind_down();
+    close_all();
+    throw;
+  }
+  const auto candidate = std::ranges::find_if(drivers, [&](const StepDriver& driver) {
+    return step.is_pre_weight() ||
+           context.plan.campaign.profile(driver.profile())->role == campaign::Role::candidate;
+  });
+  return candidate == drivers.end() ? steps::Outcome{} : candidate->outcome();
+}
+
+}  // namespace qualify::runner

@@ -1,0 +1,191 @@
+#include "connection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "qualify/base/text.hpp"
+#include "qualify/bundle/records.hpp"
+#include "qualify/host/machine.hpp"
+#include "qualify/protocol/inquiry.hpp"
+#include "qualify/protocol/reply.hpp"
+
+namespace qualify::runner {
+
+using protocol::Replies;
+
+std::string environment_value(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr ? "" : value;
+}
+
+std::string describe_refusal(const protocol::Exchange& exchange) {
+  if (exchange.ending != protocol::Ending::complete) {
+    return fmt::format("{}: {}", name_of(exchange.ending), exchange.detail);
+  }
+  const bool of_the_key = exchange.status == 401 || exchange.status == 403;
+  return fmt::format("HTTP {}: {}{}", exchange.status, visible(protocol::error_message(exchange)),
+                     of_the_key ? "; check api_key_env" : "");
+}
+
+Connection::Connection(RunContext& context, const campaign::Profile& profile,
+                       const campaign::Access& access)
+    : context_(context),
+      profile_(profile),
+      access_(access),
+      api_key_(environment_value(access.api_key_env)),
+      dialect_(protocol::parse_dialect(profile.dialect)),
+      private_text_{{host::host_name(), environment_value("HOME"), context.loaded.folder.string()},
+                    {api_key_}} {
+  for (const auto& [name, value] : access.headers) {
+    private_text_.strings.push_back(value);
+  }
+  std::erase(private_text_.strings, "");
+  std::erase(private_text_.secrets, "");
+  if (!access.router_url.empty()) {
+    router_ = client::parse_server_url(access.router_url);
+    private_text_.strings.insert(private_text_.strings.end(), {router_.host, router_.root});
+  }
+  if (!access.url.empty()) {
+    aim_at(access.url);
+  }
+}
+
+void Connection::aim_at(const std::string& url) {
+  url_ = client::parse_server_url(url);
+  if (!url_.loopback) {
+    private_text_.strings.push_back(url_.host);
+  }
+}
+
+const std::string& Connection::router_model() const {
+  return access_.router_model.empty() ? model_ : access_.router_model;
+}
+
+std::string Connection::address_json() const {
+  return pretty_json({{"root", url_.root},
+                      {"api", url_.api},
+                      {"model", model_},
+                      {"router_api", router_.api},
+                      {"router_model", router_model()},
+                      {"body", access_.extra_body},
+                      {"needs_key", !api_key_.empty()}});
+}
+
+client::Request Connection::request_for(const steps::HttpAction& action, bool routed) const {
+  const campaign::TimeLimits& limits = profile_.limits;
+  const bool generates = action.call.base == protocol::Base::api;
+  // A router passes on the API alone, so tokens are still counted by the server itself.
+  routed = routed && generates;
+  client::Request request{
+      .method = action.call.method,
+      .url = (routed ? router_ : url_).url_of(action.call),
+      .headers = {access_.headers.begin(), access_.headers.end()},
+      .body = protocol::body_to_send(action.call.body, routed ? router_model() : model_,
+                                     generates ? access_.extra_body : "{}"),
+      .stream = action.call.stream,
+      .max_tokens = action.max_tokens,
+      .limits = {.first_token = host::to_duration(limits.first_token),
+                 .between_tokens = host::to_duration(limits.between_tokens),
+                 .total = host::to_duration(limits.request)},
+      .hang_up_after = action.hang_up_after,
+      .not_before_us = action.not_before_us,
+      .ca_file = access_.ca_file,
+  };
+  if (!api_key_.empty()) {
+    request.headers.emplace_back("Authorization", "Bearer " + api_key_);
+  }
+  return request;
+}
+
+protocol::Exchange Connection::fetch(const protocol::HttpCall& call) const {
+  client::Request request = request_for({call});
+  request.limits = client::limits_within(inquiry_limit);
+  return protocol::without_secrets(context_.client.fetch(std::move(request)), private_text_);
+}
+
+bool Connection::ready() {
+  protocol::Exchange last;
+  const auto send = [&](const protocol::HttpCall& call) { return last = fetch(call); };
+  if (!dialect_) {
+    dialect_ = protocol::inquire(protocol::recognise, send);
+  }
+  // A router in front of a known server may pass on the API and nothing else.
+  if (dialect_ && send(protocol::health_call(*dialect_)).status == 404) {
+    send(protocol::models_call());
+  }
+  unready_because_ =
+      last.ok() ? "its reply to /models is no list of models" : describe_refusal(last);
+  key_refused_ = last.status == 401 || last.status == 403;
+  return dialect_ && last.ok();
+}
+
+void Connection::choose_model() {
+  const std::vector<std::string> served = protocol::served_models(fetch(protocol::models_call()));
+  serves_one_model_ = served.size() <= 1;
+  if (access_.model.empty() && !serves_one_model_) {
+    throw TrialFailure(
+        {profile_.name, bundle::cause::model_unknown,
+         fmt::format("lists {} models; choose one with the key model", served.size())},
+        visible(fmt::to_string(fmt::join(served, ", ")), 1000));
+  }
+  model_ = access_.model.empty() && !served.empty() ? served.front() : access_.model;
+  // Ollama lists "name" as "name:latest".
+  model_unlisted_ =
+      !served.empty() &&
+      std::ranges::count(served, model_) + std::ranges::count(served, model_ + ":latest") == 0;
+  if (!model_.empty()) {
+    private_text_.strings.push_back(model_);
+  }
+}
+
+void Connection::load_model() const {
+  const protocol::ChatRequest greeting{
+      .messages = {protocol::text_message(protocol::Role::user, "Hello")}, .max_tokens = 1};
+  client::Request request = request_for({protocol::chat_call(greeting, *dialect_)});
+  request.limits = client::limits_within(host::to_duration(profile_.limits.ready));
+  context_.client.submit(0, std::move(request));
+  std::optional<client::Completion> done;
+  while (!(done = context_.client.next(std::chrono::milliseconds(100)))) {
+    context_.progress.advance(0, 0);
+    if (context_.interrupted()) {
+      context_.client.cancel_all();
+    }
+  }
+  context_.throw_if_interrupted();
+  if (!done->exchange.ok()) {
+    throw TrialFailure({profile_.name, bundle::cause::start_failed, "did not load its model"},
+                       describe_refusal(protocol::without_secrets(done->exchange, private_text_)));
+  }
+}
+
+bundle::ServerIdentity Connection::introduce() {
+  const protocol::Dialect dialect = *dialect_;
+  const auto send = [&](const protocol::HttpCall& call) { return fetch(call); };
+  const auto context_limit = [&] {
+    return protocol::inquire(
+        [&](Replies replies) { return protocol::context_limit(dialect, model_, replies); }, send);
+  };
+  choose_model();
+  std::optional<std::int64_t> context_tokens = context_limit();
+  if (!context_tokens && protocol::traits_of(dialect).loads_on_demand) {
+    load_model();
+    context_tokens = context_limit();
+  }
+  const auto version = protocol::inquire(
+      [&](Replies replies) { return protocol::server_version(dialect, replies); }, send);
+  return {std::string(name_of(dialect)), visible(version.value_or(""), 64), context_tokens};
+}
+
+std::optional<std::int64_t> Connection::requests_in_progress() {
+  const auto load =
+      protocol::inquire([&](Replies replies) { return protocol::server_load(*dialect_, replies); },
+                        [&](const protocol::HttpCall& call) { return fetch(call); });
+  return load ? std::optional<std::int64_t>(std::llround(load->running + load->waiting.value_or(0)))
+              : std::nullopt;
+}
+
+}  // namespace qualify::runner

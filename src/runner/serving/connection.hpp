@@ -1,0 +1,72 @@
+// Talking to one profile's server: all that a step's requests leave out, such as the address, the
+// model and the key.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "context.hpp"
+#include "qualify/client/url.hpp"
+#include "qualify/protocol/dialect.hpp"
+#include "qualify/protocol/scrub.hpp"
+#include "qualify/steps/action.hpp"
+
+namespace qualify::runner {
+
+inline constexpr std::chrono::seconds inquiry_limit{10};
+
+// Empty if the variable is not set.
+std::string environment_value(const std::string& name);
+
+// For the operator: why a health check or a question about the server got no answer.
+std::string describe_refusal(const protocol::Exchange& exchange);
+
+class Connection {
+ public:
+  Connection(RunContext& context, const campaign::Profile& profile, const campaign::Access& access);
+
+  void aim_at(const std::string& url);
+  const client::ServerUrl& url() const { return url_; }
+
+  // Whether the server answers, and is done loading.
+  bool ready();
+  // What the last call of ready() met, for the operator.
+  const std::string& unready_because() const { return unready_because_; }
+  bool key_refused() const { return key_refused_; }
+
+  // Settles the model to ask for, and asks the server about itself. Throws TrialFailure.
+  bundle::ServerIdentity introduce();
+  std::optional<std::int64_t> requests_in_progress();
+
+  const std::string& model() const { return model_; }
+  // False where the name of the model is what picks it.
+  bool serves_one_model() const { return serves_one_model_; }
+  bool model_unlisted() const { return model_unlisted_; }
+
+  client::Request request_for(const steps::HttpAction& action, bool routed = false) const;
+  // What `show --curl` needs to repeat a request. Private, but without the key.
+  std::string address_json() const;
+  const protocol::PrivateText& private_text() const { return private_text_; }
+
+ private:
+  protocol::Exchange fetch(const protocol::HttpCall& call) const;
+  const std::string& router_model() const;
+  void choose_model();
+  void load_model() const;
+
+  RunContext& context_;
+  const campaign::Profile& profile_;
+  const campaign::Access& access_;
+  client::ServerUrl url_;
+  client::ServerUrl router_;
+  std::string api_key_;
+  std::optional<protocol::Dialect> dialect_;
+  std::string model_;
+  bool serves_one_model_ = true;
+  bool model_unlisted_ = false;
+  bool key_refused_ = false;
+  std::string unready_because_;
+  protocol::PrivateText private_text_;
+};
+
+}  // namespace qualify::runner

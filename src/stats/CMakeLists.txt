@@ -1,1 +1,0 @@
-qualify_module(stats LIBRARIES Boost::headers)

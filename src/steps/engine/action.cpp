@@ -1,0 +1,43 @@
+#include "qualify/steps/action.hpp"
+
+#include "qualify/base/json_fields.hpp"
+
+namespace qualify::steps {
+
+QUALIFY_JSON_FIELDS(HttpAction, call, max_tokens, hang_up_after, not_before_us)
+QUALIFY_JSON_FIELDS(WaitAction, duration_us)
+QUALIFY_JSON_FIELDS(ClockReading, now_us)
+QUALIFY_JSON_FIELDS(Vitals, same_processes, host_kib, gpu_kib)
+QUALIFY_JSON_FIELDS(HarnessCase, id, status)
+QUALIFY_JSON_FIELDS(HarnessRun, cause, message, exit_code, elapsed_us, file_sha256s, cases, scores)
+
+// These actions have no fields.
+template <typename Bare>
+requires std::is_same_v<Bare, VitalsAction> || std::is_same_v<Bare, HarnessAction>
+void to_json(Json& out, const Bare&) {
+  out = Json::object();
+}
+
+template <typename Bare>
+requires std::is_same_v<Bare, VitalsAction> || std::is_same_v<Bare, HarnessAction>
+void from_json(const Json&, Bare&) {}
+
+std::string to_line(const Observation& observation) {
+  Json fields;
+  fields["id"] = observation.action.id;
+  fields["request"] = tagged_to_json(observation.action.request);
+  std::visit([&](const auto& result) { fields["result"] = result; }, observation.result);
+  return fields.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Observation observation_from_json(const Json& fields) {
+  Observation observation{{fields.at("id"), tagged_from_json<Request>(fields.at("request"))}};
+  std::visit(
+      [&]<typename Asked>(const Asked&) {
+        observation.result = fields.at("result").get<typename Asked::Result>();
+      },
+      observation.action.request);
+  return observation;
+}
+
+}  // namespace qualify::steps

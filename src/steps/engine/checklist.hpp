@@ -1,0 +1,54 @@
+// A kind of step that is a list of named checks, each asked whole and streamed.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "chat.hpp"
+#include "qualify/steps/kind.hpp"
+
+namespace qualify::steps {
+
+// One attempt in the making. Every attempt at one check draws the same case from `random`.
+struct Probe {
+  Session& session;
+  std::string check;
+  Attempt attempt;
+  Random random;
+  bool stream = false;
+
+  Task<Answer> ask(protocol::ChatRequest request, ChatOptions options);
+  Task<Answer> ask(protocol::ChatRequest request);
+
+  // The server lacks what this check is about, so the check is reported as unsupported. It counts
+  // as a failure only if the campaign names it, or gates the step's regressions.
+  void lacks(std::string_view what);
+};
+
+struct Check {
+  std::string name;
+  std::function<Task<>(Probe&)> run;
+  std::uint64_t most_requests = 1;
+};
+
+using Checks = std::vector<Check>;
+
+Task<> run_checks(Session& session, const Checks& checks);
+Workload checklist_workload(const campaign::Value& settings, const Checks& checks);
+std::vector<campaign::Key> checklist_keys(const Checks& checks);
+// A candidate may lack a check, but not one that the incumbent passes.
+PairedGrades find_lost_checks(const campaign::Value& settings, const Outcome& outcome,
+                              const Outcome& incumbent);
+
+template <const Checks& (*checks)()>
+Kind checklist_kind(const char* name, const char* summary) {
+  return {{.name = name, .summary = summary, .keys = checklist_keys(checks())},
+          [](const campaign::Value& settings, const campaign::Inputs&) {
+            return checklist_workload(settings, checks());
+          },
+          [](Session& session) { return run_checks(session, checks()); },
+          find_lost_checks};
+}
+
+}  // namespace qualify::steps

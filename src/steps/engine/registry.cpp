@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include "kind_list.hpp"
+#include "qualify/steps/kind.hpp"
+
+namespace qualify::steps {
+
+#define QUALIFY_DECLARE_KIND(name) \
+  namespace name {                 \
+  Kind kind();                     \
+  }
+QUALIFY_STEP_KINDS(QUALIFY_DECLARE_KIND)
+
+namespace {
+
+const std::vector<Kind>& registered_kinds() {
+#define QUALIFY_MAKE_KIND(name) name::kind(),
+  static const std::vector<Kind> kinds = {QUALIFY_STEP_KINDS(QUALIFY_MAKE_KIND)};
+  return kinds;
+}
+
+}  // namespace
+
+const campaign::StepKinds& step_kinds() {
+  static const campaign::StepKinds descriptions = [] {
+    campaign::StepKinds all;
+    for (const Kind& kind : registered_kinds()) {
+      all.push_back(&kind);
+    }
+    return all;
+  }();
+  return descriptions;
+}
+
+Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs) {
+  return kind_of(step).workload(step.settings, inputs);
+}
+
+PairedGrades compare_with_incumbent(const campaign::Step& step, const Outcome* outcome,
+                                    const Outcome* incumbent) {
+  const auto compare = kind_of(step).compare;
+  const bool has_paired_metric =
+      step.kind->metrics &&
+      std::ranges::any_of(step.kind->metrics(step.settings), &campaign::MetricKind::paired);
+  if (compare != nullptr && has_paired_metric && !step.runs_on(campaign::incumbent_name)) {
+    return {.impossible = "this step compares with the incumbent, and does not run on one"};
+  }
+  const auto complete = [](const Outcome* one) { return one != nullptr && one->complete(); };
+  return compare != nullptr && complete(outcome) && complete(incumbent)
+             ? compare(step.settings, *outcome, *incumbent)
+             : PairedGrades{};
+}
+
+campaign::Key concurrency_key(int fallback) {
+  return {"concurrency", campaign::shape::integer(1, 10'000), "Attempts in progress at one time.",
+          std::to_string(fallback)};
+}
+
+}  // namespace qualify::steps

@@ -1,2 +1,0 @@
-find_package(OpenSSL 3 REQUIRED COMPONENTS SSL)
-qualify_unit_tests(client LIBRARIES OpenSSL::SSL)

@@ -1,1 +1,0 @@
-qualify_unit_tests(protocol LIBRARIES rapidcheck)
