@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(qualify VERSION 0.1.0 LANGUAGES CXX
+project(qualify VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Decides whether a candidate LLM server may replace the incumbent")
 
 option(QUALIFY_TESTS "Build the tests" ON)

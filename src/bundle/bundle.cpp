@@ -113,7 +113,7 @@ void Bundle::check_last_seal() {
   if (number == 0) {
     return;
   }
-  const std::string name = layout::seal(number);
+  const std::string& name = seal_name_ = layout::seal(number);
   const Json predicate = read_statement(name, layout::seal_predicate, sealed_);
   blaming(name, [&] {
     if (predicate.at("number") != number) {
@@ -121,7 +121,7 @@ void Bundle::check_last_seal() {
     }
     finally_sealed_ = predicate.at("final");
   });
-  check_sealed_files(name);
+  check_sealed_files();
   seal_sha256_ = sha256(read_unchecked(name));
 }
 
@@ -143,7 +143,7 @@ void Bundle::check_attestation_limits() const {
 }
 
 // Nobody signs a ledger, so it may say only what the seal and the files themselves bear out.
-std::set<std::string> Bundle::withheld_by_ledger(const std::string& seal_name) const {
+std::set<std::string> Bundle::withheld_by_ledger() const {
   if (!names_.contains(layout::ledger)) {
     return {};
   }
@@ -154,7 +154,7 @@ std::set<std::string> Bundle::withheld_by_ledger(const std::string& seal_name) c
     for (const Json& entry : fields.at("withheld")) {
       withheld.insert(entry.at("name").get<std::string>());
     }
-    Subjects unsealed{{seal_name, describe_file(folder_, seal_name)}};
+    Subjects unsealed{{seal_name_, describe_file(folder_, seal_name_)}};
     for (const Json& entry : fields.at("manifest")) {
       if (const std::string name = entry.at("name"); is_attestation(name)) {
         const std::string bytes = read_unchecked(name);
@@ -168,8 +168,8 @@ std::set<std::string> Bundle::withheld_by_ledger(const std::string& seal_name) c
   return withheld;
 }
 
-void Bundle::check_sealed_files(const std::string& seal_name) const {
-  const std::set<std::string> declared = withheld_by_ledger(seal_name);
+void Bundle::check_sealed_files() const {
+  const std::set<std::string> declared = withheld_by_ledger();
   std::vector<std::string> problems;
   for (const auto& [name, subject] : sealed_) {
     if (!names_.contains(name)) {
@@ -184,7 +184,7 @@ void Bundle::check_sealed_files(const std::string& seal_name) const {
     }
   }
   for (const std::string& name : names_) {
-    if (name != seal_name && name != layout::ledger && !is_attestation(name) &&
+    if (name != seal_name_ && name != layout::ledger && !is_attestation(name) &&
         !sealed_.contains(name) && !is_desktop_litter(name)) {
       problems.push_back(name + ": was added after the bundle was sealed");
     }
@@ -205,6 +205,16 @@ std::optional<FileReference> Bundle::sealed_file(const std::string& name) const 
     return std::nullopt;
   }
   return FileReference{name, found->second.sha256};
+}
+
+std::vector<FileReference> Bundle::sealed_files_in(const std::string& folder) const {
+  const std::string prefix = folder + '/';
+  std::vector<FileReference> files;
+  for (auto one = sealed_.lower_bound(prefix);
+       one != sealed_.end() && one->first.starts_with(prefix); ++one) {
+    files.push_back({one->first, one->second.sha256});
+  }
+  return files;
 }
 
 bool Bundle::withheld(const std::string& name) const {
@@ -248,16 +258,20 @@ void Bundle::use_records(const std::function<void(const Record&)>& use) const {
   });
 }
 
+void Bundle::use_lines(const FileReference& segment,
+                       const std::function<void(const Json&)>& use) const {
+  std::string bytes = read(segment);
+  blaming(segment.name,
+          [&] { for_each_json_line(segment_text(segment.name, std::move(bytes)), use); });
+}
+
 void Bundle::use_observations(const Receipt& receipt,
                               const std::function<void(const Json&)>& use) const {
   std::uint64_t count = 0;
   for (const FileReference& segment : receipt.segments) {
-    std::string bytes = read(segment);
-    blaming(segment.name, [&] {
-      for_each_json_line(segment_text(segment.name, std::move(bytes)), [&](const Json& line) {
-        ++count;
-        use(line);
-      });
+    use_lines(segment, [&](const Json& line) {
+      ++count;
+      use(line);
     });
   }
   if (count != receipt.observation_count) {

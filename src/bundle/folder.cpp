@@ -70,7 +70,7 @@ bool may_be_withheld(const std::string& name) {
   return name.starts_with(layout::private_folder) ||
          name.find(layout::observations_folder) != std::string::npos ||
          name.starts_with(layout::inputs_folder) || name.starts_with(layout::reproducers_folder) ||
-         name == layout::decision;
+         name.starts_with(layout::details_folder) || name == layout::decision;
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ void JournalWriter::append(const Record& record, std::int64_t at_ms) {
   Json fields = record_to_json(record);
   fields["at_ms"] = at_ms;
   fields["previous"] = previous_;
-  const std::string line = fields.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string line = json_line(fields);
   append_line(file_, bytes_, line);
   previous_ = sha256(line);
 }

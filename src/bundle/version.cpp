@@ -4,12 +4,19 @@
 
 #include <cstring>
 
+#include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/file.hpp"
 
 namespace qualify::bundle {
 
 std::string_view product_version() {
   return QUALIFY_VERSION;
+}
+
+const std::string& own_build() {
+  static const std::string digest = sha256(read_file("/proc/self/exe"));
+  return digest;
 }
 
 bool is_later_version(const std::string& version) {

@@ -98,8 +98,14 @@ std::filesystem::path BundleWriter::private_path(const std::string& name) const 
 
 void BundleWriter::set_seals_aside() const {
   std::filesystem::rename(folder_ / seals_folder, folder_ / seals_set_aside);
-  std::filesystem::remove(folder_ / layout::decision);
+  remove_conclusions();
   sync_folder(folder_);
+}
+
+void BundleWriter::remove_conclusions() const {
+  for (const char* name : {layout::decision, layout::grades_folder, layout::details_folder}) {
+    std::filesystem::remove_all(folder_ / name);
+  }
 }
 
 void BundleWriter::seal(bool final) const {

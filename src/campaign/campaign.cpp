@@ -9,6 +9,10 @@ const StepKind* find_kind(const StepKinds& kinds, std::string_view name) {
   return found == kinds.end() ? nullptr : *found;
 }
 
+std::vector<MetricKind> Step::metrics() const {
+  return kind->metrics && misfit.empty() ? kind->metrics(settings) : std::vector<MetricKind>();
+}
+
 bool Step::runs_on(std::string_view profile) const {
   return std::ranges::find(profiles, profile) != profiles.end();
 }

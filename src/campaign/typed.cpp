@@ -80,7 +80,9 @@ Topology typed_topology(const Value& hosts) {
 }
 
 Step typed_step(const Value& table, const StepKinds& kinds, const std::vector<Profile>& profiles) {
-  Step step{table["id"].text(), find_kind(kinds, table["kind"].text()), table["profiles"].texts(),
+  static const StepKind unknown_kind{.is_capability = false};
+  const StepKind* kind = find_kind(kinds, table["kind"].text());
+  Step step{table["id"].text(), kind == nullptr ? &unknown_kind : kind, table["profiles"].texts(),
             table};
   if (step.profiles.empty() && step.kind->subject == Subject::every_profile) {
     for (const Profile& profile : profiles) {
@@ -102,12 +104,11 @@ Requirements typed_requirements(const Value& table) {
 }
 
 Step functional_check(const std::string& id, const Value& restoration, const StepKinds& kinds) {
-  const SourceText nowhere;
-  Complaints complaints(nowhere);
   const Json table = {{"kind", "preflight"}, {"checks", restoration["checks"].json()}};
-  const Value settings(Conformer(kinds, complaints).conform({Type::step}, table, ""));
-  complaints.raise();
-  return {id, find_kind(kinds, "preflight"), {incumbent_name}, settings};
+  return {id,
+          find_kind(kinds, "preflight"),
+          {incumbent_name},
+          Value(with_defaults({Type::step}, table, kinds))};
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace {
 
 const Json& required_node(const std::shared_ptr<const Json>& node) {
   if (!node) {
-    throw std::logic_error("read a campaign key that has no value");
+    throw JsonError("a key of the campaign has no value");
   }
   return *node;
 }

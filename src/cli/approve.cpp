@@ -52,7 +52,9 @@ std::function<int()> approve_command(const Arguments& arguments) {
       explain_refusal(decision);
       return do_not_promote;
     }
-    if (const std::string flaw = decide::disqualification(run, approval, key_id); !flaw.empty()) {
+    if (const std::string flaw =
+            decide::disqualification(decide::parties_of(run), approval, key_id);
+        !flaw.empty()) {
       throw InputError("nothing was approved, since the approval would not count: " + flaw);
     }
     for (const decide::SignOffResult& review : decision.sign_offs) {

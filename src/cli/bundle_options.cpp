@@ -16,9 +16,8 @@ decide::Options BundleOptions::read() const {
   decide::Options options;
   options.trusted = read_public_keys(trusted);
   if (!campaign_file.empty()) {
-    options.campaign_digest =
-        campaign::load_campaign(campaign_file, steps::step_kinds(), campaign::Paths::may_be_absent)
-            .digest();
+    options.campaign =
+        campaign::load_campaign(campaign_file, steps::step_kinds(), campaign::Paths::may_be_absent);
   }
   return options;
 }

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <memory>
 
 #include "bundle_options.hpp"
@@ -29,22 +31,29 @@ std::function<int()> gate_command(const Arguments& arguments) {
     std::string policy;
     std::string variant;
     std::string format;
+    bool regrade = false;
   };
   const auto given = std::make_shared<Given>();
   given->declare(arguments);
   arguments.if_given("--policy", given->policy, "Other gates or grading to try, as a what-if");
   arguments.if_given("--variant", given->variant, "Decide on this variant alone");
+  arguments.flag("--regrade", given->regrade,
+                 "Refuse a bundle with any step that this build cannot grade again");
   arguments.format(given->format, decision_formats());
 
   return [given] {
-    decide::Options options = given->read();
+    const decide::Options options = given->read();
     decide::StoredRun run(given->bundle, steps::bundle_kinds());
-    options.what_if = !given->policy.empty();
-    if (options.what_if) {
-      run.plan.campaign =
-          campaign::what_if(run.bundle, run.plan, given->policy, steps::bundle_kinds());
+    if (!given->policy.empty()) {
+      campaign::apply_what_if(run.plan, given->policy);
     }
     const decide::Decision decision = decide::decide(run, options);
+    if (given->regrade && !decision.not_regraded.empty()) {
+      throw VerifyError(
+          fmt::format("these steps were not regraded: {}\nuse the whole bundle and the build that "
+                      "made it, of version {}; or leave --regrade out",
+                      fmt::join(decision.not_regraded, ", "), run.bundle.version()));
+    }
     return print_decision(given->variant.empty() ? decision : decision_on(given->variant, decision),
                           given->format);
   };

@@ -34,7 +34,7 @@ gate = [
 
 // JSON's escapes are all TOML's too.
 std::string toml_string(const std::string& text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_line(Json(text));
 }
 
 std::string profile_table(std::string_view name, const runner::FirstLook& server,

@@ -4,7 +4,7 @@
 
 #include "bundle_options.hpp"
 #include "output.hpp"
-#include "qualify/decide/withheld.hpp"
+#include "qualify/decide/stored_run.hpp"
 #include "qualify/import/kind.hpp"
 #include "qualify/publish/publish.hpp"
 
@@ -12,16 +12,15 @@ namespace qualify::cli {
 namespace {
 
 std::string what_the_copy_gives(const decide::Decision& decision) {
-  std::vector<std::string> steps;
-  for (const decide::Finding& reason : decision.reasons) {
-    if (reason.code == decide::reason::evidence_withheld) {
-      steps.push_back(reason.step);
-    }
+  const std::string gives = fmt::format("The copy gives {}", decision.verdict());
+  if (decision.not_regraded.empty()) {
+    return gives + '.';
   }
-  return steps.empty()
-             ? fmt::format("The copy gives the same decision: {}.", decision.verdict())
-             : fmt::format("The copy gives do_not_promote, since it cannot be regraded for: {}.",
-                           fmt::join(steps, ", "));
+  return fmt::format("{}, {}: {}.", gives,
+                     decision.blocked_by(decide::reason::evidence_withheld)
+                         ? "since it has no grades for"
+                         : "from the sealed grades of",
+                     fmt::join(decision.not_regraded, ", "));
 }
 
 }  // namespace
@@ -36,7 +35,7 @@ std::function<int()> publish_command(const Arguments& arguments) {
   arguments.required("-o,--out", given->out,
                      "A folder; or a .tar.gz or .zip, which also holds the report");
   arguments.flag("--withhold-text", given->request.withhold_text,
-                 "Leave out all cases and model text. The copy can then never promote");
+                 "Leave out all cases and model text, and keep their sealed grades");
   arguments.repeated("--withhold", given->request.withheld_steps, "The same, for this step");
   arguments.repeated("--allow", given->request.allowed,
                      "Let the scan pass what begins with this text");

@@ -25,13 +25,13 @@ void save_page(const std::string& file, const std::string& page) {
 
 std::string page_of(const std::filesystem::path& folder, const decide::Options& options) {
   if (exists(folder / compare::signature_name)) {
-    if (options.campaign_digest) {
+    if (options.campaign) {
       throw InputError("--campaign is for one run's bundle, and this is a comparison");
     }
     return report::comparison_page(compare::check_signed_comparison(folder, {}, options.trusted));
   }
   const decide::StoredRun run(folder, steps::bundle_kinds());
-  return report::run_page(run, decide::decide(run, options));
+  return report::run_page(run, decide::decide(run, decide::sealed_grades(run), options));
 }
 
 }  // namespace

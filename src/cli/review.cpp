@@ -62,7 +62,8 @@ std::function<int()> review_command(const Arguments& arguments) {
     add_sign_off(run, decision, review, key);
     print_message(
         fmt::format("Signed over the evidence's verdict, {}.", decide::evidence_verdict(decision)));
-    const std::string flaw = decide::disqualification(run, review, key.public_key().id());
+    const std::string flaw =
+        decide::disqualification(decide::parties_of(run), review, key.public_key().id());
     if (review.disposition == disposition::accept && !flaw.empty()) {
       print_message(fmt::format("This review will not count: {}.", flaw));
     }

@@ -1,11 +1,16 @@
+#include <fmt/core.h>
+
+#include <deque>
 #include <map>
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "command.hpp"
 #include "output.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
-#include "qualify/decide/withheld.hpp"
+#include "qualify/decide/grades.hpp"
+#include "qualify/decide/stored_run.hpp"
 #include "qualify/import/kind.hpp"
 #include "qualify/report/attempt.hpp"
 
@@ -39,35 +44,82 @@ struct ShowArguments {
   std::string format;
 };
 
-void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
-                   const std::string& profile, const ShowArguments& given) {
-  if (decide::is_withheld(run, step, profile)) {
-    print_message("The attempts of " + step.id + " on " + profile + " are withheld from this copy");
+// For a step with no grades to be had, whose exchanges are there all the same.
+void show_observations(const decide::StoredRun& run, const bundle::Receipt& receipt,
+                       const steps::AttemptSink& print) {
+  run.bundle.use_observations(receipt, [&](const Json& fields) {
+    print({.id = "observation " + fields.at("id").dump(),
+           .counted = false,
+           .observations = {fields.at("id")},
+           .facts = {{"request", steps::JsonText{json_line(fields.at("request"))}},
+                     {"result", steps::JsonText{json_line(fields.at("result"))}}},
+           .graded = false});
+  });
+}
+
+// Attempts end in about the order of their observations, so few commands are held at a time.
+void show_commands(const decide::StoredRun& run, const bundle::Receipt& receipt,
+                   const report::CurlWriter& curl, std::deque<steps::Attempt> attempts) {
+  std::set<std::uint64_t> awaited;
+  for (const steps::Attempt& attempt : attempts) {
+    awaited.insert(attempt.observations.begin(), attempt.observations.end());
   }
-  const auto render = given.format == "json" ? report::attempt_json : report::attempt_text;
-  const report::CurlWriter curl(run, step, profile, given.url);
-  std::map<std::uint64_t, protocol::HttpCall> calls;  // of the attempts not yet graded
-  const auto keep_call = [&](const steps::Action& action) {
-    if (const auto* http = std::get_if<steps::HttpAction>(&action.request);
-        http != nullptr && given.curl) {
-      calls[action.id] = http->call;
-    }
-  };
-  const auto print = [&](const steps::Attempt& attempt) {
-    // As a comment, the attempt's line leaves a script that can be run.
-    std::string text = given.curl
-                           ? "# " + visible(step.id + " " + profile + " " + attempt.id) + "\n"
-                           : render(step.id, profile, attempt);
-    for (const std::uint64_t id : attempt.observations) {
-      if (const auto call = calls.extract(id)) {
-        text += curl.command(call.mapped());
+  std::map<std::uint64_t, std::string> commands;
+  const auto print_those_ready = [&] {
+    const auto is_awaited = [&](std::uint64_t id) { return awaited.contains(id); };
+    for (; !attempts.empty() && std::ranges::none_of(attempts.front().observations, is_awaited);
+         attempts.pop_front()) {
+      // As a comment, the attempt's line leaves a script that can be run.
+      print_result(
+          "# " + visible(receipt.step + " " + receipt.profile + " " + attempts.front().id) + "\n");
+      for (const std::uint64_t id : attempts.front().observations) {
+        print_result(commands[id]);
+        commands.erase(id);
       }
     }
-    if (!given.failed_only || !attempt.passed()) {
-      print_result(text);
+  };
+  run.bundle.use_observations(receipt, [&](const Json& fields) {
+    const Json& request = fields.at("request");
+    if (awaited.erase(fields.at("id").get<std::uint64_t>()) > 0 && request.contains("call")) {
+      commands[fields.at("id")] = curl.command(request["call"]);
+    }
+    print_those_ready();
+  });
+  print_those_ready();
+}
+
+void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
+                   const bundle::Receipt& receipt, const ShowArguments& given) {
+  const std::string& profile = receipt.profile;
+  const auto render = given.format == "json" ? report::attempt_json : report::attempt_text;
+  std::deque<steps::Attempt> to_repeat;
+  const auto print = [&](const steps::Attempt& attempt) {
+    if (given.failed_only && attempt.graded && attempt.passed()) {
+      return;
+    }
+    if (given.curl) {
+      to_repeat.push_back({.id = attempt.id, .observations = attempt.observations});
+    } else {
+      print_result(render(step.id, profile, attempt));
     }
   };
-  decide::regrade(run, step, profile, print, keep_call);
+  const bool graded = decide::read_attempts(run, step, profile, print).has_value();
+  if (run.withholds(step)) {
+    print_message(fmt::format("The {} of {} on {} are withheld from this copy",
+                              graded ? "requests and replies" : "attempts", step.id, profile));
+    return;
+  }
+  const decide::StepResult* sealed = run.sealed_result(step.id, profile);
+  if (!graded && !(given.failed_only && sealed != nullptr && sealed->passes == sealed->attempts)) {
+    print_message(
+        fmt::format("This build cannot grade {} on {}, which has no sealed grades. These are all "
+                    "of its exchanges; `gate` says what failed",
+                    step.id, profile));
+    show_observations(run, receipt, print);
+  }
+  if (!to_repeat.empty()) {
+    show_commands(run, receipt, {run, step, profile, given.url}, std::move(to_repeat));
+  }
 }
 
 }  // namespace
@@ -85,7 +137,9 @@ std::function<int()> show_command(const Arguments& arguments) {
     const decide::StoredRun run(given->bundle, steps::bundle_kinds());
     for (const campaign::Step* step : steps_to_show(run.plan.campaign, given->step)) {
       for (const std::string& profile : step->profiles) {
-        show_attempts(run, *step, profile, *given);
+        if (const bundle::Receipt* receipt = run.receipt(*step, profile)) {
+          show_attempts(run, *step, *receipt, *given);
+        }
       }
     }
     return success;

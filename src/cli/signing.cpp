@@ -25,7 +25,7 @@ bundle::Subjects seal_and_attestations(const bundle::Bundle& bundle) {
     throw InputError(
         fmt::format("the bundle has {} sign-offs, and takes no more", subjects.size()));
   }
-  const std::string seal = bundle::last_seal(bundle);
+  const std::string& seal = bundle.seal_name();
   subjects[seal] = {*bundle.seal_sha256(), std::filesystem::file_size(bundle.folder() / seal)};
   return subjects;
 }

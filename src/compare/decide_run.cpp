@@ -11,44 +11,42 @@
 namespace qualify::compare {
 namespace {
 
-using Outcomes = std::map<decide::StepAndProfile, steps::Outcome>;
-
-// Returns why the shards do not count together, if they do not.
-std::string pool_shards(const NamedRun& source, Outcomes& pooled) {
+// Gives each shard's grades the outcomes of all. Returns why they do not count together, if so.
+std::string pool_shards(const NamedRun& source, std::vector<decide::Grades>& grades) {
   ShardRoll roll;
-  std::map<decide::StepAndProfile, std::vector<steps::Outcome>> outcomes;
+  std::map<decide::StepAndProfile, std::vector<steps::Outcome>> shares;
   for (const Part& part : source.parts) {
     use_run(part.bundle, [&](const decide::StoredRun& run) {
       roll.add(run);
+      decide::Outcomes& outcomes = grades.emplace_back(audited_grades(run)).outcomes;
       for (const campaign::Step& step : run.plan.campaign.steps) {
-        if (steps::shard_of(step.settings).is_whole()) {
-          continue;
-        }
         for (const std::string& profile : step.profiles) {
-          outcomes[{step.id, profile}].push_back(
-              decide::regrade_share(run, step, profile).value_or(steps::Outcome()));
+          if (!steps::shard_of(step.settings).is_whole()) {
+            const auto share = outcomes.find({step.id, profile});
+            shares[{step.id, profile}].push_back(share == outcomes.end() ? steps::Outcome()
+                                                                         : share->second);
+          }
         }
       }
     });
   }
-  for (const auto& [key, shards] : outcomes) {
-    pooled[key] = steps::pool_outcomes(shards);
+  if (source.parts.size() == 1 || !roll.conflict().empty()) {
+    return source.parts.size() == 1 ? "" : roll.conflict();
   }
-  return roll.conflict().empty() ? roll.gap() : roll.conflict();
+  for (const auto& [key, all] : shares) {
+    const steps::Outcome pooled = steps::pool_outcomes(all);
+    for (decide::Grades& one : grades) {
+      one.outcomes[key] = pooled;
+      one.pooled = true;
+    }
+  }
+  return roll.gap();
 }
 
-decide::Decision decide_shard(const Part& part, const Outcomes& pooled) {
+decide::Decision decide_shard(const Part& part, decide::Grades grades) {
   decide::Decision decision;
-  use_run(part.bundle, [&](decide::StoredRun& run) {
-    run.pooled = pooled;
-    decision = decide::decide(run);
-  });
-  // What a shard stored is about its own share.
-  if (!pooled.empty()) {
-    std::erase_if(decision.notes, [](const decide::Finding& note) {
-      return note.code == "stored_decision_differs";
-    });
-  }
+  use_run(part.bundle,
+          [&](const decide::StoredRun& run) { decision = decide::decide(run, std::move(grades)); });
   return decision;
 }
 
@@ -61,20 +59,21 @@ void decide_run(ComparedRun& run) {
       run.undecided = of_part(source, index, absence);
     }
   }
-  Outcomes pooled;
-  if (run.undecided.empty() && source.parts.size() > 1) {
-    run.undecided = pool_shards(source, pooled);
+  std::vector<decide::Grades> grades;
+  if (run.undecided.empty()) {
+    run.undecided = pool_shards(source, grades);
   }
   if (!run.undecided.empty()) {
     return;
   }
-  run.decision = decide_shard(source.parts.front(), pooled);
+  run.decision = decide_shard(source.parts.front(), std::move(grades.front()));
   std::set<std::string> known;
   for (const decide::Finding& reason : run.decision->reasons) {
     known.insert(reason.step + reason.message);
   }
   for (std::size_t index = 1; index < source.parts.size(); ++index) {
-    for (decide::Finding& reason : decide_shard(source.parts[index], pooled).reasons) {
+    for (decide::Finding& reason :
+         decide_shard(source.parts[index], std::move(grades[index])).reasons) {
       if (known.insert(reason.step + reason.message).second) {
         reason.message = of_part(source, index, reason.message);
         run.decision->reasons.push_back(std::move(reason));

@@ -4,7 +4,7 @@
 
 #include "pair_rows.hpp"
 #include "qualify/base/errors.hpp"
-#include "qualify/decide/withheld.hpp"
+#include "qualify/decide/stored_run.hpp"
 #include "shard_roll.hpp"
 
 namespace qualify::compare {
@@ -56,7 +56,7 @@ class RunReader {
                                 run.bundle.signer().id()});
     for (const SetPlace& place : sets_of(run.plan.campaign, result_.source.profile)) {
       const campaign::Step& step = *place.step;
-      if (decide::is_withheld(run, step, place.profile)) {
+      if (run.withholds(step)) {
         throw InputError(
             fmt::format("{} is a published copy that withholds the step {}; compare the original",
                         result_.source.name, step.id));
@@ -65,7 +65,7 @@ class RunReader {
       const std::string unfit = why_unfit(run, place.profile);
       const std::string shortfall = unfit.empty() ? add_rows(run, place, set) : unfit;
       note_cause(shortfall);
-      if (!planned_.contains(place.name) &&
+      if (!planned_.contains(place.name) && step.misfit.empty() &&
           (!shortfall.empty() || !steps::shard_of(step.settings).is_whole())) {
         planned_[place.name] = steps::planned_rows(step, run.plan.inputs);
       }
@@ -102,8 +102,15 @@ class RunReader {
     const auto keep = [&](const steps::Attempt& attempt) {
       set.rows.push_back(steps::replay_row(attempt));
     };
+    // Another build's rows are as it sealed them, so that a signed comparison keeps its result.
     const std::optional<steps::Outcome> outcome =
-        decide::regrade_share(run, *place.step, place.profile, keep);
+        (run.is_of_this_build() ? decide::regrade : decide::read_attempts)(run, *place.step,
+                                                                           place.profile, keep);
+    if (!outcome && run.receipt(*place.step, place.profile) != nullptr) {
+      throw InputError(fmt::format(
+          "{} has no sealed grades, and this build cannot grade its step {}; use version {}",
+          run.bundle.folder().string(), place.step->id, run.bundle.version()));
+    }
     if (run.plan.run.smoke) {
       return "this is a smoke run";
     }
@@ -142,7 +149,7 @@ ComparedRun read_run(const NamedRun& source, const Request& request,
       continue;
     }
     use_run(part.bundle, [&](const decide::StoredRun& run) {
-      decide::require_trusted(run, trusted);
+      run.require_trusted(trusted);
       reader.add(run);
     });
   }

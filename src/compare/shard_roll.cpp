@@ -10,10 +10,9 @@
 namespace qualify::compare {
 
 void use_run(const std::filesystem::path& bundle,
-             const std::function<void(decide::StoredRun&)>& use) {
+             const std::function<void(const decide::StoredRun&)>& use) {
   try {
-    decide::StoredRun run(bundle);
-    use(run);
+    use(decide::StoredRun(bundle));
   } catch (const VerifyError& error) {
     throw VerifyError(fmt::format("in {}\n{}", bundle.string(), error.what()));
   }

@@ -12,7 +12,7 @@ namespace qualify::compare {
 
 // Names the bundle in a VerifyError, since there are several to choose from.
 void use_run(const std::filesystem::path& bundle,
-             const std::function<void(decide::StoredRun&)>& use);
+             const std::function<void(const decide::StoredRun&)>& use);
 
 // "shard 2 of 4: WHY", or only the reason where the run is not split.
 std::string of_part(const NamedRun& source, std::size_t index, const std::string& why);

@@ -5,21 +5,47 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "qualify/base/json_fields.hpp"
+#include "qualify/decide/stored_run.hpp"
 
 namespace qualify::decide {
 namespace {}  // namespace
 
+namespace {
+
+constexpr std::array attribution_names = {"candidate", "preexisting", "environment", "harness",
+                                          "unattributed"};
+constexpr std::array status_names = {"passed", "failed", "inconclusive", "not_run"};
+
+std::string text_in(const Json& fields, const char* name) {
+  return fields.value(name, Json()).get<std::optional<std::string>>().value_or("");
+}
+
+Json without_text(const Decision& decision) {
+  Json fields = {{"decision", decision.verdict()},
+                 {"variant", text_or_null(decision.variant)},
+                 {"judged", decision.judged},
+                 {"reasons", Json::array()},
+                 {"variants", Json::array()}};
+  for (const Finding& reason : decision.reasons) {
+    fields["reasons"].push_back({{"code", reason.code},
+                                 {"step", text_or_null(reason.step)},
+                                 {"attribution", name_of(reason.attribution)}});
+  }
+  std::ranges::transform(decision.variants, std::back_inserter(fields["variants"]), without_text);
+  return fields;
+}
+
+}  // namespace
+
 std::string_view name_of(Attribution attribution) {
-  constexpr std::array names = {"candidate", "preexisting", "environment", "harness",
-                                "unattributed"};
-  return names.at(static_cast<std::size_t>(attribution));
+  return attribution_names.at(static_cast<std::size_t>(attribution));
 }
 
 std::string_view name_of(Status status) {
-  constexpr std::array names = {"passed", "failed", "inconclusive", "not_run"};
-  return names.at(static_cast<std::size_t>(status));
+  return status_names.at(static_cast<std::size_t>(status));
 }
 
 std::string_view IdentityComparison::kind() const {
@@ -29,7 +55,29 @@ std::string_view IdentityComparison::kind() const {
   return observed && differences.size() == 1 ? "isolated" : "complete-profile";
 }
 
-bool Decision::blocked_by(std::string_view code) const {
+void Findings::block(std::string code, std::string step, Attribution attribution,
+                     std::string message) {
+  reasons.push_back({std::move(code), std::move(step), attribution, std::move(message)});
+}
+
+void Findings::note(std::string code, std::string step, std::string message,
+                    Attribution attribution) {
+  notes.push_back({std::move(code), std::move(step), attribution, std::move(message)});
+}
+
+void Findings::log_friction(std::string code, std::string step, Attribution attribution,
+                            std::string message) {
+  friction.push_back({std::move(code), std::move(step), attribution, std::move(message)});
+}
+
+void Findings::add(const Findings& more) {
+  for (const auto list : {&Findings::reasons, &Findings::notes, &Findings::friction}) {
+    std::ranges::copy(more.*list, std::back_inserter(this->*list));
+  }
+  untested.insert(more.untested.begin(), more.untested.end());
+}
+
+bool Findings::blocked_by(std::string_view code) const {
   return std::ranges::count(reasons, code, &Finding::code) > 0;
 }
 
@@ -76,6 +124,19 @@ void to_json(Json& out, const Restoration& restoration) {
          {"functional", name_of(restoration.functional)}};
 }
 
+void to_json(Json& out, const SignOffResult& value) {
+  const bundle::SignOff& content = value.content;
+  out = {{"name", content.name},
+         {"models", content.models},
+         {"disposition", content.disposition},
+         {"findings", content.findings},
+         {"created", content.created},
+         {"file", value.file},
+         {"key", value.key_id},
+         {"counts", value.counts()},
+         {"discounted_because", value.counts() ? Json() : Json(value.discount)}};
+}
+
 void to_json(Json& out, const Decision& decision) {
   out = {{"decision", decision.verdict()},
          {"promoted", decision.promoted},
@@ -84,6 +145,7 @@ void to_json(Json& out, const Decision& decision) {
          {"metrics", decision.metrics},
          {"notes", decision.notes},
          {"untested", decision.untested},
+         {"not_regraded", decision.not_regraded},
          {"campaign", {{"name", decision.campaign}, {"digest", decision.campaign_digest}}},
          {"identities", decision.identities},
          {"steps", decision.steps},
@@ -103,6 +165,75 @@ void to_json(Json& out, const Decision& decision) {
 
 std::string to_json_text(const Decision& decision) {
   return pretty_json(decision);
+}
+
+std::string verdict_text(const Decision& decision) {
+  return pretty_json(without_text(decision));
+}
+
+void from_json(const Json& in, Status& status) {
+  status = enum_named<Status>(in, status_names);
+}
+
+void from_json(const Json& in, Finding& finding) {
+  finding = {in.at("code"), text_in(in, "step"),
+             enum_named<Attribution>(in.at("attribution"), attribution_names),
+             in.value("message", "the sealed decision has this reason; its message is withheld")};
+}
+
+void from_json(const Json& in, GateResult& result) {
+  const auto number = [&](const char* name) { return in.at(name).get<std::optional<double>>(); };
+  result = {{in.at("metric"), text_in(in, "relative_to"), number("at_least"), number("at_most"),
+             in.at("confidence")},
+            in.at("status"),
+            number("value"),
+            number("baseline"),
+            number("ratio"),
+            {number("lower"), number("upper")}};
+}
+
+void from_json(const Json& in, StepResult& result) {
+  result = {in.at("step"),
+            in.at("kind"),
+            in.at("profile"),
+            in.at("complete"),
+            in.at("attempts"),
+            in.at("passes"),
+            in.at("pass_rate_at_least").get<std::optional<double>>(),
+            text_in(in, "executor")};
+}
+
+void from_json(const Json& in, Restoration& restoration) {
+  restoration = {in.at("operational"), in.at("functional")};
+}
+
+void from_json(const Json& in, Decision& value) {
+  const auto& fields = in.get_ref<const Json::object_t&>();
+  QUALIFY_JSON_READ(reasons, notes, friction, untested, metrics, steps, gates, restoration, judged,
+                    variants)
+  value.variant = text_in(in, "variant");
+  if (value.promote() && in.at("decision") != "promote") {
+    value.block(reason::stored_decision_differs, "", Attribution::unattributed,
+                "the sealed decision is not promote");
+  }
+}
+
+bool counts_against_candidate(const Finding& finding, const Findings& all) {
+  if (finding.attribution == Attribution::environment ||
+      finding.attribution == Attribution::harness) {
+    return false;
+  }
+  if (finding.code == reason::no_eligible_samples) {
+    return finding.attribution == Attribution::candidate;
+  }
+  if (finding.code == reason::claim_unsupported) {
+    return !all.blocked_by(reason::not_run) && !all.blocked_by(reason::run_incomplete) &&
+           !all.blocked_by(reason::identity_unbound) && !all.blocked_by(reason::evidence_withheld);
+  }
+  // A run is incomplete through no fault of the environment only if the candidate crashed or did
+  // not start.
+  return finding.code == reason::gate_failed || finding.code == reason::run_incomplete ||
+         finding.code == reason::earlier_failure;
 }
 
 }  // namespace qualify::decide

@@ -1,11 +1,10 @@
-#include "variants.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "qualify/bundle/records.hpp"
 #include "qualify/protocol/startup_log.hpp"
+#include "rules/rules.hpp"
 
 namespace qualify::decide {
 namespace {
@@ -65,7 +64,7 @@ constexpr auto in_value = [](auto& entry) -> std::string& { return entry.value()
 
 // A finding that every variant has is the run's. Any other says whose it is.
 std::vector<Finding> gather_findings(const std::vector<Decision>& variants,
-                                     std::vector<Finding> Decision::*list) {
+                                     std::vector<Finding> Findings::*list) {
   std::vector<Finding> all;
   for (const Decision& decision : variants) {
     for (Finding finding : decision.*list) {
@@ -106,9 +105,9 @@ void add_variant(const Decision& variant, bool first, Decision& all) {
 
 }  // namespace
 
-Timeline timeline_of_variant(Timeline timeline, const campaign::Campaign& campaign,
-                             const std::string& variant) {
-  const VariantView view(campaign, variant);
+Evidence evidence_of_variant(Evidence run, const std::string& variant) {
+  const VariantView view(run.campaign, variant);
+  Timeline& timeline = run.timeline;
   // Once a variant has been probed to the end, time that runs out is another's concern. A variant
   // that cannot be stopped is everyone's.
   if (timeline.identity(variant, bundle::moment::after) != nullptr) {
@@ -142,13 +141,10 @@ Timeline timeline_of_variant(Timeline timeline, const campaign::Campaign& campai
   for (Interruption& interruption : timeline.interruptions) {
     view.narrow(interruption.failures);
   }
-  return timeline;
-}
-
-Outcomes outcomes_of_variant(Outcomes outcomes, const campaign::Campaign& campaign,
-                             const std::string& variant) {
-  VariantView(campaign, variant).narrow(outcomes, in_second);
-  return outcomes;
+  view.narrow(run.outcomes, in_second);
+  run.campaign = as_sole_candidate(std::move(run.campaign), variant);
+  run.variant = variant;
+  return run;
 }
 
 Decision decision_on_all(std::vector<Decision> variants, const campaign::Campaign& campaign) {

@@ -47,8 +47,10 @@ class Collector {
     }
     try {
       const decide::StoredRun run(state_.bundle_of(job));
-      const decide::Decision decision =
-          decide::decide(run, {.trusted = {signer_}, .campaign_digest = job.campaign_digest});
+      const decide::Decision decision = decide::decide(run, {.trusted = {signer_}});
+      if (run.plan.campaign_digest != job.campaign_digest) {
+        throw VerifyError("it is a run of another campaign");
+      }
       down = down || left_incumbent_down(run, decision);
       return job.ran_to_its_end() && run.bundle.seal_sha256() ? "" : job.cause();
     } catch (const std::exception& error) {

@@ -98,13 +98,10 @@ Import import_files(const ImportRequest& request, const bundle::PrivateKey& key)
   const bundle::BundleWriter bundle =
       write_imported_bundle(staging / "bundle", request, done.steps, originals, key);
   try {
-    const decide::Decision decision = decide::decide(
-        decide::StoredRun(bundle.folder(), steps::bundle_kinds()), {.about_to_be_sealed = true});
-    bundle.write(bundle::layout::decision, decide::to_json_text(decision));
+    decide::decide_and_seal(bundle, steps::bundle_kinds());
   } catch (const VerifyError& error) {
     throw InputError(fmt::format("these files make no sound bundle: {}", error.what()));
   }
-  bundle.seal(true);
   staging.deliver(bundle.folder());
   return done;
 }

@@ -5,7 +5,6 @@
 #include "qualify/base/digest.hpp"
 #include "qualify/base/json_fields.hpp"
 #include "qualify/bundle/layout.hpp"
-#include "qualify/bundle/version.hpp"
 #include "qualify/import/kind.hpp"
 
 namespace qualify::imports {
@@ -36,23 +35,6 @@ Json imported_campaign(const std::string& name, const std::vector<ImportedStep>&
     entry["metrics"] = metrics;
   }
   return data;
-}
-
-Json imported_plan(const Json& data, const campaign::Inputs& inputs,
-                   const campaign::RunFacts& run) {
-  Json digests = Json::array();
-  for (const auto& [digest, bytes] : inputs) {
-    digests.push_back(digest);
-  }
-  const campaign::StepKind& kind = steps::imported_kind();
-  return {{"campaign", data},
-          {"campaign_digest", json_digest(data)},
-          {"created", run.created},
-          {"graders", {{kind.name, kind.version}}},
-          {"harness", {{"version", bundle::product_version()}, {"executable", run.harness}}},
-          {"inputs", digests},
-          {"nonce", run.nonce},
-          {"smoke", false}};
 }
 
 void record_profile(bundle::BundleWriter& bundle, const std::string& profile,
@@ -92,8 +74,12 @@ bundle::BundleWriter write_imported_bundle(const std::filesystem::path& folder,
                                            const bundle::PrivateKey& key) {
   campaign::Inputs inputs;
   const Json data = imported_campaign(request.name, steps, inputs);
-  bundle::BundleWriter bundle(folder, imported_plan(data, inputs, request.run), key);
-  for (const auto& [digest, bytes] : inputs) {
+  campaign::LoadedCampaign loaded = campaign::reload(data.dump(), folder, steps::bundle_kinds());
+  loaded.written = campaign::Value(data);
+  loaded.inputs = std::move(inputs);
+  bundle::BundleWriter bundle(folder, make_plan(loaded, request.run, "", steps::bundle_kinds()),
+                              key);
+  for (const auto& [digest, bytes] : loaded.inputs) {
     bundle.write(layout::input(digest), bytes);
   }
   // This comes first, since it closes the private folder to other users.

@@ -13,9 +13,6 @@
 
 namespace qualify::protocol {
 
-// Whether the text stands for itself between JSON's quotes.
-bool needs_no_escape(std::string_view text);
-
 std::string json_array(const std::vector<std::string>& elements);
 
 // `write` takes an element to its JSON text.

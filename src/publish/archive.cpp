@@ -12,7 +12,7 @@
 #include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/bundle.hpp"
-#include "qualify/decide/withheld.hpp"
+#include "qualify/decide/stored_run.hpp"
 #include "qualify/report/decision.hpp"
 
 namespace qualify::publish {
@@ -120,17 +120,16 @@ std::string checksums(const fs::path& folder) {
 
 void add_reader_files(const fs::path& folder, const decide::StoredRun& copy,
                       const decide::Decision& decision) {
-  const char* withheld =
-      decision.blocked_by(decide::reason::evidence_withheld)
-          ? " Model text is among that, so some grades cannot be recomputed, and\nthis copy "
-            "cannot give `promote`."
-          : "";
+  const char* withheld = decision.not_regraded.empty()
+                             ? ""
+                             : " Some steps cannot be graded again from this copy: `gate` "
+                               "lists\nthem as not regraded.";
   write_file(folder / "report.html", report::run_page(copy, decision));
-  write_file(folder / "VERIFY.md",
-             fmt::format(instructions, fmt::arg("version", visible(copy.bundle.version(), 20)),
-                         fmt::arg("verdict", decision.verdict()), fmt::arg("withheld", withheld),
-                         fmt::arg("signer", decision.signer),
-                         fmt::arg("seal", bundle::last_seal(copy.bundle))));
+  write_file(
+      folder / "VERIFY.md",
+      fmt::format(instructions, fmt::arg("version", visible(copy.bundle.version(), 20)),
+                  fmt::arg("verdict", decision.verdict()), fmt::arg("withheld", withheld),
+                  fmt::arg("signer", decision.signer), fmt::arg("seal", copy.bundle.seal_name())));
   write_file(folder / "SHA256SUMS", checksums(folder));
 }
 

@@ -63,7 +63,7 @@ void for_each_public_file(const bundle::Bundle& bundle, const std::set<std::stri
       visit(name, bundle.read({name, subject.sha256}));
     }
   }
-  const std::string seal = bundle::last_seal(bundle);
+  const std::string& seal = bundle.seal_name();
   visit(seal, bundle.read({seal, *bundle.seal_sha256()}));
   for (const auto& [name, bytes] : bundle.attestations()) {
     if (!bundle.sealed_files().contains(name)) {

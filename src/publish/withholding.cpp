@@ -6,7 +6,7 @@
 
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
-#include "qualify/decide/withheld.hpp"
+#include "qualify/decide/stored_run.hpp"
 
 namespace qualify::publish {
 namespace {
@@ -33,13 +33,11 @@ void require_steps_with_text(const campaign::Campaign& campaign,
 
 void add_files_of_step(const decide::StoredRun& run, const campaign::Step& step,
                        std::set<std::string>& files) {
-  for (const std::string& profile : step.profiles) {
-    files.merge(decide::files_behind(run, step, profile));
-  }
+  files.merge(run.files_behind(step));
   // A killed run may have left segments that no receipt names.
   const std::string folder = layout::observations(step.id, "");
   for (const auto& [name, subject] : run.bundle.sealed_files()) {
-    if (name.find(folder) != std::string::npos) {
+    if (name.find(folder) != std::string::npos || name.starts_with(layout::details(step.id, ""))) {
       files.insert(name);
     }
   }

@@ -12,20 +12,12 @@
 namespace qualify::report {
 namespace {
 
-nlohmann::json json_of(const auto& value) {
-  return value;
-}
-
-nlohmann::json json_of(const steps::JsonText& value) {
-  return parse_json(value.text);
-}
-
 std::string headline_facts(const steps::Attempt& attempt) {
   std::string text;
   for (const char* name :
        {"reference_count", "stock_count", "patch_count", "ttft_ms", "decode_tok_s", "e2e_ms"}) {
     const auto found = attempt.facts.find(name);
-    if (found == attempt.facts.end() || std::holds_alternative<steps::JsonText>(found->second)) {
+    if (found == attempt.facts.end() || !steps::json_of(found->second).is_number()) {
       continue;
     }
     const auto* count = std::get_if<std::int64_t>(&found->second);
@@ -40,6 +32,13 @@ std::string headline_facts(const steps::Attempt& attempt) {
 
 std::string attempt_text(const std::string& step, const std::string& profile,
                          const steps::Attempt& attempt) {
+  if (!attempt.graded) {
+    const auto part = [&](const char* name) {
+      return visible(std::get<steps::JsonText>(attempt.facts.at(name)).text);
+    };
+    return fmt::format("?     {}  {}  {}  {} {}\n", visible(step), visible(profile),
+                       visible(attempt.id), part("request"), part("result"));
+  }
   const char* counted_word = attempt.passed() ? "pass" : "FAIL";
   const std::string detail =
       attempt.failure ? fmt::format("  {}: {}", attempt.failure->cause, attempt.failure->message)
@@ -53,7 +52,7 @@ std::string attempt_json(const std::string& step, const std::string& profile,
   nlohmann::json fields = {{"step", step},
                            {"profile", profile},
                            {"case", attempt.id},
-                           {"passed", attempt.passed()},
+                           {"passed", attempt.graded ? Json(attempt.passed()) : Json()},
                            {"counted", attempt.counted},
                            {"observations", attempt.observations}};
   if (attempt.failure) {
@@ -61,11 +60,10 @@ std::string attempt_json(const std::string& step, const std::string& profile,
     fields["message"] = attempt.failure->message;
   }
   // An imported score may have any name, and must not take the place of a field above.
-  for (const auto& fact : attempt.facts) {
-    fields.emplace(fact.first,
-                   std::visit([](const auto& value) { return json_of(value); }, fact.second));
+  for (const auto& [name, fact] : attempt.facts) {
+    fields.emplace(name, steps::json_of(fact));
   }
-  return fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  return json_line(fields) + '\n';
 }
 
 CurlWriter::CurlWriter(const decide::StoredRun& run, const campaign::Step& step,

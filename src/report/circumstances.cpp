@@ -183,6 +183,12 @@ std::vector<std::pair<std::string, std::string>> circumstances(const Decision& d
   if (const std::string text = proofs(decision); !text.empty()) {
     lines.emplace_back("Proved", text);
   }
+  if (!decision.not_regraded.empty()) {
+    lines.emplace_back(
+        "Not regraded",
+        fmt::format("{}: taken as sealed, since another build made them or their text is withheld",
+                    fmt::join(decision.not_regraded, ", ")));
+  }
   lines.emplace_back("Untested", fmt::to_string(fmt::join(decision.untested, ", ")));
   std::ranges::copy(trust_lines(decision), std::back_inserter(lines));
   lines.emplace_back(

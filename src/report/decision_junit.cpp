@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "qualify/base/text.hpp"
-#include "qualify/decide/blame.hpp"
+#include "qualify/decide/decision.hpp"
 #include "qualify/report/decision.hpp"
 #include "qualify/report/summary.hpp"
 

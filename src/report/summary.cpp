@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "qualify/decide/withheld.hpp"
+#include "qualify/decide/stored_run.hpp"
 
 namespace qualify::report {
 namespace {

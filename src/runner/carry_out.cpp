@@ -44,16 +44,16 @@ RunResult carry_out(RunContext& context, const std::filesystem::path& store) {
   trial.run();
 
   RunResult result{.bundle = context.recorder.bundle().folder(), .signal = caught_signal()};
-  Sealed sealed = decide_and_seal(context.recorder, result.signal, context.progress);
-  result.decision = std::move(sealed.decision);
-  result.can_be_resumed = sealed.can_be_resumed;
+  if (auto sealed = end_and_seal(context.recorder, result.signal, context.progress)) {
+    result.decision = std::move(sealed->decision);
+    result.can_be_resumed = sealed->can_be_resumed;
+  }
   result.call_for_help = trial.conclude(result.decision);
   enter_in_store(store, result.bundle, result.decision, context.progress);
   return result;
 }
 
-Sealed decide_and_seal(Recorder& recorder, int signal, Progress& progress) {
-  const bundle::BundleWriter& bundle = recorder.bundle();
+std::optional<decide::Sealed> end_and_seal(Recorder& recorder, int signal, Progress& progress) {
   progress.begin("Deciding");
   try {
     if (recorder.lost_evidence()) {
@@ -61,15 +61,10 @@ Sealed decide_and_seal(Recorder& recorder, int signal, Progress& progress) {
                                               "some of the evidence could not be written"});
     }
     recorder.record(bundle::RunEnded{signal});
-    const decide::StoredRun run(bundle.folder());
-    decide::Decision decision = decide::decide(run, {.about_to_be_sealed = true});
-    bundle.write(bundle::layout::decision, decide::to_json_text(decision));
-    const bool can_be_resumed = decide::can_be_resumed(run.plan.campaign, run.timeline);
-    bundle.seal(signal == 0 && !can_be_resumed);
-    return {std::move(decision), can_be_resumed};
+    return decide::decide_and_seal(recorder.bundle(), steps::step_kinds());
   } catch (const std::exception& error) {
     progress.warn(fmt::format("the run has no decision: {}", error.what()));
-    return {};
+    return std::nullopt;
   }
 }
 

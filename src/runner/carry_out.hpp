@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "context.hpp"
+#include "qualify/decide/decide.hpp"
 #include "qualify/decide/decision.hpp"
 #include "qualify/runner/run.hpp"
 #include "recorder.hpp"
@@ -19,13 +20,8 @@ Undo undo_for(const campaign::LoadedCampaign& loaded, const std::filesystem::pat
 // From the freeze to the seal and the entry in the store. A guardian must be watching.
 RunResult carry_out(RunContext& context, const std::filesystem::path& store);
 
-struct Sealed {
-  std::optional<decide::Decision> decision;
-  bool can_be_resumed = false;
-};
-
-// Ends the journal, decides as `gate` does, from the files, and seals the decision with them. Gives
-// no decision, and says why, if the evidence cannot be written or read back.
-Sealed decide_and_seal(Recorder& recorder, int signal, Progress& progress);
+// Ends the journal, decides and seals. Gives nothing, and says why, if the evidence cannot be
+// written or read back.
+std::optional<decide::Sealed> end_and_seal(Recorder& recorder, int signal, Progress& progress);
 
 }  // namespace qualify::runner

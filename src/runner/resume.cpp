@@ -77,7 +77,7 @@ void require_unfinished(const decide::StoredRun& run) {
   }
   for (const auto& [key, receipt] : run.timeline.receipts) {
     const campaign::Step& step = *run.plan.campaign.step(receipt.step);
-    if (decide::must_be_unbroken(step) && !decide::regrade(run, step, receipt.profile)->finished) {
+    if (step.kind->must_be_unbroken && !decide::regrade(run, step, receipt.profile)->finished) {
       refuse_to_resume(bundle,
                        fmt::format("step {} was cut short, and shows nothing unless it runs in one "
                                    "piece; begin a new run",

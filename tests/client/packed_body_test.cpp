@@ -1,4 +1,4 @@
-#include "../../src/client/packed_body.hpp"
+#include "packed_body.hpp"
 
 #include <gtest/gtest.h>
 

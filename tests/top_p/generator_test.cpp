@@ -4,7 +4,7 @@
 #include <random>
 
 #include "fixtures.hpp"
-#include "random.hpp"
+#include "reference/random.hpp"
 
 namespace qualify::top_p::test {
 namespace {

@@ -28,6 +28,9 @@ std::string canonical_json(const Json& value);
 // SHA-256 of the canonical form.
 std::string json_digest(const Json& value);
 
+// On one line, with no newline. Invalid UTF-8 is replaced.
+std::string json_line(const Json& value);
+
 // Indented, with a final newline, for files that people read. Invalid UTF-8 is replaced.
 std::string pretty_json(const Json& value);
 

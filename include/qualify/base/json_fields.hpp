@@ -2,6 +2,7 @@
 // is far cheaper to compile.
 #pragma once
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <variant>
@@ -22,6 +23,16 @@ namespace qualify {
 
 inline Json text_or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);
+}
+
+// `names` are in the order of the enumerators.
+template <typename Enum>
+Enum enum_named(const Json& name, const auto& names) {
+  const auto found = std::ranges::find(names, name.get_ref<const std::string&>());
+  if (found == names.end()) {
+    throw JsonError(name.dump() + " is unknown");
+  }
+  return static_cast<Enum>(found - names.begin());
 }
 
 // For a variant of structs that each have a static `type`, which is stored beside their fields.
@@ -57,14 +68,19 @@ Variant tagged_from_json(const Json& fields) {
     found->second.get_to(value.field);                                 \
   }
 
+#define QUALIFY_JSON_WRITE(...) \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(QUALIFY_JSON_WRITE_FIELD, __VA_ARGS__))
+#define QUALIFY_JSON_READ(...) \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(QUALIFY_JSON_READ_FIELD, __VA_ARGS__))
+
 // Defines to_json and from_json for a struct. A field that the JSON lacks keeps its default, so a
 // file written before the field existed still opens.
-#define QUALIFY_JSON_FIELDS(Type, ...)                                               \
-  void to_json(nlohmann::json& out, const Type& value) {                             \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(QUALIFY_JSON_WRITE_FIELD, __VA_ARGS__)) \
-  }                                                                                  \
-  /* NOLINTNEXTLINE(bugprone-macro-parentheses): Type is a type */                   \
-  void from_json(const nlohmann::json& in, Type& value) {                            \
-    const auto& fields = in.get_ref<const nlohmann::json::object_t&>();              \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(QUALIFY_JSON_READ_FIELD, __VA_ARGS__))  \
+#define QUALIFY_JSON_FIELDS(Type, ...)                                  \
+  void to_json(nlohmann::json& out, const Type& value) {                \
+    QUALIFY_JSON_WRITE(__VA_ARGS__)                                     \
+  }                                                                     \
+  /* NOLINTNEXTLINE(bugprone-macro-parentheses): Type is a type */      \
+  void from_json(const nlohmann::json& in, Type& value) {               \
+    const auto& fields = in.get_ref<const nlohmann::json::object_t&>(); \
+    QUALIFY_JSON_READ(__VA_ARGS__)                                      \
   }

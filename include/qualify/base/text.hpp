@@ -15,6 +15,9 @@ bool is_valid_utf8(std::string_view text);
 // Each byte that is not UTF-8 becomes U+FFFD.
 std::string to_valid_utf8(std::string_view text);
 
+// Whether the text stands for itself between JSON's quotes.
+bool needs_no_escape(std::string_view text);
+
 // A JSON string literal. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 

@@ -37,11 +37,14 @@ class Bundle {
 
   // The digest of the seal that covers the bundle as it stands. A run that was killed has none.
   const std::optional<std::string>& seal_sha256() const { return seal_sha256_; }
+  const std::string& seal_name() const { return seal_name_; }
   bool finally_sealed() const { return finally_sealed_; }
   // The stored copy of a sealed file, if there is one.
   std::optional<FileReference> sealed_file(const std::string& name) const;
   // All that the last seal lists, whether or not this copy has it.
   const Subjects& sealed_files() const { return sealed_; }
+  // Those of them in one folder, in order of name.
+  std::vector<FileReference> sealed_files_in(const std::string& folder) const;
   // Whether the file was sealed, and is left out of this copy.
   bool withheld(const std::string& name) const;
 
@@ -55,6 +58,7 @@ class Bundle {
   void use_json(const FileReference& file, const std::function<void(const Json&)>& use) const;
   void use_plan(const std::function<void(const Json&)>& use) const { use_json(plan_, use); }
   void use_records(const std::function<void(const Record&)>& use) const;
+  void use_lines(const FileReference& segment, const std::function<void(const Json&)>& use) const;
   void use_observations(const Receipt& receipt, const std::function<void(const Json&)>& use) const;
 
  private:
@@ -62,9 +66,9 @@ class Bundle {
   Json read_statement(const std::string& name, std::string_view type, Subjects& subjects) const;
   void check_plan();
   void check_last_seal();
-  void check_sealed_files(const std::string& seal_name) const;
+  void check_sealed_files() const;
   void check_attestation_limits() const;
-  std::set<std::string> withheld_by_ledger(const std::string& seal_name) const;
+  std::set<std::string> withheld_by_ledger() const;
 
   std::filesystem::path folder_;
   std::set<std::string> names_;
@@ -73,17 +77,9 @@ class Bundle {
   std::string version_;
   Subjects sealed_;
   std::optional<std::string> seal_sha256_;
+  std::string seal_name_;
   bool finally_sealed_ = false;
 };
-
-// The name of the seal that covers all the others.
-inline std::string last_seal(const Bundle& bundle) {
-  int number = 1;
-  while (bundle.sealed_files().contains(layout::seal(number))) {
-    ++number;
-  }
-  return layout::seal(number);
-}
 
 // What a published copy says of itself: the files that were withheld, and a manifest of the rest.
 

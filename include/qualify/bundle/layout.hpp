@@ -12,6 +12,10 @@ inline constexpr const char* plan = "plan.json";
 inline constexpr const char* plan_signature = "plan.dsse.json";
 inline constexpr const char* journal = "journal.jsonl";
 inline constexpr const char* decision = "decision.json";
+// The decision's reasons without their messages, which no copy may leave out.
+inline constexpr const char* verdict = "grades/verdict.json";
+inline constexpr const char* grades_folder = "grades/";
+inline constexpr const char* details_folder = "details/";  // the grades' words, which quote replies
 inline constexpr const char* private_folder = "private/";
 inline constexpr const char* observations_folder = "observations/";
 inline constexpr const char* inputs_folder = "inputs/";
@@ -65,6 +69,14 @@ inline std::string snapshot(const std::string& moment) {
 
 inline std::string observations(const std::string& step, const std::string& profile) {
   return observations_folder + step + "/" + profile;
+}
+
+inline std::string grades(const std::string& step, const std::string& profile) {
+  return grades_folder + step + "/" + profile;
+}
+
+inline std::string details(const std::string& step, const std::string& profile) {
+  return details_folder + step + "/" + profile;
 }
 
 inline std::string receipt(const std::string& step, const std::string& profile) {

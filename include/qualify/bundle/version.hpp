@@ -6,9 +6,12 @@
 namespace qualify::bundle {
 
 // The bundle format that this build writes, and the newest that it reads.
-inline constexpr int bundle_format = 1;
+inline constexpr int bundle_format = 2;
 
 std::string_view product_version();
+
+// The SHA-256 of the running executable.
+const std::string& own_build();
 
 // Whether a version such as "1.12.0" comes after this one.
 bool is_later_version(const std::string& version);

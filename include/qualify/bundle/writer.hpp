@@ -38,6 +38,9 @@ class BundleWriter {
   // bundle reads as that of a killed run, and not as one that was changed after it was sealed.
   void set_seals_aside() const;
 
+  // Removes the grades and the decision, which each seal has anew.
+  void remove_conclusions() const;
+
   // Signs every file now in the bundle. A seal that is not final leaves room for the run to go on.
   void seal(bool final) const;
 

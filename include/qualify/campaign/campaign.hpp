@@ -65,7 +65,10 @@ struct Step {
   const StepKind* kind = nullptr;
   std::vector<std::string> profiles;  // a kernel step counts for the candidate
   Value settings;
+  // In a plan of another build, why this one cannot run the step. Its settings are then only data.
+  std::string misfit;
 
+  std::vector<MetricKind> metrics() const;  // beyond pass_rate and regressions
   bool runs_on(std::string_view profile) const;
   // Its requests go through the profile's router.
   bool is_routed() const { return settings["routed"].present() && settings["routed"].flag(); }

@@ -46,10 +46,10 @@ struct LoadedCampaign {
   Value data;                    // with the defaults filled in
   Inputs inputs;
   Campaign campaign;
-  Value stated;  // `data` without the keys that have their defaults. Absent after reload()
+  Value written;  // `data` with only the keys that the file gives. Absent after reload()
 
   Access access(const Profile& profile) const;
-  // The same for every run of the campaign, however its file is laid out.
+  // Of what it runs, defaults included, however its file is laid out.
   std::string digest() const;
 };
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "qualify/bundle/bundle.hpp"
@@ -29,24 +30,33 @@ struct RunFacts {
 struct Plan {
   Campaign campaign;
   std::string campaign_digest;
+  std::string written_digest;  // of only the keys that its file gave
+  Value data;                  // what `campaign` was read from
   RunFacts run;
   Inputs inputs;
   StepKinds kinds;  // that it was read with
+  bool is_what_if = false;
+  std::set<std::string> changed_steps;  // by the what-if
+
+  // With the keys that this build does not know.
+  const Json& stored_settings(const Step& step) const;
 };
 
 // The public plan. Each private value in it is a commitment under `salt`.
 Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::string& salt,
                const StepKinds& kinds);
 
-// Throws VerifyError if the plan makes no sense, and InputError if it needs a later version.
+// Reads it as data, so that keys and defaults may have changed since another build made it. Throws
+// VerifyError if the plan makes no sense, and InputError if it needs a later version.
 Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds);
 
-// Other rules for the same evidence. They were not declared before the run, so the answer is only a
-// what-if.
+// Nothing unless the plan is a run of that file. Otherwise the keys, as JSON pointers, that the
+// file leaves to defaults which have changed since.
+std::optional<std::vector<std::string>> defaults_changed(const Plan& plan,
+                                                         const LoadedCampaign& loaded);
 
-// The bundle's campaign, with the policy file's `gate`, `policy` and `require` in place of its own,
-// and the grading keys of any `step` that the file names by id. Throws CampaignError.
-Campaign what_if(const bundle::Bundle& bundle, const Plan& plan,
-                 const std::filesystem::path& policy_file, const StepKinds& kinds);
+// Puts the policy file's `gate`, `policy` and `require` in place of the plan's own, and the grading
+// keys of any `step` that the file names by id. Throws CampaignError.
+void apply_what_if(Plan& plan, const std::filesystem::path& policy_file);
 
 }  // namespace qualify::campaign

@@ -59,9 +59,6 @@ struct Claim {
 struct StepKind {
   std::string name;
   std::string summary;
-  // Raised whenever the same settings would send other requests or give other grades. A plan stores
-  // it, and the old behaviour stays for the bundles that name it.
-  int version = 1;
   Subject subject = Subject::every_profile;
   std::vector<Key> keys;
 

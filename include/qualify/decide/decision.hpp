@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "qualify/bundle/records.hpp"
+#include "qualify/bundle/sign_off.hpp"
 #include "qualify/campaign/campaign.hpp"
-#include "qualify/decide/sign_off_result.hpp"
 #include "qualify/stats/ratio.hpp"
 
 namespace qualify::decide {
@@ -32,6 +32,8 @@ inline constexpr const char* restoration_incomplete = "restoration_incomplete";
 inline constexpr const char* run_incomplete = "run_incomplete";
 inline constexpr const char* earlier_failure = "earlier_failure";
 inline constexpr const char* review_missing = "review_missing";
+inline constexpr const char* evidence_withheld = "evidence_withheld";
+inline constexpr const char* stored_decision_differs = "stored_decision_differs";
 }  // namespace reason
 
 struct Finding {
@@ -41,6 +43,25 @@ struct Finding {
   std::string message;
 
   bool operator==(const Finding&) const = default;
+};
+
+// What a rule finds. Those of all the rules add up to a decision.
+struct Findings {
+  std::vector<Finding> reasons;  // each of which blocks
+  std::vector<Finding> notes;
+  // Each failure of the harness or the environment, whether or not it blocks.
+  std::vector<Finding> friction;
+  std::set<std::string> untested;
+
+  void block(std::string code, std::string step, Attribution attribution, std::string message);
+  void note(std::string code, std::string step, std::string message,
+            Attribution attribution = Attribution::unattributed);
+  void log_friction(std::string code, std::string step, Attribution attribution,
+                    std::string message);
+  void add(const Findings& more);
+
+  bool promote() const { return reasons.empty(); }
+  bool blocked_by(std::string_view code) const;
 };
 
 enum class Status { passed, failed, inconclusive, not_run };
@@ -81,28 +102,34 @@ struct Restoration {
   Status functional = Status::not_run;
 };
 
+// A review or an approval, as the decision took it.
+struct SignOffResult {
+  bundle::SignOff content;
+  std::string file;
+  std::string key_id;
+  std::string discount;  // why it does not count
+
+  bool counts() const { return discount.empty(); }
+};
+
 using Metrics = std::map<std::string, std::optional<double>>;
 
-struct Decision {
+struct Decision : Findings {
   std::string campaign;
   std::string campaign_digest;
   std::vector<std::string> profiles;
   std::map<std::string, std::string> identities;  // digests, by profile
-  std::vector<Finding> reasons;
-  std::vector<Finding> notes;
-  std::map<std::string, Metrics> metrics;  // by profile
+  std::map<std::string, Metrics> metrics;         // by profile
   std::vector<StepResult> steps;
   std::vector<GateResult> gates;
   std::vector<IdentityComparison> comparisons;
   std::optional<Restoration> restoration;
-  // Each failure of the harness or the environment, whether or not it blocks.
-  std::vector<Finding> friction;
+  std::vector<std::string> not_regraded;                    // the steps whose sealed grades count
   std::map<std::string, bundle::StartupObserved> startups;  // by profile
   std::map<std::string, std::string> owners;                // hosts of the topology, by role
   // A campaign of variants has a decision for each, in which that variant is the "candidate".
   std::vector<Decision> variants;
-  std::string variant;  // in one of those, its name
-  std::set<std::string> untested;
+  std::string variant;               // in one of those, its name
   campaign::CandidateResult judged;  // what this run alone showed, as later plans will name it
   std::optional<campaign::EarlierRuns> earlier;
   std::vector<SignOffResult> sign_offs;
@@ -111,15 +138,23 @@ struct Decision {
   bool what_if = false;  // judged by rules that the run did not declare
   bool promoted = false;
 
-  bool promote() const { return reasons.empty(); }
   std::string_view verdict() const { return promote() ? "promote" : "do_not_promote"; }
-  bool blocked_by(std::string_view code) const;
 };
 
 // The bytes that `--format json` prints.
 std::string to_json_text(const Decision& decision);
 
+// Reads what a sealed decision may be asked for: its findings, figures and verdict.
+void from_json(const Json& in, Decision& decision);
+
+// The same with no message, and so with no text of a prompt or a reply.
+std::string verdict_text(const Decision& decision);
+
 // A figure to four significant digits, or more where it has more before the point.
 std::string figure(double value);
+
+// Whether one of the decision's reasons is something that the candidate was seen to do wrong, as
+// against something that the run failed to show.
+bool counts_against_candidate(const Finding& finding, const Findings& all);
 
 }  // namespace qualify::decide

@@ -1,17 +1,13 @@
-// Grades stored observations by feeding them to the machine that asked for them.
+// A bundle that has been verified and read as data. Opening one runs no step.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "qualify/campaign/plan.hpp"
+#include "qualify/decide/decision.hpp"
 #include "qualify/decide/timeline.hpp"
 #include "qualify/steps/kinds.hpp"
-#include "qualify/steps/machine.hpp"
 
 namespace qualify::decide {
 
-// A verified bundle, with what is needed to grade any part of it.
 struct StoredRun {
   explicit StoredRun(const std::filesystem::path& folder,
                      const campaign::StepKinds& kinds = steps::step_kinds());
@@ -19,22 +15,21 @@ struct StoredRun {
   bundle::Bundle bundle;
   campaign::Plan plan;
   Timeline timeline;
-  // For a shard that is judged with the others: the outcomes of their split steps, pooled.
-  std::map<StepAndProfile, steps::Outcome> pooled;
+  // Absent if the run has no seal, or this copy withholds decision.json.
+  std::optional<Decision> sealed_decision;
+
+  bool is_of_this_build() const;
+  // Null if the step did not begin on that profile.
+  const bundle::Receipt* receipt(const campaign::Step& step, const std::string& profile) const;
+  // What answered a step that probes a server.
+  const bundle::Identity* identity_behind(const bundle::Receipt& receipt) const;
+  // What decision.json says of a step on a profile; null if nothing.
+  const StepResult* sealed_result(const std::string& step, const std::string& profile) const;
+  // The step's inputs and observations, which a published copy may lack.
+  std::set<std::string> files_behind(const campaign::Step& step) const;
+  bool withholds(const campaign::Step& step) const;
+  // Throws VerifyError if keys are named, and none of them signed the run.
+  void require_trusted(const std::vector<bundle::PublicKey>& trusted) const;
 };
-
-// Nothing if the step did not begin on that profile. Throws VerifyError if the observations are not
-// those that the plan calls for, or are bound to another identity. `on_action` sees each stored
-// action before `sink` sees the attempt that it is part of. A shard alone is cut short.
-std::optional<steps::Outcome> regrade(
-    const StoredRun& run, const campaign::Step& step, const std::string& profile,
-    const steps::AttemptSink& sink = {},
-    const std::function<void(const steps::Action&)>& on_action = {});
-
-// The same, but a shard is complete once it has asked its own share of the cases.
-std::optional<steps::Outcome> regrade_share(
-    const StoredRun& run, const campaign::Step& step, const std::string& profile,
-    const steps::AttemptSink& sink = {},
-    const std::function<void(const steps::Action&)>& on_action = {});
 
 }  // namespace qualify::decide

@@ -13,6 +13,7 @@
 #include "qualify/bundle/identity.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/bundle/snapshot.hpp"
+#include "qualify/campaign/campaign.hpp"
 
 namespace qualify::decide {
 
@@ -61,6 +62,9 @@ struct Timeline {
   int handovers = 0;   // to any other process, in all spells
   std::optional<bundle::RunEnded> end;
 
+  std::uint64_t actions_begun(const bundle::Receipt& receipt) const;
+  // Whether a break cost another profile several requests at once, which lowers its rates.
+  bool split_flatters_candidate(const std::string& step, const std::string& profile) const;
   // Null where there was no such observation.
   const bundle::Identity* identity(const std::string& profile, const std::string& moment) const;
   const bundle::StateObserved* state(const std::string& profile, const std::string& moment) const;
@@ -71,5 +75,13 @@ Timeline read_timeline(const bundle::Bundle& bundle);
 
 // Whether the failure came of when or where the run was made, and says nothing of any profile.
 bool is_circumstantial(const bundle::FailureObserved& failure);
+
+// Whether the run was only cut short: by a signal or a circumstance, and by no failure of its own.
+bool can_be_resumed(const campaign::Campaign& campaign, const Timeline& timeline);
+
+// How the profile's server came to differ from the first look at it.
+std::vector<std::string> changes_during_the_run(const Timeline& timeline,
+                                                const std::string& profile,
+                                                const bundle::Identity& before);
 
 }  // namespace qualify::decide

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "qualify/decide/stored_run.hpp"
+#include "qualify/protocol/exchange.hpp"
 #include "qualify/steps/outcome.hpp"
 
 namespace qualify::report {

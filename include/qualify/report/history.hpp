@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "qualify/decide/run_trends.hpp"
+#include "qualify/decide/history.hpp"
 
 namespace qualify::report {
 

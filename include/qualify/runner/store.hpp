@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "qualify/campaign/plan.hpp"
-#include "qualify/decide/run_record.hpp"
+#include "qualify/decide/history.hpp"
 #include "qualify/runner/progress.hpp"
 
 namespace qualify::runner {

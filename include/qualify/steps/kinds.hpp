@@ -27,9 +27,4 @@ struct Workload {
 
 Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs);
 
-// Empty for a kind that makes no comparison, and unless the step is complete on both profiles.
-// Either outcome may be null.
-PairedGrades compare_with_incumbent(const campaign::Step& step, const Outcome* outcome,
-                                    const Outcome* incumbent);
-
 }  // namespace qualify::steps

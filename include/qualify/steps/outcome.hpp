@@ -1,8 +1,9 @@
-// What a step concludes about one profile. None of it is stored: it is worked out again from the
-// observations whenever it is needed.
+// What a step concludes about one profile. A run seals it as the step's grades, which are public:
+// only a failure's message, a fact that is text, and `example` may quote a prompt or a reply.
 #pragma once
 
 #include <any>
+#include <boost/container/flat_map.hpp>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -43,6 +44,8 @@ struct JsonText {
 
 using Fact = std::variant<bool, std::int64_t, double, std::string, JsonText>;
 
+Json json_of(const Fact& fact);
+
 struct Attempt {
   // The same on every profile. Repeats and variations of one case differ only after a '#', as in
   // "smoke#whole" and "smoke#streamed".
@@ -52,6 +55,10 @@ struct Attempt {
   bool counted = true;
   std::vector<std::uint64_t> observations;
   std::map<std::string, Fact> facts;
+  bool graded = true;  // false for a bare observation, which stands in where there are no grades
+  // False keeps memory flat: a pass is then only counted, so it must be an unpaired sample of its
+  // own.
+  bool listed = true;
 
   bool passed() const { return !failure; }
   // The first failure stands, since later ones tend to follow from it.
@@ -59,7 +66,7 @@ struct Attempt {
 };
 
 // Values by the number of their case, so that two profiles can be paired.
-using Samples = std::map<std::uint64_t, stats::Share>;
+using Samples = boost::container::flat_map<std::uint64_t, stats::Share>;
 
 struct Measure {
   std::optional<double> value;  // absent when no sample was eligible
@@ -80,12 +87,21 @@ struct Verdict {
   std::string_view sample() const { return std::string_view(id).substr(0, id.rfind('#')); }
 };
 
+// What only shows when a profile's outcome is set beside the incumbent's.
+struct PairedGrades {
+  std::map<std::string, Measure> measures;
+  // How each metric misses the kind's own limit. That blocks, unless a gate sets another limit.
+  std::map<std::string, std::string> misses;
+  std::string impossible;  // why the two cannot be compared, which always blocks
+};
+
 struct Outcome {
   bool finished = false;
   // Why a finished step left cases out: `stop_on_failure`, or a server that no longer answers.
   std::string cut_short;
   // Why the step as a whole gave no figure.
   std::string no_samples;
+  std::string example;  // of the failures behind that
   std::vector<Verdict> verdicts;
   std::size_t unlisted_passes = 0;  // of a step that may run for days, and is paired with no other
   std::map<std::string, Measure> measures;
@@ -93,18 +109,14 @@ struct Outcome {
   std::vector<std::string> notes;
   std::set<std::string> unsupported;  // what the server lacks
   std::any kept;                      // for the kind's own comparison of two outcomes
+  // These two are filled in once the step has been graded on every profile.
+  PairedGrades paired;
+  std::uint64_t planned_attempts = 0;  // of a step that is not complete
 
+  void add(const Attempt& attempt);
   std::size_t attempts() const { return verdicts.size() + unlisted_passes; }
   std::size_t passes() const;
   bool complete() const { return finished && cut_short.empty(); }
-};
-
-// What only shows when a profile's outcome is set beside the incumbent's.
-struct PairedGrades {
-  std::map<std::string, Measure> measures;
-  // How each metric misses the kind's own limit. That blocks, unless a gate sets another limit.
-  std::map<std::string, std::string> misses;
-  std::string impossible;  // why the two cannot be compared, which always blocks
 };
 
 }  // namespace qualify::steps

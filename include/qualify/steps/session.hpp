@@ -59,9 +59,8 @@ class Session {
   void record(const Attempt& attempt);
   // Whether anyone reads the facts of the attempts. A decision does not.
   bool facts_are_read() const { return static_cast<bool>(sink_); }
-  // Keeps memory flat, unless another profile's attempts are to be paired with these. Each attempt
-  // must be a sample of its own.
-  void only_count_passes();
+  // Whether another profile's attempts are to be set beside these.
+  bool is_paired() const;
   // A script that loops by itself must stop once this holds.
   bool cut_short() const { return !outcome_.cut_short.empty(); }
 
@@ -94,7 +93,6 @@ class Session {
   std::map<std::string, std::vector<protocol::Message>> replies_;
   std::coroutine_handle<> paused_;
   int timeouts_in_a_row_ = 0;
-  bool lists_passes_ = true;
 };
 
 }  // namespace qualify::steps

@@ -13,8 +13,4 @@ void check_snapshot(const Campaign& campaign, const Value& data, Complaints& com
 
 void check_steps_and_gates(const Campaign& campaign, const Inputs& inputs, Complaints& complaints);
 
-// Gives each [[variant]] of the conformed `data` the keys of [candidate] that the `document` does
-// not state for it, and removes [candidate].
-void fill_in_variants(const Json& document, Json& data, Complaints& complaints);
-
 }  // namespace qualify::campaign

@@ -46,14 +46,13 @@ void append_arguments(Json& variant, const std::string& where, Complaints& compl
   variant.erase("args");
 }
 
-}  // namespace
-
-void fill_in_variants(const Json& document, Json& data, Complaints& complaints) {
+// Gives each [[variant]] the keys of [candidate] that it lacks, and removes [candidate].
+void fill_in_variants(Json& data, Complaints& complaints) {
   if (!data.contains("variant")) {
     return;
   }
   const Json shared = data.value("candidate", Json::object());
-  const Json& stated = document.at("variant");
+  const Json stated = data.at("variant");
   const char* server_key = shared.contains("command") ? "command" : "start";
   if (shared.contains(server_key) &&
       std::ranges::all_of(stated, [&](const Json& one) { return one.contains(server_key); })) {
@@ -70,21 +69,19 @@ void fill_in_variants(const Json& document, Json& data, Complaints& complaints) 
   complaints.raise();
 }
 
-namespace {
-
 void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds& kinds,
                   Paths paths) {
   Complaints complaints(loaded.source);
-  Json data = Conformer(kinds, complaints, loaded.folder, paths, loaded.inputs)
-                  .conform(campaign_shape(kinds), document, "");
+  Json written = Conformer(kinds, complaints, loaded.folder, paths, loaded.inputs)
+                     .conform(campaign_shape(kinds), document, "");
   complaints.raise();
-  fill_in_variants(document, data, complaints);
-  inspect_step_files(document, kinds, loaded.folder, data, loaded.inputs);
-  data.erase("$schema");
-  data.emplace("name", std::filesystem::path(loaded.source.file).stem().string());
+  fill_in_variants(written, complaints);
+  written.erase("$schema");
+  written.emplace("name", std::filesystem::path(loaded.source.file).stem().string());
+  inspect_step_files(document, kinds, loaded.folder, written, loaded.inputs);
 
-  loaded.stated = Value(without_defaults(data, kinds));
-  loaded.data = Value(std::move(data));
+  loaded.data = Value(with_defaults(campaign_shape(kinds), written, kinds));
+  loaded.written = Value(std::move(written));
   loaded.campaign = typed_campaign(loaded.data, kinds);
   check_profiles(loaded.campaign, loaded.data, complaints);
   check_snapshot(loaded.campaign, loaded.data, complaints);
@@ -112,7 +109,9 @@ LoadedCampaign load_campaign_json(std::string origin, std::string text, const St
 
 LoadedCampaign reload(const std::string& data, std::filesystem::path folder,
                       const StepKinds& kinds) {
-  LoadedCampaign loaded{.folder = std::move(folder), .data = Value(parse_json(data))};
+  LoadedCampaign loaded{
+      .folder = std::move(folder),
+      .data = Value(with_defaults(campaign_shape(kinds), parse_json(data), kinds))};
   loaded.campaign = typed_campaign(loaded.data, kinds);
   return loaded;
 }
@@ -156,7 +155,7 @@ Access LoadedCampaign::access(const Profile& profile) const {
 }
 
 std::string LoadedCampaign::digest() const {
-  return json_digest(stated.json());
+  return json_digest(data.json());
 }
 
 }  // namespace qualify::campaign

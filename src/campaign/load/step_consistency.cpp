@@ -27,8 +27,7 @@ void check_step_profiles(const Campaign& campaign, const Step& step, const std::
                         "add a [candidate] table");
     return;
   }
-  if (step.kind->metrics && !step.runs_on(incumbent_name) &&
-      std::ranges::any_of(step.kind->metrics(step.settings), &MetricKind::paired)) {
+  if (!step.runs_on(incumbent_name) && std::ranges::any_of(step.metrics(), &MetricKind::paired)) {
     complaints.at_value(where,
                         fmt::format("a {} step compares with the incumbent", step.kind->name),
                         "add an [incumbent], and let the step run on it");
@@ -70,7 +69,7 @@ void check_steps(const Campaign& campaign, const Inputs& inputs, Complaints& com
     if (!step.is_pre_weight()) {
       check_step_profiles(campaign, step, where, complaints);
     }
-    if (step.kind->check) {
+    if (step.kind->check && step.misfit.empty()) {
       step.kind->check(step.settings, inputs, [&](auto key, auto problem, auto remedy) {
         complaints.at_value(fmt::format("{}/{}", where, key), problem, remedy);
       });
@@ -106,9 +105,7 @@ std::map<std::string, MetricKind> metrics_of(const Campaign& campaign) {
       add(step.id, {{"regressions", true}});
       add(memory_metrics, {{"peak_mib"}, {"after_mib"}});
     }
-    if (step.kind->metrics) {
-      add(step.id, step.kind->metrics(step.settings));
-    }
+    add(step.id, step.metrics());
   }
   return metrics;
 }
@@ -156,7 +153,8 @@ void check_gates(const Campaign& campaign, Complaints& complaints) {
     }
     if (const auto found = metrics.find(gate.metric); found != metrics.end()) {
       check_gate_profiles(campaign, gate, found->second, where, complaints);
-    } else {
+    } else if (const Step* step = campaign.step(gate.step());
+               step == nullptr || step->misfit.empty()) {
       complaints.at_value(where + "/metric", "no step yields the metric " + in_quotes(gate.metric),
                           suggest(gate.metric, names));
     }

@@ -7,15 +7,17 @@
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/campaign/complaints.hpp"
+#include "schema/conform.hpp"
 
 namespace qualify::campaign {
 namespace {
 
 constexpr std::size_t max_input_bytes = 256 << 20;
 
-void inspect_step_file(const StepKind& kind, const std::filesystem::path& folder,
-                       const std::string& name, Json& step, Inputs& inputs) {
-  FileReport report = kind.inspect_file(Value(step), inputs);
+void inspect_step_file(const StepKind& kind, const Value& settings,
+                       const std::filesystem::path& folder, const std::string& name, Json& step,
+                       Inputs& inputs) {
+  FileReport report = kind.inspect_file(settings, inputs);
   step.erase("attachments");
   std::map<std::string, std::string> digests;  // many rows may name one picture
   for (const auto& [line, attached] : report.attachments) {
@@ -63,7 +65,8 @@ void inspect_step_files(const Json& document, const StepKinds& kinds,
     Json& step = data.at("step").at(index);
     const StepKind& kind = *find_kind(kinds, step.at("kind").get<std::string>());
     if (kind.inspect_file && step.contains("file")) {
-      inspect_step_file(kind, folder, document.at("step").at(index).at("file"), step, inputs);
+      inspect_step_file(kind, Value(with_defaults({Type::step}, step, kinds)), folder,
+                        document.at("step").at(index).at("file"), step, inputs);
     }
   }
 }

@@ -1,23 +1,25 @@
-// Two forms of a checked campaign: the one that is published, and the one that is hashed.
+// The forms of a checked campaign: the one that is published, and those that are hashed.
 #pragma once
 
 #include <string>
 
-#include "qualify/campaign/load.hpp"
-#include "qualify/campaign/step_kind.hpp"
+#include "qualify/campaign/plan.hpp"
 
 namespace qualify::campaign {
 
 // With a commitment under `salt` in place of each value that is not public.
 Json public_form(const Json& data, const std::string& salt, const StepKinds& kinds);
 
-// Less each key that has its default, so that the campaign's digest stays the same when a later
-// version adds a key.
-Json without_defaults(const Json& data, const StepKinds& kinds);
+// The keys as written, less those that only repeat a default of format 1. No later default enters
+// it, so one file has one such form in every build. Its digest is that format's campaign digest.
+Json lasting_form(Json written);
 
-// A digest of what a campaign asks of its candidate. Unlike the campaign's own digest, it stays the
-// same when the candidate moves to another port or path, or when only the policy changes.
+// A digest of what a campaign asks of its candidate. It stays the same when the candidate moves to
+// another port or path, when only the policy changes, and from build to build.
 // With a `variant`, the other variants are left out.
 std::string terms_digest(const LoadedCampaign& loaded, const std::string& variant = "");
+
+// Gives a plan that has its kinds and inputs the campaign that was stored.
+void read_campaign(Plan& plan, Json stored);
 
 }  // namespace qualify::campaign

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "forms.hpp"
 #include "load/consistency.hpp"
 #include "qualify/base/errors.hpp"
@@ -15,40 +17,88 @@
 namespace qualify::campaign {
 namespace {
 
-void require_known_graders(const Json& graders, const bundle::Bundle& bundle,
-                           const StepKinds& kinds) {
-  for (const auto& [name, version] : graders.items()) {
-    const StepKind* kind = find_kind(kinds, name);
-    if (kind == nullptr || version.get<int>() > kind->version) {
-      bundle::needs_version(bundle.version(), fmt::format("it has version {} of the step kind {}",
-                                                          version.dump(), in_quotes(name)));
+// Empty if `check` has none.
+std::string first_complaint(const std::function<void(Complaints&)>& check) {
+  const SourceText source{.file = "campaign"};
+  Complaints complaints(source);
+  try {
+    check(complaints);
+    complaints.raise();
+    return "";
+  } catch (const CampaignError& error) {
+    const std::string_view all = error.what();
+    const std::string_view first = all.substr(0, all.find('\n'));
+    return std::string(first.substr(first.find(' ') + 1));
+  }
+}
+
+// No signed nonsense may reach a step's script.
+void check_step(const Plan& plan, const Step& step, Complaints& complaints) {
+  Conformer(plan.kinds, complaints).conform({Type::step}, plan.stored_settings(step), "");
+  complaints.raise();
+  if (step.kind->check) {
+    step.kind->check(step.settings, plan.inputs,
+                     [&](auto, auto problem, auto) { complaints.at_value("", problem); });
+  }
+  complaints.raise();
+  std::vector<MetricKind> metrics = step.metrics();
+  metrics.insert(metrics.end(), {{"pass_rate"}, {"regressions"}});
+  for (const Gate& gate : plan.campaign.gates) {
+    if (gate.step() == step.id &&
+        std::ranges::count(metrics, gate.quantity(), &MetricKind::name) == 0) {
+      complaints.at_value("", "it no longer yields " + gate.metric);
     }
   }
 }
 
-// The plan is held to the same rules as a campaign file, so that no signed nonsense reaches a step.
-Campaign stored_campaign(const Json& stored, const Inputs& inputs, const StepKinds& kinds) {
-  const SourceText source{.file = "campaign"};
-  Complaints complaints(source);
-  const Value data(Conformer(kinds, complaints).conform(campaign_shape(kinds), stored, ""));
-  if (!data["name"].present()) {
-    complaints.at_value("", "it has no name");
+void find_misfit(const Plan& plan, Step& step) {
+  for (const std::string& name : step.profiles) {
+    if (!step.is_pre_weight() && plan.campaign.profile(name) == nullptr) {
+      throw VerifyError("there is no profile " + in_quotes(name));
+    }
   }
-  complaints.raise();
-  Campaign campaign = typed_campaign(data, kinds);
-  check_steps_and_gates(campaign, inputs, complaints);
-  complaints.raise();
-  return campaign;
+  step.misfit =
+      first_complaint([&](Complaints& complaints) { check_step(plan, step, complaints); });
+}
+
+// Which profiles a kind probes by default may change too, so the plan spells that out.
+Json with_profiles_named(const LoadedCampaign& loaded) {
+  const std::vector<std::string> variants = loaded.campaign.variants();
+  const Campaign sole =
+      variants.empty() ? loaded.campaign : as_sole_candidate(loaded.campaign, variants.front());
+  Json data = loaded.data.json();
+  for (std::size_t index = 0; index < sole.steps.size(); ++index) {
+    if (!sole.steps[index].is_pre_weight()) {
+      data["step"][index]["profiles"] = sole.steps[index].profiles;
+    }
+  }
+  return data;
 }
 
 }  // namespace
 
+const Json& Plan::stored_settings(const Step& step) const {
+  const auto found = std::ranges::find(campaign.steps, step.id, &Step::id);
+  return found == campaign.steps.end() ? step.settings.json()
+                                       : data.json().at("step").at(found - campaign.steps.begin());
+}
+
+void read_campaign(Plan& plan, Json stored) {
+  plan.data = Value(std::move(stored));
+  plan.campaign = typed_campaign(
+      Value(with_defaults(campaign_shape(plan.kinds), plan.data.json(), plan.kinds)), plan.kinds);
+  for (Step& step : plan.campaign.steps) {
+    find_misfit(plan, step);
+  }
+  for (std::optional<Step>* check : {&plan.campaign.baseline, &plan.campaign.restored}) {
+    if (*check) {
+      find_misfit(plan, **check);
+    }
+  }
+}
+
 Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::string& salt,
                const StepKinds& kinds) {
-  Json graders = Json::object();
-  for (const Step* step : loaded.campaign.all_steps()) {
-    graders[step->kind->name] = step->kind->version;
-  }
   Json inputs = Json::array();
   for (const auto& [digest, bytes] : loaded.inputs) {
     inputs.push_back(digest);
@@ -57,10 +107,10 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
   for (const std::string& variant : loaded.campaign.variants()) {
     variant_terms[variant] = terms_digest(loaded, variant);
   }
-  return {{"campaign", public_form(loaded.data.json(), salt, kinds)},
+  return {{"campaign", public_form(with_profiles_named(loaded), salt, kinds)},
           {"campaign_digest", loaded.digest()},
+          {"written_digest", json_digest(loaded.written.json())},
           {"created", run.created},
-          {"graders", graders},
           {"harness", {{"version", bundle::product_version()}, {"executable", run.harness}}},
           {"inputs", inputs},
           {"nonce", run.nonce},
@@ -73,8 +123,9 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
 Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
   Plan plan{.kinds = kinds};
   bundle.use_plan([&](const Json& stored) {
-    require_known_graders(stored.at("graders"), bundle, kinds);
+    // Format 1 has no written digest, and its imports have none of the last three.
     plan.campaign_digest = stored.at("campaign_digest");
+    plan.written_digest = stored.value("written_digest", "");
     plan.run = {stored.at("nonce"),
                 stored.at("created"),
                 stored.at("harness").at("executable"),
@@ -87,19 +138,43 @@ Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
         plan.inputs[digest] = bundle.read({bundle::layout::input(digest), digest});
       }
     }
-    try {
-      plan.campaign = stored_campaign(stored.at("campaign"), plan.inputs, kinds);
-    } catch (const CampaignError& error) {
-      const std::string_view complaint = error.what();
-      const std::string_view first = complaint.substr(0, complaint.find('\n'));
-      const std::string_view problem = first.substr(first.find(' ') + 1);
-      if (bundle::is_later_version(bundle.version())) {
+    // A later version's key may be a rule that this one would not know to keep.
+    if (bundle::is_later_version(bundle.version())) {
+      const std::string problem = first_complaint([&](Complaints& complaints) {
+        Conformer(kinds, complaints).conform(campaign_shape(kinds), stored.at("campaign"), "");
+      });
+      if (!problem.empty()) {
         bundle::needs_version(bundle.version(), problem);
       }
-      throw VerifyError(std::string(problem));
     }
+    read_campaign(plan, stored.at("campaign"));
   });
   return plan;
+}
+
+std::optional<std::vector<std::string>> defaults_changed(const Plan& plan,
+                                                         const LoadedCampaign& loaded) {
+  std::vector<std::string> keys;
+  if (plan.campaign_digest == loaded.digest()) {
+    return keys;
+  }
+  const Json& written = loaded.written.json();
+  if (plan.written_digest.empty() ? plan.campaign_digest != json_digest(lasting_form(written))
+                                  : plan.written_digest != json_digest(written)) {
+    return std::nullopt;
+  }
+  for (const Json& change :
+       Json::diff(plan.data.json(), public_form(with_profiles_named(loaded), "", plan.kinds))) {
+    // Commitments differ from run to run, and a key that only one side knows has not moved.
+    const std::string key = change["path"];
+    const bool in_list = key.ends_with('-') || std::isdigit(key.back()) != 0;
+    if ((change["op"] == "replace" || in_list) &&
+        !change.value("value", Json()).dump().starts_with("\"withheld:")) {
+      keys.push_back(key.substr(0, key.find_last_not_of("/-0123456789") + 1));
+    }
+  }
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
 }
 
 }  // namespace qualify::campaign

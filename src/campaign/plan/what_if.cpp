@@ -2,11 +2,11 @@
 #include <nlohmann/json.hpp>
 
 #include "document/document.hpp"
+#include "forms.hpp"
 #include "load/consistency.hpp"
 #include "qualify/campaign/plan.hpp"
 #include "schema/campaign_keys.hpp"
 #include "schema/conform.hpp"
-#include "typed.hpp"
 
 namespace qualify::campaign {
 namespace {
@@ -45,27 +45,30 @@ void change_steps(const Json& changes, Json& steps, Complaints& complaints) {
 
 }  // namespace
 
-Campaign what_if(const bundle::Bundle& bundle, const Plan& plan,
-                 const std::filesystem::path& policy_file, const StepKinds& kinds) {
+void apply_what_if(Plan& plan, const std::filesystem::path& policy_file) {
   SourceText source;
   const Json document = read_document(policy_file, source);
   Complaints complaints(source);
-  Conformer conformer(kinds, complaints);
-  Json changes = conformer.conform(policy_file_shape(kinds), document, "");
+  Json changes =
+      Conformer(plan.kinds, complaints).conform(policy_file_shape(plan.kinds), document, "");
   complaints.raise();
 
-  Json data;
-  bundle.use_plan([&](const Json& stored) { data = stored.at("campaign"); });
+  Json data = plan.data.json();
   change_steps(changes["step"], data.at("step"), complaints);
+  for (const Json& change : changes["step"]) {
+    plan.changed_steps.insert(change.at("id").get<std::string>());
+  }
   changes.erase("step");
+  const std::vector<Step> steps_before = plan.campaign.steps;
   data.update(changes);
-  const Value changed(conformer.conform(campaign_shape(kinds), data, ""));
+  read_campaign(plan, std::move(data));
+  // A gate on a metric that the step lacks is the policy's fault, and does not make it a misfit.
+  for (std::size_t index = 0; index < steps_before.size(); ++index) {
+    plan.campaign.steps[index].misfit = steps_before[index].misfit;
+  }
+  check_steps_and_gates(plan.campaign, plan.inputs, complaints);
   complaints.raise();
-
-  Campaign campaign = typed_campaign(changed, kinds);
-  check_steps_and_gates(campaign, plan.inputs, complaints);
-  complaints.raise();
-  return campaign;
+  plan.is_what_if = true;
 }
 
 }  // namespace qualify::campaign

@@ -121,11 +121,17 @@ Json Conformer::conform(const Shape& shape, const Json& data, const std::string&
   }
 }
 
+Json with_defaults(const Shape& shape, const Json& data, const StepKinds& kinds) {
+  const SourceText nowhere;
+  Complaints unheard(nowhere);
+  return Conformer(kinds, unheard).conform(shape, data, "");
+}
+
 Json Conformer::wrong_type(const Shape& shape, const Json& data, const std::string& where) {
   complaints_.at_value(
       where, fmt::format("{} must be {}, not {}", key_at(where), describe(shape), shown(data)),
       remedy_for(shape, data));
-  return nullptr;
+  return data;
 }
 
 Json Conformer::conform_number(const Shape& shape, const Json& data, const std::string& where) {
@@ -137,7 +143,7 @@ Json Conformer::conform_number(const Shape& shape, const Json& data, const std::
   }
   if (shape.type == Type::duration && value > shape.most) {
     complaints_.at_value(where, key_at(where) + " is too long", "write at most 30 days");
-    return nullptr;
+    return data;
   }
   const bool whole = value && std::floor(*value) == *value;
   if (!value || !(*value >= shape.least && *value <= shape.most) ||
@@ -231,7 +237,7 @@ Json Conformer::conform_table(const std::vector<Key>& keys, const Json& data,
       const Json& given = data.at(key.name);
       table[key.name] =
           stored() && !key.shape.is_public() ? given : conform(key.shape, given, inner);
-    } else if (!key.fallback.empty()) {
+    } else if (stored() && !key.fallback.empty()) {
       table[key.name] = conform(key.shape, parse_json(key.fallback), inner);
     } else if (key.required) {
       complaints_.at_value(where, fmt::format("\"{}\" is missing", key.name),
@@ -254,11 +260,11 @@ Json Conformer::conform_step(const Json& data, const std::string& where) {
   }
   if (!data.contains("kind")) {
     complaints_.at_value(where, "this step has no \"kind\"", "add kind = " + describe(kind_shape));
-    return nullptr;
+    return data;
   }
   const Json name = conform(kind_shape, data.at("kind"), member_of(where, "kind"));
   const StepKind* kind = name.is_string() ? find_kind(kinds_, name.get<std::string>()) : nullptr;
-  return kind == nullptr ? Json() : conform_table(step_keys(*kind), data, where);
+  return kind == nullptr ? data : conform_table(step_keys(*kind), data, where);
 }
 
 Json Conformer::conform_either(const Shape& shape, const Json& data, const std::string& where) {

@@ -1,4 +1,4 @@
-// Holds data to its Shape: complains of what does not fit, and fills in the defaults.
+// Holds data to its Shape, and complains of what does not fit.
 #pragma once
 
 #include <filesystem>
@@ -12,6 +12,7 @@ namespace qualify::campaign {
 class Conformer {
  public:
   // For a plan's copy of a campaign, in which private values are commitments and inputs digests.
+  // It fills in the defaults, and keeps a value that does not fit as it is.
   Conformer(const StepKinds& kinds, Complaints& complaints)
       : kinds_(kinds), complaints_(complaints) {}
 
@@ -46,6 +47,9 @@ class Conformer {
   Paths paths_ = Paths::may_be_absent;
   Inputs* inputs_ = nullptr;
 };
+
+// Conforms data that was checked once, by this build or another, and makes no complaint.
+Json with_defaults(const Shape& shape, const Json& data, const StepKinds& kinds);
 
 // Which shape of an `either` the data is meant as; null if none.
 const Shape* shape_meant(const Shape& either, const Json& data);

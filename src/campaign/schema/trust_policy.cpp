@@ -12,7 +12,6 @@ bool is_key_id(const std::string& text) {
 
 }  // namespace
 
-// None has a default of its own, which would change the digest of every campaign without it.
 std::vector<Key> trust_policy_keys() {
   const Shape count = shape::integer(1, RerunRule::widest);
   const Shape reruns = shape::table({

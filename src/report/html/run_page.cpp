@@ -5,6 +5,7 @@
 #include "chart.hpp"
 #include "context_grid.hpp"
 #include "failure_list.hpp"
+#include "qualify/decide/grades.hpp"
 #include "qualify/report/decision.hpp"
 #include "qualify/report/summary.hpp"
 #include "run_parts.hpp"
@@ -31,7 +32,7 @@ StepViews view_steps(const decide::StoredRun& run) {
     Html grids;
     for (const std::string& profile : step->profiles) {
       ContextGrid grid;
-      auto outcome = decide::regrade(run, *step, profile, [&](const steps::Attempt& attempt) {
+      auto outcome = decide::read_attempts(run, *step, profile, [&](const steps::Attempt& attempt) {
         grid.add(attempt);
         views.failures.add(step->id, profile, attempt);
       });

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "qualify/decide/grades.hpp"
 #include "qualify/decide/pairing.hpp"
 #include "qualify/steps/machine.hpp"
 #include "restore.hpp"
@@ -11,8 +12,8 @@ namespace {
 std::optional<steps::Outcome> stored_baseline(const RunContext& context) {
   try {
     const auto& step = context.plan.campaign.baseline;
-    return step ? decide::regrade(decide::StoredRun(context.undo.bundle), *step,
-                                  campaign::incumbent_name)
+    return step ? decide::read_attempts(decide::StoredRun(context.undo.bundle), *step,
+                                        campaign::incumbent_name)
                 : std::nullopt;
   } catch (const std::exception& error) {
     context.progress.warn(fmt::format("the baseline cannot be read: {}", error.what()));

@@ -111,9 +111,9 @@ Recovery finish(Undo undo, Progress& progress) {
                      progress, run ? &*run : nullptr, machine};
   Trial trial(context);
   trial.take_over();
-  const auto decision =
-      recorder.has_bundle() ? decide_and_seal(recorder, SIGKILL, progress).decision : std::nullopt;
-  return {true, trial.conclude(decision)};
+  const auto sealed =
+      recorder.has_bundle() ? end_and_seal(recorder, SIGKILL, progress) : std::nullopt;
+  return {true, trial.conclude(sealed ? std::optional(sealed->decision) : std::nullopt)};
 }
 
 }  // namespace

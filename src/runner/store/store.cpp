@@ -13,7 +13,7 @@
 #include "qualify/bundle/bundle.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/decide/decide.hpp"
-#include "qualify/decide/withheld.hpp"
+#include "qualify/decide/stored_run.hpp"
 #include "qualify/runner/undo_log.hpp"
 #include "store_index.hpp"
 
@@ -98,8 +98,9 @@ class StoreReader {
       if (!record.run.seal.empty() && !run.bundle.seal_sha256()) {
         throw VerifyError("its seal has been taken away");
       }
-      const decide::Decision decision = decide::decide(run);
-      // Or a failure could be forgotten by withholding its observations.
+      const decide::Decision decision = decide::decide(run, decide::sealed_grades(run));
+      // Or a failure could be forgotten by withholding its observations, where no grades are
+      // sealed.
       if (decision.blocked_by(decide::reason::evidence_withheld)) {
         throw VerifyError("part of its evidence is withheld");
       }

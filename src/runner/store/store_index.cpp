@@ -21,7 +21,7 @@ std::filesystem::path index_file(const std::filesystem::path& store) {
 }
 
 std::string index_line(const decide::RunRecord& record) {
-  return Json(record).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_line(Json(record));
 }
 
 // Of two lines for one run, as joining two indexes leaves them, the later stands, unless it is from

@@ -1,6 +1,7 @@
 #include "qualify/steps/action.hpp"
 
 #include "qualify/base/json_fields.hpp"
+#include "qualify/steps/outcome.hpp"
 
 namespace qualify::steps {
 
@@ -22,12 +23,24 @@ template <typename Bare>
 requires std::is_same_v<Bare, VitalsAction> || std::is_same_v<Bare, HarnessAction>
 void from_json(const Json&, Bare&) {}
 
+Json json_of(const Fact& fact) {
+  return std::visit(
+      []<typename T>(const T& value) -> Json {
+        if constexpr (std::is_same_v<T, JsonText>) {
+          return parse_json(value.text);
+        } else {
+          return value;
+        }
+      },
+      fact);
+}
+
 std::string to_line(const Observation& observation) {
   Json fields;
   fields["id"] = observation.action.id;
   fields["request"] = tagged_to_json(observation.action.request);
   std::visit([&](const auto& result) { fields["result"] = result; }, observation.result);
-  return fields.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_line(fields);
 }
 
 Observation observation_from_json(const Json& fields) {

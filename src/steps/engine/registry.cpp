@@ -36,21 +36,6 @@ Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs)
   return kind_of(step).workload(step.settings, inputs);
 }
 
-PairedGrades compare_with_incumbent(const campaign::Step& step, const Outcome* outcome,
-                                    const Outcome* incumbent) {
-  const auto compare = kind_of(step).compare;
-  const bool has_paired_metric =
-      step.kind->metrics &&
-      std::ranges::any_of(step.kind->metrics(step.settings), &campaign::MetricKind::paired);
-  if (compare != nullptr && has_paired_metric && !step.runs_on(campaign::incumbent_name)) {
-    return {.impossible = "this step compares with the incumbent, and does not run on one"};
-  }
-  const auto complete = [](const Outcome* one) { return one != nullptr && one->complete(); };
-  return compare != nullptr && complete(outcome) && complete(incumbent)
-             ? compare(step.settings, *outcome, *incumbent)
-             : PairedGrades{};
-}
-
 campaign::Key concurrency_key(int fallback) {
   return {"concurrency", campaign::shape::integer(1, 10'000), "Attempts in progress at one time.",
           std::to_string(fallback)};

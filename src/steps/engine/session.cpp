@@ -62,8 +62,8 @@ Task<> Session::for_each(std::size_t count, std::size_t concurrency,
   }
 }
 
-void Session::only_count_passes() {
-  lists_passes_ = std::ranges::any_of(context_.step->profiles, [&](const std::string& name) {
+bool Session::is_paired() const {
+  return std::ranges::any_of(context_.step->profiles, [&](const std::string& name) {
     return context_.plan->campaign.profile(name)->role != campaign::Role::candidate;
   });
 }
@@ -73,17 +73,10 @@ void Session::record(const Attempt& attempt) {
   if (sink_) {
     sink_(attempt);
   }
+  outcome_.add(attempt);
   if (!attempt.counted) {
     return;
   }
-  if (attempt.failure) {
-    outcome_.verdicts.push_back({attempt.id, std::make_shared<const Failure>(*attempt.failure)});
-  } else if (lists_passes_) {
-    outcome_.verdicts.push_back({attempt.id});
-  } else {
-    ++outcome_.unlisted_passes;
-  }
-
   if (context_.plan->run.smoke && outcome_.attempts() == smoke_attempts) {
     outcome_.cut_short = "this is a smoke run";
   }
@@ -102,6 +95,19 @@ void Session::record(const Attempt& attempt) {
 void Attempt::fail(std::string cause, std::string message, Layer layer) {
   if (!failure) {
     failure = Failure{layer, std::move(cause), std::move(message)};
+  }
+}
+
+void Outcome::add(const Attempt& attempt) {
+  if (!attempt.counted) {
+    return;
+  }
+  if (attempt.failure) {
+    verdicts.push_back({attempt.id, std::make_shared<const Failure>(*attempt.failure)});
+  } else if (attempt.listed) {
+    verdicts.push_back({attempt.id});
+  } else {
+    ++unlisted_passes;
   }
 }
 

@@ -60,7 +60,7 @@ bool can_be_split(const campaign::Step& step) {
 
 Shard shard_of(const campaign::Value& settings) {
   const std::vector<std::int64_t> given = settings["shard"].integers();
-  return given.empty()
+  return given.size() != 2
              ? Shard()
              : Shard{static_cast<std::size_t>(given[0]), static_cast<std::size_t>(given[1])};
 }
@@ -83,7 +83,7 @@ campaign::LoadedCampaign as_shard(const campaign::LoadedCampaign& loaded, Shard 
       campaign::reload(cut_down(loaded.data).dump(), loaded.folder, step_kinds());
   part.source = loaded.source;
   part.inputs = loaded.inputs;
-  part.stated = campaign::Value(cut_down(loaded.stated));
+  part.written = campaign::Value(cut_down(loaded.written));
   return part;
 }
 

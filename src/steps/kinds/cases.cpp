@@ -110,7 +110,8 @@ class CaseScript {
     timings_.report("", figures_for(settings_), session_.outcome());
     Samples shares;
     for (const bool passed : always_passed_) {
-      shares.insert(shares.end(), {shard_.case_at(shares.size()), {passed ? 1.0 : 0.0}});
+      shares.emplace_hint(shares.end(), shard_.case_at(shares.size()),
+                          stats::Share{passed ? 1.0 : 0.0});
     }
     const auto passes = static_cast<double>(std::ranges::count(always_passed_, true));
     const auto count = static_cast<double>(shares.size());

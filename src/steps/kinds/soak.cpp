@@ -64,7 +64,7 @@ class Soak {
 
   Task<> send(std::size_t number) {
     const Case asked = soak_request(session_, number, file_);
-    Attempt attempt{asked.id};
+    Attempt attempt{.id = asked.id, .listed = session_.is_paired()};
     ChatOptions options{.not_before_us =
                             start_us_ + std::llround(static_cast<double>(number) * 1e6 /
                                                      settings_["max_rate"].number())};
@@ -186,7 +186,6 @@ class Soak {
 };
 
 Task<> script(Session& session) {
-  session.only_count_passes();
   Soak soak(session);
   co_await soak.run();
 }

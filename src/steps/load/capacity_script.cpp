@@ -59,8 +59,8 @@ class CapacityScript {
     }
     if (!eligible) {
       session_.outcome().no_samples =
-          fmt::format("0 of {} warm-up requests were eligible, so there is no speed figure: {}",
-                      count, failure->message);
+          fmt::format("0 of {} warm-up requests were eligible, so there is no speed figure", count);
+      session_.outcome().example = failure->message;
     }
     co_return eligible;
   }

@@ -1,0 +1,87 @@
+// What the plan called for and the run did not do blocks. What the plan left out is `untested`.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "rules.hpp"
+
+namespace qualify::decide {
+namespace {
+
+void block_unless_complete(const Evidence& run, Findings& found, const campaign::Step& step,
+                           Attribution cause) {
+  std::vector<std::string> gaps;
+  for (const std::string& profile : step.profiles) {
+    const steps::Outcome* outcome = run.outcome(step.id, profile);
+    const std::string where = step.is_pre_weight() ? "" : " on " + the(profile);
+    if (outcome == nullptr) {
+      gaps.push_back("did not run" + where);
+    } else if (!outcome->complete() && !(run.facts.smoke && outcome->finished)) {
+      gaps.push_back(fmt::format("stopped after {} attempts{}{}", outcome->attempts(), where,
+                                 outcome->cut_short.empty() ? "" : ": " + outcome->cut_short));
+    }
+  }
+  if (!gaps.empty()) {
+    found.block(reason::not_run, step.id, cause, fmt::format("{}", fmt::join(gaps, "; ")));
+  }
+}
+
+}  // namespace
+
+Findings judge_coverage(const Evidence& run, const Findings& so_far) {
+  const auto stopper = std::ranges::find_if(so_far.reasons, [](const Finding& finding) {
+    return finding.code != reason::restoration_incomplete;
+  });
+  const Attribution cause =
+      stopper == so_far.reasons.end() ? Attribution::unattributed : stopper->attribution;
+
+  Findings found;
+  std::set<std::string> tried;
+  for (const campaign::Step& step : run.campaign.steps) {
+    block_unless_complete(run, found, step, cause);
+    if (const steps::Outcome* outcome = run.complete_outcome(step.id, campaign::candidate_name)) {
+      found.untested.insert(outcome->unsupported.begin(), outcome->unsupported.end());
+      tried.insert(outcome->attempts() > 0 && !run.facts.smoke ? step.kind->name : "");
+    }
+  }
+  for (const campaign::StepKind* kind : steps::step_kinds()) {
+    if (kind->is_capability && !tried.contains(kind->name)) {
+      found.untested.insert(kind->name);
+    }
+  }
+  if (run.facts.smoke) {
+    found.block(reason::not_run, "", Attribution::harness,
+                "this is a smoke run, which tries a few cases of each step and never promotes");
+  }
+  return found;
+}
+
+Findings judge_foundation(const Evidence& run, const Decision& so_far) {
+  Findings found;
+  if (!so_far.promote()) {
+    return found;
+  }
+  const bool probed = std::ranges::any_of(run.campaign.steps, [&](const campaign::Step& step) {
+    const steps::Outcome* outcome = run.complete_outcome(step.id, campaign::candidate_name);
+    return !step.is_pre_weight() && outcome != nullptr && outcome->passes() > 0;
+  });
+  const auto open_gate = std::ranges::find_if(
+      so_far.gates, [](const GateResult& one) { return one.status != Status::passed; });
+  if (run.campaign.topology && !run.timeline.owners.contains(campaign::evaluation_role)) {
+    found.block(reason::run_incomplete, "", Attribution::environment,
+                "the owner of the evaluation role was not verified");
+  } else if (!run.campaign.profiles.empty() && !probed) {
+    found.block(reason::no_eligible_samples, "", Attribution::unattributed,
+                "the candidate passed no probe at all, so nothing shows that it works");
+  } else if (so_far.restoration && so_far.restoration->operational != Status::passed) {
+    found.block(reason::run_incomplete, "", Attribution::harness,
+                "the incumbent was not checked after the trial");
+  } else if (open_gate != so_far.gates.end()) {
+    found.block(reason::not_run, open_gate->gate.step(), Attribution::harness,
+                open_gate->gate.metric + " was not judged");
+  }
+  return found;
+}
+
+}  // namespace qualify::decide

@@ -1,0 +1,232 @@
+// The campaign's declared limits on the candidate's metrics.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "qualify/decide/pairing.hpp"
+#include "qualify/stats/summary.hpp"
+#include "qualify/steps/shard.hpp"
+#include "ratios.hpp"
+
+namespace qualify::decide {
+namespace {
+
+bool within(const campaign::Gate& gate, double value) {
+  return value >= gate.at_least.value_or(value) && value <= gate.at_most.value_or(value);
+}
+
+std::string needs(const campaign::Gate& gate) {
+  if (gate.at_least && gate.at_most) {
+    return fmt::format("the gate needs {:g} to {:g}", *gate.at_least, *gate.at_most);
+  }
+  return gate.at_least ? fmt::format("the gate needs at least {:g}", *gate.at_least)
+                       : fmt::format("the gate needs at most {:g}", *gate.at_most);
+}
+
+Status status_within(const campaign::Gate& gate, double ratio, const stats::Bounds& bounds) {
+  const bool surely_high_enough = !gate.at_least || bounds.lower >= gate.at_least;
+  const bool surely_low_enough = !gate.at_most || (bounds.upper && bounds.upper <= gate.at_most);
+  if (surely_high_enough && surely_low_enough && within(gate, ratio)) {
+    return Status::passed;
+  }
+  const bool surely_too_low = gate.at_least && bounds.upper && bounds.upper < gate.at_least;
+  const bool surely_too_high = gate.at_most && bounds.lower > gate.at_most;
+  return surely_too_low || surely_too_high ? Status::failed : Status::inconclusive;
+}
+
+class GateJudge {
+ public:
+  GateJudge(const Evidence& run, const Measures& measures, const campaign::Gate& gate,
+            Findings& found)
+      : run_(run), measures_(measures), found_(found), gate_(gate), result_{gate} {}
+
+  GateResult judge() {
+    if (run_.facts.smoke) {
+      return result_;
+    }
+    result_.value = measure_on(campaign::candidate_name).value;
+    if (gate_.relative_to.empty()) {
+      if (usable(campaign::candidate_name)) {
+        judge_absolute();
+      }
+    } else {
+      result_.baseline = measure_on(gate_.relative_to).value;
+      if (usable(campaign::candidate_name) && usable(gate_.relative_to)) {
+        judge_relative();
+      }
+    }
+    return result_;
+  }
+
+ private:
+  const steps::Measure& measure_on(const std::string& profile) const {
+    return measures_.of(profile, gate_.metric);
+  }
+
+  std::string digest_of(const std::string& profile) const {
+    const bundle::Identity* identity = run_.timeline.identity(profile, bundle::moment::before);
+    return identity == nullptr ? "" : identity->digest;
+  }
+
+  void block(Status status, const char* code, Attribution attribution, std::string message) {
+    result_.status = status;
+    found_.block(code, gate_.step(), attribution, std::move(message));
+  }
+
+  // Whether the run is blocked already for want of this profile's part.
+  bool did_not_run(const std::string& profile) const {
+    const campaign::Step* step = run_.campaign.step(gate_.step());
+    if (step == nullptr) {
+      return run_.timeline.identity(profile, bundle::moment::before) == nullptr;
+    }
+    return run_.complete_outcome(step->id, profile) == nullptr;
+  }
+
+  bool usable(const std::string& profile) {
+    const steps::Measure& measure = measure_on(profile);
+    if (!measure.value && !did_not_run(profile)) {
+      block(Status::inconclusive, reason::no_eligible_samples, Attribution::unattributed,
+            fmt::format("{} has no eligible sample on {}", gate_.metric, the(profile)));
+    } else if (!measure.doubt.empty()) {
+      block(Status::inconclusive, reason::gate_inconclusive, Attribution::harness,
+            fmt::format("{} on {} is in doubt: {}", gate_.metric, the(profile), measure.doubt));
+    }
+    return measure.value && measure.doubt.empty();
+  }
+
+  Attribution attribution_of_miss() const {
+    const campaign::Step* step = run_.campaign.step(gate_.step());
+    const auto incumbent = measures_.by_profile.find(campaign::incumbent_name);
+    if (step != nullptr && step->is_pre_weight()) {
+      return Attribution::candidate;
+    }
+    if (incumbent == measures_.by_profile.end() ||
+        (step != nullptr && !step->runs_on(campaign::incumbent_name))) {
+      return Attribution::unattributed;
+    }
+    // The incumbent lacks only the metrics that compare the candidate with it.
+    const auto measure = incumbent->second.find(gate_.metric);
+    if (measure == incumbent->second.end()) {
+      return Attribution::candidate;
+    }
+    if (!measure->second.value) {
+      return Attribution::unattributed;
+    }
+    return within(gate_, *measure->second.value) ? Attribution::candidate
+                                                 : Attribution::preexisting;
+  }
+
+  void judge_absolute() {
+    const steps::Measure& measure = measure_on(campaign::candidate_name);
+    if (measure.percent > 0 &&
+        measure.samples->size() < stats::samples_to_support(measure.percent)) {
+      found_.note("percentile_unsupported", gate_.step(),
+                  fmt::format("{} rests on {} samples, and that percentile needs {}", gate_.metric,
+                              measure.samples->size(), stats::samples_to_support(measure.percent)));
+    }
+    result_.status = Status::passed;
+    if (!within(gate_, *result_.value)) {
+      block(Status::failed, reason::gate_failed, attribution_of_miss(),
+            fmt::format("{} is {}, and {}", gate_.metric, figure(*result_.value), needs(gate_)));
+    }
+  }
+
+  void judge_relative() {
+    if (*result_.baseline <= 0) {
+      block(
+          Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
+          fmt::format("{} is 0 on {}, so there is no ratio", gate_.metric, the(gate_.relative_to)));
+      return;
+    }
+    const double ratio = *(result_.ratio = *result_.value / *result_.baseline);
+    const std::optional<RatioEstimate> estimate = estimate_ratio(run_, measures_, gate_);
+    result_.bounds = estimate ? estimate->bounds : stats::Bounds{};
+    result_.status =
+        status_within(gate_, ratio, estimate ? estimate->bounds : stats::Bounds{ratio, ratio});
+
+    const std::string facts =
+        fmt::format("{} is {} against {} on {}: {} times as much ({:+.2f}%), and {}", gate_.metric,
+                    figure(*result_.value), figure(*result_.baseline), the(gate_.relative_to),
+                    figure(ratio), 100 * (ratio - 1), needs(gate_));
+    if (const std::string doubt =
+            result_.status == Status::passed ? flattery(measures_, gate_) : "";
+        !doubt.empty()) {
+      block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
+            facts + "\nbut " + doubt);
+    } else if (result_.status == Status::failed) {
+      // Two servers with one identity differ by chance alone.
+      const bool identical = digest_of(campaign::candidate_name) == digest_of(gate_.relative_to);
+      block(Status::failed, reason::gate_failed,
+            identical ? Attribution::unattributed : Attribution::candidate, facts);
+    } else if (result_.status == Status::inconclusive) {
+      const std::optional<std::size_t> enough = cases_to_settle(result_, estimate->cases);
+      block(
+          Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
+          fmt::format("{}\n{} cases cannot settle that with {:g}% confidence; {}", facts,
+                      estimate->cases, 100 * gate_.confidence,
+                      enough ? fmt::format("about {} would", *enough) : "it would take many more"));
+    }
+  }
+
+  const Evidence& run_;
+  const Measures& measures_;
+  Findings& found_;
+  const campaign::Gate& gate_;
+  GateResult result_;
+};
+
+// Why no result of the attempts that are left could pass the gate. Empty if one could.
+std::string why_lost(const Evidence& run, const Measures& measures, const campaign::Gate& gate,
+                     const steps::Outcome& so_far) {
+  if (gate.quantity() == "regressions" && gate.at_most) {
+    const auto count = std::ranges::count_if(
+        pair_failures(so_far, run.outcome(gate.step(), campaign::incumbent_name)),
+        &PairedFailure::is_regression);
+    return static_cast<double>(count) > *gate.at_most ? fmt::format("{} regressions", count) : "";
+  }
+  if (gate.quantity() != "pass_rate" || !gate.at_least) {
+    return "";
+  }
+  const std::optional<double> baseline =
+      gate.relative_to.empty() ? 1 : measures.of(gate.relative_to, gate.metric).value;
+  const std::size_t failures = so_far.attempts() - so_far.passes();
+  const auto planned = static_cast<double>(so_far.planned_attempts);
+  return baseline &&
+                 (planned - static_cast<double>(failures)) / planned < *gate.at_least * *baseline
+             ? fmt::format("{} failed attempts", failures)
+             : "";
+}
+
+// An unfinished step has no metrics, so no gate passes on it. But a gate may be lost already, and
+// then breaking the run off must not wipe that from the record.
+void judge_lost_gates(const Evidence& run, const Measures& measures, GateFindings& found) {
+  for (GateResult& result : found.results) {
+    const campaign::Step* step = run.campaign.step(result.gate.step());
+    const steps::Outcome* so_far = run.outcome(result.gate.step(), campaign::candidate_name);
+    if (run.facts.smoke || so_far == nullptr || so_far->complete() ||
+        so_far->passes() == so_far->attempts() || !steps::shard_of(step->settings).is_whole()) {
+      continue;
+    }
+    if (const std::string why = why_lost(run, measures, result.gate, *so_far); !why.empty()) {
+      result.status = Status::failed;
+      found.block(reason::gate_failed, step->id,
+                  result.gate.quantity() == "regressions" ? Attribution::candidate
+                                                          : Attribution::unattributed,
+                  fmt::format("the step is unfinished, but after {} the gate on {} cannot pass",
+                              why, result.gate.metric));
+    }
+  }
+}
+
+}  // namespace
+
+GateFindings judge_gates(const Evidence& run, const Measures& measures) {
+  GateFindings found;
+  for (const campaign::Gate& gate : run.campaign.gates) {
+    found.results.push_back(GateJudge(run, measures, gate, found).judge());
+  }
+  judge_lost_gates(run, measures, found);
+  return found;
+}
+
+}  // namespace qualify::decide

@@ -1,0 +1,139 @@
+// The candidate's attempts. Each must pass, unless a gate says how many may fail.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "qualify/decide/pairing.hpp"
+#include "qualify/steps/kinds.hpp"
+#include "rules.hpp"
+
+namespace qualify::decide {
+namespace {
+
+using campaign::candidate_name;
+using campaign::incumbent_name;
+
+enum class Allowance { none, regressions, pass_rate };
+
+Allowance allowance_of(const campaign::Campaign& campaign, const campaign::Step& step) {
+  const auto has_gate = [&](std::string_view quantity, auto limit) {
+    return std::ranges::any_of(campaign.gates, [&](const campaign::Gate& gate) {
+      return gate.step() == step.id && gate.quantity() == quantity && (gate.*limit).has_value();
+    });
+  };
+  if (step.is_pre_weight()) {
+    return Allowance::none;
+  }
+  if (has_gate("pass_rate", &campaign::Gate::at_least) ||
+      has_gate("pass_k", &campaign::Gate::at_least)) {
+    return Allowance::pass_rate;
+  }
+  return has_gate("regressions", &campaign::Gate::at_most) ? Allowance::regressions
+                                                           : Allowance::none;
+}
+
+// A count of regressions is blind to a case that the incumbent also fails. That is fair only if it
+// fails it alike: not if it gave no reply, or a wrong answer where the candidate gives an error.
+bool is_allowed(const PairedFailure& failure, Allowance allowance) {
+  if (failure.verdict->failure->layer == steps::Layer::harness) {
+    return false;
+  }
+  return allowance == Allowance::pass_rate || (allowance == Allowance::regressions &&
+                                               (failure.is_regression() || failure.failed_alike()));
+}
+
+std::string count_failures(const std::vector<PairedFailure>& failures,
+                           const steps::Outcome& outcome, Attribution attribution) {
+  std::string text = fmt::format("{} of {} attempts failed", failures.size(), outcome.attempts());
+  if (attribution == Attribution::preexisting && failures.front().baseline != nullptr) {
+    text += ", as they do on the incumbent";
+  } else if (std::ranges::all_of(failures, &PairedFailure::is_regression)) {
+    text += " that the incumbent passes";
+  }
+  return text + list_failures(failures);
+}
+
+void judge_attempts(const Evidence& run, Findings& found, const campaign::Step& step,
+                    const steps::Outcome& outcome) {
+  const Allowance allowance = allowance_of(run.campaign, step);
+  std::map<std::pair<std::string, Attribution>, std::vector<PairedFailure>> blocking;
+  std::map<Attribution, std::vector<PairedFailure>> allowed;
+  for (const PairedFailure& failure :
+       pair_failures(outcome, run.outcome(step.id, incumbent_name))) {
+    const bool of_control = failure.verdict->failure->layer == steps::Layer::control;
+    (is_allowed(failure, allowance)
+         ? allowed[failure.attribution()]
+         : blocking[{of_control ? reason::control_failed : reason::gate_failed,
+                     failure.attribution()}])
+        .push_back(failure);
+  }
+  for (const auto& [key, failures] : blocking) {
+    found.block(key.first, step.id, key.second, count_failures(failures, outcome, key.second));
+  }
+  for (const auto& [attribution, failures] : allowed) {
+    found.note("attempts_failed", step.id, count_failures(failures, outcome, attribution),
+               attribution);
+  }
+}
+
+std::string why_no_samples(const steps::Outcome& outcome) {
+  return outcome.no_samples + (outcome.example.empty() ? "" : ": " + outcome.example);
+}
+
+void judge_missing_figures(const Evidence& run, Findings& found, const campaign::Step& step,
+                           const steps::Outcome& outcome) {
+  if (outcome.no_samples.empty()) {
+    return;
+  }
+  const steps::Outcome* baseline = run.outcome(step.id, incumbent_name);
+  Attribution attribution = Attribution::unattributed;
+  if (baseline != nullptr) {
+    attribution = baseline->no_samples.empty() ? Attribution::candidate : Attribution::preexisting;
+  }
+  found.block(reason::no_eligible_samples, step.id, attribution, why_no_samples(outcome));
+}
+
+void judge_comparison(const Evidence& run, Findings& found, const campaign::Step& step,
+                      const steps::Outcome& outcome) {
+  const steps::PairedGrades& comparison = outcome.paired;
+  if (!comparison.impossible.empty() && outcome.no_samples.empty()) {
+    found.block(reason::no_eligible_samples, step.id, Attribution::unattributed,
+                comparison.impossible);
+  }
+  for (const auto& [quantity, message] : comparison.misses) {
+    const std::string metric = fmt::format("{}.{}", step.id, quantity);
+    if (std::ranges::count(run.campaign.gates, metric, &campaign::Gate::metric) == 0) {
+      found.block(reason::gate_failed, step.id, Attribution::candidate,
+                  fmt::format("{} {}", metric, message));
+    }
+  }
+}
+
+}  // namespace
+
+Findings judge_steps(const Evidence& run) {
+  Findings found;
+  for (const campaign::Step& step : run.campaign.steps) {
+    for (const std::string& profile : step.profiles) {
+      const steps::Outcome* outcome = run.outcome(step.id, profile);
+      if (outcome == nullptr) {
+        continue;
+      }
+      const std::string where = step.is_pre_weight() ? "" : fmt::format("on {}, ", the(profile));
+      for (const std::string& note : outcome->notes) {
+        found.note("step_note", step.id, where + note);
+      }
+      if (profile == candidate_name) {
+        judge_attempts(run, found, step, *outcome);
+        judge_missing_figures(run, found, step, *outcome);
+        judge_comparison(run, found, step, *outcome);
+      } else if (!outcome->no_samples.empty()) {
+        found.note(reason::no_eligible_samples, step.id, where + why_no_samples(*outcome),
+                   Attribution::preexisting);
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace qualify::decide
