@@ -13,7 +13,7 @@ install(TARGETS qualify)
 install(FILES kernels/include/qualify/top_p_abi.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/qualify)
 install(FILES ${manual}/qualify.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${manual}/qualify DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # The demo's campaign needs the scripts of a checkout.
 install(DIRECTORY adapters campaigns examples schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/qualify

@@ -38,15 +38,20 @@ list(TRANSFORM kinds REPLACE "(.*)\\.cpp" "ADD(\\1)")
 list(JOIN kinds " " kinds)
 file(CONFIGURE OUTPUT kind_list.hpp CONTENT "#define QUALIFY_STEP_KINDS(ADD) @kinds@\n" @ONLY)
 target_include_directories(qualify_steps PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# Alone, so that a test can link other kinds in place of these.
+set_source_files_properties(steps/engine/registry.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(qualify_runner PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(qualify ${sources})
 # ThreadSanitizer cannot see the atomics of a library that was built without it.
 set(spdlog spdlog::spdlog)
 if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
   set(spdlog spdlog::spdlog_header_only)
 endif()
-target_link_libraries(qualify PRIVATE
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_library(qualify_cli OBJECT ${sources})
+target_link_libraries(qualify_cli PUBLIC
   qualify::fan_out qualify::import qualify::publish CLI11::CLI11 ${spdlog})
+
+add_executable(qualify)
+target_link_libraries(qualify PRIVATE qualify_cli)
 set_target_properties(qualify PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -28,6 +28,9 @@ qualify_unit_tests(stats)
 qualify_unit_tests(steps)
 target_include_directories(steps_test PRIVATE ${PROJECT_SOURCE_DIR}/src/steps)
 
+qualify_unit_tests(decide)
+target_include_directories(decide_test PRIVATE ${PROJECT_SOURCE_DIR}/src/decide)
+
 find_package(OpenSSL 3 REQUIRED COMPONENTS SSL)
 qualify_unit_tests(client LIBRARIES OpenSSL::SSL)
 
@@ -43,6 +46,7 @@ add_dependencies(host_test stand_in_server)
 target_compile_definitions(host_test PRIVATE STAND_IN_SERVER="$<TARGET_FILE:stand_in_server>")
 
 add_subdirectory(fuzz)
+add_subdirectory(changed_build)
 
 # add_symbol_test(NAME MODULES module... FORBIDDEN pattern...)
 function(add_symbol_test name)

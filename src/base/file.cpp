@@ -1,13 +1,10 @@
 #include "qualify/base/file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
-#include <string>
 #include <system_error>
 #include <tuple>
 #include <utility>
@@ -17,15 +14,14 @@
 namespace qualify {
 namespace {
 
-[[noreturn]] void fail_to(std::string_view action, const std::filesystem::path& path,
-                          int cause = errno) {
+[[noreturn]] void fail_to(std::string_view action, const fs::path& path, int cause = errno) {
   throw std::system_error(cause, std::generic_category(),
                           fmt::format("cannot {} {}", action, path.string()));
 }
 
 }  // namespace
 
-File::File(std::filesystem::path path, int flags, mode_t mode)
+File::File(fs::path path, int flags, mode_t mode)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) {
     fail_to("open", path_);
@@ -71,7 +67,7 @@ void File::sync() const {
   }
 }
 
-std::string read_file(const std::filesystem::path& path, std::size_t limit) {
+std::string read_file(const fs::path& path, std::size_t limit) {
   const File file(path, O_RDONLY);
   std::string bytes;
   std::array<char, 65536> buffer;
@@ -84,16 +80,15 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit) {
   return bytes;
 }
 
-void write_file(const std::filesystem::path& path, std::string_view bytes, mode_t mode) {
-  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-  std::filesystem::create_directories(folder);
-  const std::filesystem::path partial =
-      fmt::format("{}.{}{}", path.string(), ::gettid(), partial_suffix);
+void write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
+  const fs::path folder = fs::absolute(path).parent_path();
+  fs::create_directories(folder);
+  const fs::path partial = fmt::format("{}.{}{}", path.string(), ::gettid(), partial_suffix);
   try {
     const File file(partial, O_WRONLY | O_CREAT | O_TRUNC, mode);
     file.write(bytes);
     file.sync();
-    std::filesystem::rename(partial, path);
+    fs::rename(partial, path);
   } catch (const std::system_error&) {
     ::unlink(partial.c_str());
     throw;
@@ -101,7 +96,7 @@ void write_file(const std::filesystem::path& path, std::string_view bytes, mode_
   sync_folder(folder);
 }
 
-void sync_folder(const std::filesystem::path& folder) {
+void sync_folder(const fs::path& folder) {
   File(folder, O_RDONLY | O_DIRECTORY).sync();
 }
 
@@ -115,10 +110,10 @@ void append_line(const File& file, std::uint64_t& size, std::string_view line) {
   size += line.size() + 1;
 }
 
-std::string keep_whole_lines(const std::filesystem::path& path) {
+std::string keep_whole_lines(const fs::path& path) {
   std::string text = read_file(path);
   text.resize(text.rfind('\n') + 1);
-  std::filesystem::resize_file(path, text.size());
+  fs::resize_file(path, text.size());
   return text;
 }
 
@@ -135,7 +130,7 @@ std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with(mark) ? mark.size() : 0);
 }
 
-std::string read_text_file(const std::filesystem::path& path, std::size_t limit) {
+std::string read_text_file(const fs::path& path, std::size_t limit) {
   std::string text(without_byte_order_mark(read_file(path, limit)));
   if (text.find('\0') != std::string::npos) {
     throw InputError(path.string() + " is UTF-16, or is not text; save it as UTF-8");

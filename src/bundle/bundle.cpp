@@ -1,11 +1,7 @@
 #include "qualify/bundle/bundle.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <vector>
 
 #include "folder.hpp"
 #include "qualify/base/digest.hpp"
@@ -13,7 +9,6 @@
 #include "qualify/base/file.hpp"
 #include "qualify/base/json.hpp"
 #include "qualify/bundle/journal.hpp"
-#include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/segments.hpp"
 #include "qualify/bundle/version.hpp"
 
@@ -49,7 +44,7 @@ bool is_attestation(const std::string& name) {
 
 }  // namespace
 
-Bundle::Bundle(std::filesystem::path folder) : folder_(std::move(folder)) {
+Bundle::Bundle(fs::path folder) : folder_(std::move(folder)) {
   if (!is_bundle(folder_)) {
     refuse_as_no_bundle(folder_);
   }
@@ -70,7 +65,7 @@ std::string Bundle::read_unchecked(const std::string& name) const {
   if (!names_.contains(name)) {
     throw VerifyError(fmt::format("{}: is missing", name));
   }
-  if (std::filesystem::file_size(folder_ / name) > layout::max_file_bytes) {
+  if (fs::file_size(folder_ / name) > layout::max_file_bytes) {
     throw VerifyError(fmt::format("{}: is larger than {} bytes", name, layout::max_file_bytes));
   }
   return read_file(folder_ / name, layout::max_file_bytes);
@@ -135,7 +130,7 @@ void Bundle::check_attestation_limits() const {
       throw VerifyError(fmt::format("{}: holds more than {} files", layout::attestations_folder,
                                     layout::max_attestations));
     }
-    if (std::filesystem::file_size(folder_ / name) > layout::max_attestation_bytes) {
+    if (fs::file_size(folder_ / name) > layout::max_attestation_bytes) {
       throw VerifyError(
           fmt::format("{}: is larger than {} bytes", name, layout::max_attestation_bytes));
     }
@@ -178,7 +173,7 @@ void Bundle::check_sealed_files() const {
           !(name.starts_with(layout::private_folder) || declared.contains(name))) {
         problems.push_back(name + ": is missing");
       }
-    } else if (std::filesystem::file_size(folder_ / name) != subject.bytes ||
+    } else if (fs::file_size(folder_ / name) != subject.bytes ||
                describe_file(folder_, name).sha256 != subject.sha256) {
       problems.push_back(name + ": was changed after it was sealed");
     }
@@ -195,7 +190,7 @@ void Bundle::check_sealed_files() const {
     problems.push_back(fmt::format("and {} more", more));
   }
   if (!problems.empty()) {
-    throw VerifyError(fmt::format("{}", fmt::join(problems, "\n")));
+    throw VerifyError(joined(problems, "\n"));
   }
 }
 

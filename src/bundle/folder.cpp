@@ -1,10 +1,7 @@
 #include "folder.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 
-#include <algorithm>
-#include <set>
 #include <vector>
 
 #include "qualify/base/digest.hpp"
@@ -15,8 +12,6 @@
 
 namespace qualify::bundle {
 namespace {
-
-namespace fs = std::filesystem;
 
 // People name an archive, the folder that it unpacks to, or a store of runs.
 std::string way_to_a_bundle(const fs::path& path) {
@@ -52,10 +47,9 @@ void refuse_as_no_bundle(const fs::path& path) {
   throw InputError(fmt::format("{} is not a bundle: {}", path.string(), way_to_a_bundle(path)));
 }
 
-void require_outside(const std::filesystem::path& bundle, const std::filesystem::path& path) {
-  const std::filesystem::path folder = std::filesystem::canonical(bundle);
-  const std::filesystem::path place =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+void require_outside(const fs::path& bundle, const fs::path& path) {
+  const fs::path folder = fs::canonical(bundle);
+  const fs::path place = fs::weakly_canonical(fs::absolute(path));
   if (std::ranges::mismatch(folder, place).in1 == folder.end()) {
     throw InputError(fmt::format(
         "{} is inside the bundle, where it would break the seal; name a place outside it",
@@ -67,16 +61,14 @@ namespace {
 
 // What is private, and whatever holds or quotes a prompt or a model's text.
 bool may_be_withheld(const std::string& name) {
-  return name.starts_with(layout::private_folder) ||
-         name.find(layout::observations_folder) != std::string::npos ||
+  return name.starts_with(layout::private_folder) || contains(name, layout::observations_folder) ||
          name.starts_with(layout::inputs_folder) || name.starts_with(layout::reproducers_folder) ||
          name.starts_with(layout::details_folder) || name == layout::decision;
 }
 
 }  // namespace
 
-std::set<std::string> list_bundle(const std::filesystem::path& bundle) {
-  namespace fs = std::filesystem;
+std::set<std::string> list_bundle(const fs::path& bundle) {
   std::set<std::string> names;
   // `private` is closed to other users, who can still check the rest.
   for (const auto& entry :
@@ -93,12 +85,12 @@ std::set<std::string> list_bundle(const std::filesystem::path& bundle) {
 }
 
 bool is_desktop_litter(const std::string& name) {
-  const std::string file = std::filesystem::path(name).filename();
+  const std::string file = fs::path(name).filename();
   return file == ".DS_Store" || file == "Thumbs.db" || file == "desktop.ini" ||
          file.starts_with("._");
 }
 
-Subject describe_file(const std::filesystem::path& bundle, const std::string& name) {
+Subject describe_file(const fs::path& bundle, const std::string& name) {
   const File file(bundle / name, O_RDONLY | O_NOFOLLOW);
   std::vector<char> buffer(1 << 16);
   Sha256 hash;

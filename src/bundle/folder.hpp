@@ -1,19 +1,18 @@
 #pragma once
 
-#include <filesystem>
 #include <set>
-#include <string>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/statement.hpp"
 
 namespace qualify::bundle {
 
 // Every file in the bundle, by relative path. Throws VerifyError on a link, a device or a pipe,
 // through which a bundle could make its reader open something outside it.
-std::set<std::string> list_bundle(const std::filesystem::path& bundle);
+std::set<std::string> list_bundle(const fs::path& bundle);
 
 // Hashes the file without holding it in memory.
-Subject describe_file(const std::filesystem::path& bundle, const std::string& name);
+Subject describe_file(const fs::path& bundle, const std::string& name);
 
 // What macOS or Windows leaves in a folder that someone has looked at. It is never sealed or read.
 bool is_desktop_litter(const std::string& name);

@@ -1,10 +1,8 @@
 #include "qualify/bundle/identity.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <set>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/json_fields.hpp"
 
 namespace qualify::bundle {
@@ -23,14 +21,14 @@ using Differences = std::vector<std::string>;
 using SettingMap = std::map<std::string, std::string>;
 
 bool is_withheld(std::string_view text) {
-  return text.find("withheld:") != std::string_view::npos;
+  return contains(text, "withheld:");
 }
 
 void compare_files(std::string_view what, const std::vector<FileIdentity>& from,
                    const std::vector<FileIdentity>& to, Differences& differences) {
   const auto count_absent = [](const auto& files, const auto& others) {
-    return std::ranges::count_if(
-        files, [&](const FileIdentity& file) { return std::ranges::count(others, file) == 0; });
+    return std::ranges::count_if(files,
+                                 [&](const FileIdentity& file) { return !has(others, file); });
   };
   if (from != to) {
     differences.push_back(fmt::format("the {} differ ({} gone, {} new)", what,
@@ -101,8 +99,8 @@ std::vector<std::string> identity_differences(const Identity& from, const Identi
   compare_fact("the context limit", show_context(from.server), show_context(to.server),
                differences);
   compare_fact("the CPU", from.machine.cpu, to.machine.cpu, differences);
-  compare_fact("the GPU", fmt::to_string(fmt::join(from.machine.gpus, " + ")),
-               fmt::to_string(fmt::join(to.machine.gpus, " + ")), differences);
+  compare_fact("the GPU", joined(from.machine.gpus, " + "), joined(to.machine.gpus, " + "),
+               differences);
   compare_fact("the driver", from.machine.driver, to.machine.driver, differences);
   return differences;
 }

@@ -1,23 +1,21 @@
 #include "qualify/bundle/journal.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 
 #include <istream>
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
-#include "qualify/base/file.hpp"
 
 namespace qualify::bundle {
 
-JournalWriter::JournalWriter(const std::filesystem::path& path, std::string plan_sha256)
+JournalWriter::JournalWriter(const fs::path& path, std::string plan_sha256)
     : file_(path, O_WRONLY | O_CREAT | O_APPEND), previous_(std::move(plan_sha256)) {
   const std::string text = keep_whole_lines(path);
   bytes_ = text.size();
   for_each_whole_line(text, [&](std::string_view line) { previous_ = sha256(line); });
-  sync_folder(std::filesystem::absolute(path).parent_path());
+  sync_folder(fs::absolute(path).parent_path());
 }
 
 void JournalWriter::append(const Record& record, std::int64_t at_ms) {

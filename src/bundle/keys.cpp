@@ -1,12 +1,9 @@
 #include "qualify/bundle/keys.hpp"
 
-#include <fmt/core.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <unistd.h>
-
-#include <array>
 
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
@@ -95,7 +92,7 @@ PrivateKey PrivateKey::from_seed(std::string_view seed) {
   return PrivateKey(std::move(key));
 }
 
-PrivateKey PrivateKey::load(const std::filesystem::path& path) {
+PrivateKey PrivateKey::load(const fs::path& path) {
   const std::string pem = read_text_file(path, max_key_file_bytes);
   auto key =
       own_ed25519(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_passphrase, nullptr));
@@ -107,19 +104,19 @@ PrivateKey PrivateKey::load(const std::filesystem::path& path) {
   return PrivateKey(std::move(key));
 }
 
-bool PrivateKey::save_new(const std::filesystem::path& path) const {
+bool PrivateKey::save_new(const fs::path& path) const {
   const Bio bio(BIO_new(BIO_s_mem()), BIO_free);
   PEM_write_bio_PrivateKey(bio.get(), key_.get(), nullptr, nullptr, 0, nullptr, nullptr);
 
   // A link, unlike a rename, never replaces: of two first runs at once, one key wins for both.
-  const std::filesystem::path staged = path.string() + "." + to_hex(random_bytes(4));
+  const fs::path staged = path.string() + "." + to_hex(random_bytes(4));
   write_file(staged, text_written_to(bio), 0600);
   const int cause = ::link(staged.c_str(), path.c_str()) == 0 ? 0 : errno;
-  std::filesystem::remove(staged);
+  fs::remove(staged);
   if (cause != 0 && cause != EEXIST) {
     throw std::system_error(cause, std::generic_category(), "cannot create " + path.string());
   }
-  sync_folder(std::filesystem::absolute(path).parent_path());
+  sync_folder(fs::absolute(path).parent_path());
   return cause == 0;
 }
 

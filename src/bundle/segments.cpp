@@ -1,14 +1,10 @@
 #include "qualify/bundle/segments.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <zstd.h>
-
-#include <algorithm>
 
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
-#include "qualify/base/file.hpp"
 #include "qualify/bundle/layout.hpp"
 
 namespace qualify::bundle {
@@ -49,8 +45,7 @@ std::string decompress(std::string_view bytes) {
 
 }  // namespace
 
-SegmentWriter::SegmentWriter(std::filesystem::path bundle, std::string folder,
-                             const Receipt& earlier)
+SegmentWriter::SegmentWriter(fs::path bundle, std::string folder, const Receipt& earlier)
     : bundle_(std::move(bundle)),
       folder_(std::move(folder)),
       count_(earlier.observation_count),
@@ -62,7 +57,7 @@ std::string SegmentWriter::open_segment_name() const {
 
 void SegmentWriter::append(std::string_view line) {
   if (!open_) {
-    std::filesystem::create_directories(bundle_ / folder_);
+    fs::create_directories(bundle_ / folder_);
     open_.emplace(bundle_ / open_segment_name(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
     open_bytes_ = 0;
   }
@@ -84,7 +79,7 @@ void SegmentWriter::close_segment() {
     const std::string name = plain + std::string(compressed_suffix);
     const std::string bytes = compress(text);
     write_file(bundle_ / name, bytes);
-    std::filesystem::remove(bundle_ / plain);
+    fs::remove(bundle_ / plain);
     closed_.push_back({name, sha256(bytes)});
   }
   open_.reset();
@@ -97,13 +92,12 @@ const std::vector<FileReference>& SegmentWriter::close() {
   return closed_;
 }
 
-void gather_segments(const std::filesystem::path& bundle, const std::string& folder,
-                     Receipt& receipt) {
+void gather_segments(const fs::path& bundle, const std::string& folder, Receipt& receipt) {
   while (true) {
     const std::string plain = segment_name(folder, receipt.segments.size() + 1);
     const std::string packed = plain + std::string(compressed_suffix);
-    const bool is_packed = std::filesystem::exists(bundle / packed);
-    if (!is_packed && !std::filesystem::exists(bundle / plain)) {
+    const bool is_packed = fs::exists(bundle / packed);
+    if (!is_packed && !fs::exists(bundle / plain)) {
       return;
     }
     const std::string& name = is_packed ? packed : plain;

@@ -1,10 +1,8 @@
 #include "qualify/bundle/sign_off.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <array>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/json_fields.hpp"
@@ -24,7 +22,7 @@ SignedSignOff read_sign_off(const std::string& file, std::string_view envelope) 
   open_statement(envelope, sign_off_predicate, key, opened.subjects).get_to(opened.content);
   constexpr std::array<std::string_view, 4> known = {disposition::accept, disposition::reject,
                                                      disposition::comment, disposition::approve};
-  if (std::ranges::count(known, opened.content.disposition) == 0) {
+  if (!has(known, opened.content.disposition)) {
     throw VerifyError("its disposition is unknown");
   }
   if (file != sign_off_file(opened.content, envelope) ||

@@ -1,7 +1,5 @@
 #include "qualify/bundle/staging.hpp"
 
-#include <fmt/core.h>
-
 #include <vector>
 
 #include "qualify/base/digest.hpp"
@@ -9,8 +7,6 @@
 #include "qualify/bundle/keys.hpp"
 
 namespace qualify::bundle {
-
-namespace fs = std::filesystem;
 
 Staging::Staging(const fs::path& out) : out_(fs::weakly_canonical(fs::absolute(out))) {
   out_ = out_.has_filename() ? out_ : out_.parent_path();

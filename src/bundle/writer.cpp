@@ -1,7 +1,6 @@
 #include "qualify/bundle/writer.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
@@ -10,7 +9,6 @@
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
-#include "qualify/bundle/statement.hpp"
 #include "qualify/bundle/version.hpp"
 
 namespace qualify::bundle {
@@ -24,8 +22,7 @@ constexpr std::string_view seals_folder = "seals";
 constexpr std::string_view seals_set_aside = "seals.earlier";
 
 // Returns the plan's digest.
-std::string write_signed_plan(const std::filesystem::path& folder, const Json& plan,
-                              const PrivateKey& key) {
+std::string write_signed_plan(const fs::path& folder, const Json& plan, const PrivateKey& key) {
   require_unused_folder(folder);
   write_file(folder / layout::public_key, key.public_key().pem());
   write_file(folder / layout::plan, pretty_json(plan));
@@ -38,16 +35,15 @@ std::string write_signed_plan(const std::filesystem::path& folder, const Json& p
 
 }  // namespace
 
-void require_unused_folder(const std::filesystem::path& folder) {
-  if (std::filesystem::exists(folder) &&
-      !(std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder))) {
+void require_unused_folder(const fs::path& folder) {
+  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
     throw InputError(fmt::format(
         "{} is already in use, and evidence is never overwritten; name a new or empty folder",
         folder.string()));
   }
 }
 
-BundleWriter::BundleWriter(std::filesystem::path folder, const Json& plan, PrivateKey key)
+BundleWriter::BundleWriter(fs::path folder, const Json& plan, PrivateKey key)
     : folder_(std::move(folder)),
       key_(std::move(key)),
       plan_sha256_(write_signed_plan(folder_, plan, key_)),
@@ -63,7 +59,7 @@ BundleWriter::BundleWriter(const Bundle& bundle, PrivateKey key)
   }
   for (const std::string& name : list_bundle(folder_)) {
     if (name.ends_with(partial_suffix)) {
-      std::filesystem::remove(folder_ / name);
+      fs::remove(folder_ / name);
     }
   }
 }
@@ -79,7 +75,7 @@ void BundleWriter::reserve_room() const {
 
 void BundleWriter::release_room() const {
   std::error_code ignored;
-  std::filesystem::remove(folder_ / reserve_name(), ignored);
+  fs::remove(folder_ / reserve_name(), ignored);
 }
 
 FileReference BundleWriter::write(const std::string& name, std::string_view bytes) const {
@@ -87,31 +83,31 @@ FileReference BundleWriter::write(const std::string& name, std::string_view byte
   return {name, sha256(bytes)};
 }
 
-std::filesystem::path BundleWriter::private_path(const std::string& name) const {
-  const std::filesystem::path root = folder_ / layout::private_folder;
-  if (std::filesystem::create_directory(root)) {
-    std::filesystem::permissions(root, std::filesystem::perms::owner_all);
+fs::path BundleWriter::private_path(const std::string& name) const {
+  const fs::path root = folder_ / layout::private_folder;
+  if (fs::create_directory(root)) {
+    fs::permissions(root, fs::perms::owner_all);
   }
-  std::filesystem::create_directories((root / name).parent_path());
+  fs::create_directories((root / name).parent_path());
   return root / name;
 }
 
 void BundleWriter::set_seals_aside() const {
-  std::filesystem::rename(folder_ / seals_folder, folder_ / seals_set_aside);
+  fs::rename(folder_ / seals_folder, folder_ / seals_set_aside);
   remove_conclusions();
   sync_folder(folder_);
 }
 
 void BundleWriter::remove_conclusions() const {
   for (const char* name : {layout::decision, layout::grades_folder, layout::details_folder}) {
-    std::filesystem::remove_all(folder_ / name);
+    fs::remove_all(folder_ / name);
   }
 }
 
 void BundleWriter::seal(bool final) const {
   journal_.sync();
   // The new seal joins the earlier ones where they are, so that one rename brings them all back.
-  const bool aside = std::filesystem::exists(folder_ / seals_set_aside);
+  const bool aside = fs::exists(folder_ / seals_set_aside);
   Subjects subjects;
   for (const std::string& name : list_bundle(folder_)) {
     if (!is_desktop_litter(name)) {
@@ -129,7 +125,7 @@ void BundleWriter::seal(bool final) const {
         sign_statement(layout::seal_predicate, subjects,
                        {{"number", number}, {"previous", previous}, {"final", final}}, key_));
   if (aside) {
-    std::filesystem::rename(folder_ / seals_set_aside, folder_ / seals_folder);
+    fs::rename(folder_ / seals_set_aside, folder_ / seals_folder);
     sync_folder(folder_);
   }
 }

@@ -1,9 +1,8 @@
 #include "qualify/campaign/targets.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <set>
+
+#include "qualify/base/basics.hpp"
 
 namespace qualify::campaign {
 namespace {
@@ -80,7 +79,7 @@ std::vector<Target> targets_of(const Value& data) {
 
 void check_targets(const LoadedCampaign& loaded, Complaints& complaints) {
   const bool splittable = std::ranges::any_of(loaded.campaign.steps, [](const Step& step) {
-    return std::ranges::count(step.kind->keys, "shard", &Key::name) > 0;
+    return has(step.kind->keys, "shard", &Key::name);
   });
   const std::vector<Target> targets = targets_of(loaded.data);
   std::set<std::string> names;

@@ -1,7 +1,6 @@
 #include "qualify/campaign/value.hpp"
 
 #include <nlohmann/json.hpp>
-#include <stdexcept>
 
 namespace qualify::campaign {
 namespace {

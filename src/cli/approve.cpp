@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <memory>
 

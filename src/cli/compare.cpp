@@ -17,23 +17,23 @@ struct CompareArguments : ComparisonArguments {
   std::vector<std::string> bundles;
   std::vector<std::string> trusted;
   std::string out;
-  std::string receipt;
+  std::string signed_folder;
 };
 
 int check_again(const CompareArguments& given, const std::vector<bundle::PublicKey>& trusted) {
   const ComparisonArguments defaults;
   if (!given.out.empty() || given.all_pairs || given.allowed != defaults.allowed) {
     throw InputError(
-        "--check makes the receipt's own comparison, and takes no --out, --allow or --all-pairs");
+        "--check makes the signed comparison again, and takes no --out, --allow or --all-pairs");
   }
   const compare::Comparison comparison = compare::check_signed_comparison(
-      given.receipt, {given.bundles.begin(), given.bundles.end()}, trusted);
+      given.signed_folder, {given.bundles.begin(), given.bundles.end()}, trusted);
   const int code = print_comparison(comparison, given.format);
   const auto& fan_out = comparison.request.fan_out;
   if (fan_out && !fan_out->teardown.leftovers().empty()) {
     finish_results_or_warn();
     print_message("Something was still running when this was sealed. To end it: " +
-                  shell_line({"qualify", "teardown", given.receipt}));
+                  shell_line({"qualify", "teardown", given.signed_folder}));
     return incumbent_not_back;
   }
   return code;
@@ -41,7 +41,7 @@ int check_again(const CompareArguments& given, const std::vector<bundle::PublicK
 
 int compare_anew(const CompareArguments& given, const std::vector<bundle::PublicKey>& trusted) {
   if (given.bundles.size() < 2) {
-    throw InputError("name at least two bundles, or a receipt with --check");
+    throw InputError("name at least two bundles, or a signed comparison with --check");
   }
   compare::Request request{compare::runs_named(given.bundles),
                            compare::allowed_class(given.allowed), given.all_pairs};
@@ -92,14 +92,15 @@ std::function<int()> compare_command(const Arguments& arguments) {
   const auto given = std::make_shared<CompareArguments>();
   arguments.repeated("BUNDLE", given->bundles,
                      "A run's folder, or one of shards; BUNDLE:PROFILE for another profile");
-  arguments.optional("--out", given->out, "A new folder for a sealed receipt");
-  arguments.optional("--check", given->receipt, "A receipt to verify, and compare again");
+  arguments.optional("--out", given->out, "A new folder for the signed comparison");
+  arguments.optional("--check", given->signed_folder,
+                     "A signed comparison to verify, and compare again");
   arguments.repeated("--trust", given->trusted, "A public key. Any other signer is refused");
   given->declare(arguments);
 
   return [given] {
-    return (given->receipt.empty() ? compare_anew : check_again)(*given,
-                                                                 read_public_keys(given->trusted));
+    return (given->signed_folder.empty() ? compare_anew : check_again)(
+        *given, read_public_keys(given->trusted));
   };
 }
 

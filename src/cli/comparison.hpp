@@ -18,7 +18,7 @@ struct ComparisonArguments {
 // Returns the exit code that goes with the comparison.
 int print_comparison(const compare::Comparison& comparison, const std::string& format);
 
-// What a receipt holds for people to read.
+// What a signed comparison holds for people to read.
 std::map<std::string, std::string> comparison_pages(const compare::Comparison& comparison);
 
 }  // namespace qualify::cli

@@ -1,11 +1,9 @@
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <charconv>
 #include <memory>
 
 #include "command.hpp"
 #include "output.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/report/history.hpp"
@@ -44,7 +42,7 @@ void require_known_metrics(const report::HistoryView& view) {
     }
   }
   for (const std::string& metric : view.metrics) {
-    if (!known.empty() && std::ranges::count(known, metric) == 0) {
+    if (!known.empty() && !has(known, metric)) {
       throw InputError(fmt::format("no run has the metric {}; {}", campaign::in_quotes(metric),
                                    campaign::suggest(metric, known)));
     }
@@ -52,7 +50,7 @@ void require_known_metrics(const report::HistoryView& view) {
 }
 
 std::string why_absent(const std::string& store, const std::optional<std::string>& name) {
-  if (!std::filesystem::exists(store)) {
+  if (!fs::exists(store)) {
     return "there is no run store at " + store;
   }
   return fmt::format("the store {} has no run{}", store,
@@ -78,7 +76,7 @@ std::function<int()> history_command(const Arguments& arguments) {
 
   return [given, &view] {
     view.last = count_of_runs(given->last);
-    if (std::filesystem::exists(std::filesystem::path(view.store) / bundle::layout::plan)) {
+    if (fs::exists(fs::path(view.store) / bundle::layout::plan)) {
       throw InputError(view.store + " is one run; name the folder that holds the runs");
     }
     const std::optional<std::string> name = campaign_meant(given->campaign);

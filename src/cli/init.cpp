@@ -1,10 +1,9 @@
-#include <fmt/format.h>
-
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include "command.hpp"
 #include "output.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/runner/check.hpp"
@@ -91,7 +90,7 @@ std::function<int()> init_command(const Arguments& arguments) {
     if (given->file.find("://") != std::string::npos) {
       throw InputError("that is a server and not a file; write --url " + given->file);
     }
-    if (std::filesystem::exists(given->file)) {
+    if (fs::exists(given->file)) {
       throw InputError(given->file + " exists; name another file");
     }
     write_file(given->file, starter_campaign(*given));

@@ -1,8 +1,5 @@
 #include "keys.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <memory>
 
 #include "command.hpp"
@@ -13,7 +10,7 @@
 
 namespace qualify::cli {
 
-bool create_key(const std::filesystem::path& file) {
+bool create_key(const fs::path& file) {
   const bundle::PrivateKey key = bundle::PrivateKey::generate();
   if (!key.save_new(file)) {
     return false;
@@ -23,10 +20,9 @@ bool create_key(const std::filesystem::path& file) {
   return true;
 }
 
-std::filesystem::path signing_key(const std::string& file) {
-  std::filesystem::path path =
-      file.empty() ? runner::default_key_file() : std::filesystem::path(file);
-  if (!std::filesystem::exists(path)) {
+fs::path signing_key(const std::string& file) {
+  fs::path path = file.empty() ? runner::default_key_file() : fs::path(file);
+  if (!fs::exists(path)) {
     create_key(path);
   }
   return path;

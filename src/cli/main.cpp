@@ -1,12 +1,10 @@
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <array>
 #include <span>
 
 #include "command.hpp"
 #include "output.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/version.hpp"
 #include "qualify/campaign/complaints.hpp"
@@ -56,7 +54,7 @@ void Arguments::format(std::string& target, const std::vector<std::string>& form
   target = formats.front();
   app_.add_option("--format", target, "How to print the result. By default, " + target)
       ->check(CLI::IsMember(formats))
-      ->option_text(fmt::to_string(fmt::join(formats, "|")));
+      ->option_text(joined(formats, "|"));
 }
 
 std::vector<CommandHelp> Arguments::all_commands() const {
@@ -120,8 +118,7 @@ std::vector<std::string> words_to_parse(std::span<char*> arguments) {
   }
   std::vector<std::string> names(entries.size());
   std::ranges::transform(entries, names.begin(), &Entry::name);
-  if (!words.empty() && !words.back().starts_with('-') &&
-      std::ranges::count(names, words.back()) == 0) {
+  if (!words.empty() && !words.back().starts_with('-') && !has(names, words.back())) {
     throw InputError(fmt::format("there is no command {}; {}", campaign::in_quotes(words.back()),
                                  campaign::suggest(words.back(), names)));
   }

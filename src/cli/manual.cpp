@@ -1,12 +1,11 @@
 // The man page and the completion script come from the commands' own declarations, so they cannot
 // fall behind --help.
-#include <fmt/format.h>
-
 #include <boost/algorithm/string/replace.hpp>
 #include <memory>
 
 #include "command.hpp"
 #include "output.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/version.hpp"
 #include "qualify/campaign/step_kind.hpp"
 #include "qualify/steps/kinds.hpp"
@@ -77,7 +76,7 @@ std::string man_section(const CommandHelp& command) {
       heading +=
           option.required ? fmt::format(" {}", option.name) : fmt::format(" [{}]", option.name);
     } else if (option.takes_value) {
-      value = option.choices.empty() ? "VALUE" : fmt::to_string(fmt::join(option.choices, "|"));
+      value = option.choices.empty() ? "VALUE" : joined(option.choices, "|");
     }
     if (option.name != "--help") {
       options += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.\n", as_roff(option.name), value,
@@ -118,8 +117,7 @@ std::function<int()> manual_command(const Arguments& arguments) {
     print_result(*format == "man"
                      ? fmt::format(man_page, fmt::arg("version", bundle::product_version()),
                                    fmt::arg("commands", parts))
-                     : fmt::format(bash_script,
-                                   fmt::arg("commands", fmt::to_string(fmt::join(names, " "))),
+                     : fmt::format(bash_script, fmt::arg("commands", joined(names, " ")),
                                    fmt::arg("cases", parts)));
     return success;
   };

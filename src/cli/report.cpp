@@ -2,6 +2,7 @@
 
 #include "bundle_options.hpp"
 #include "output.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/bundle/bundle.hpp"
@@ -16,14 +17,14 @@ namespace {
 
 // The page is renamed into place, which would replace a device or a link and not write to it.
 void save_page(const std::string& file, const std::string& page) {
-  const std::filesystem::file_status status = std::filesystem::symlink_status(file);
+  const fs::file_status status = fs::symlink_status(file);
   if (exists(status) && !is_regular_file(status)) {
     throw InputError(file + " is not a plain file; name one, or leave -o out");
   }
   write_file(file, page);
 }
 
-std::string page_of(const std::filesystem::path& folder, const decide::Options& options) {
+std::string page_of(const fs::path& folder, const decide::Options& options) {
   if (exists(folder / compare::signature_name)) {
     if (options.campaign) {
       throw InputError("--campaign is for one run's bundle, and this is a comparison");

@@ -43,7 +43,7 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   runner::check_on_this_host(loaded);
   // From the first message on, a reader that has gone away must not end the run.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  const std::filesystem::path key_file = signing_key(given.key);
+  const fs::path key_file = signing_key(given.key);
   TerminalProgress progress;
   const runner::RunResult result = (given.resume ? runner::resume_campaign : runner::run_campaign)(
       loaded, {given.out, given.store, key_file, given.smoke}, progress);
@@ -52,8 +52,7 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   int code = result.decision ? print_decision(*result.decision, given.format) : do_not_promote;
   finish_results_or_warn();
   print_message("Evidence: " + result.bundle.string());
-  if (result.can_be_resumed && result.call_for_help.empty() &&
-      std::filesystem::exists(loaded.source.file)) {
+  if (result.can_be_resumed && result.call_for_help.empty() && fs::exists(loaded.source.file)) {
     print_message("To go on: " + shell_line({"qualify", "run", "--resume", result.bundle}));
   }
   if (!result.call_for_help.empty()) {
@@ -83,7 +82,7 @@ std::function<int()> run_command(const Arguments& arguments) {
       throw InputError("run takes one campaign; to name the bundle, use --out");
     }
     // A bundle alone will do, since it knows where its campaign is.
-    if (given->resume && std::filesystem::is_directory(given->campaign)) {
+    if (given->resume && fs::is_directory(given->campaign)) {
       given->bundle = std::exchange(given->campaign, runner::campaign_file_of(given->campaign));
     }
     given->out = given->bundle.empty() ? given->out : given->bundle;

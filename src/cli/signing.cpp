@@ -1,9 +1,8 @@
 #include "signing.hpp"
 
-#include <fmt/format.h>
-
 #include "keys.hpp"
 #include "output.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
@@ -26,7 +25,7 @@ bundle::Subjects seal_and_attestations(const bundle::Bundle& bundle) {
         fmt::format("the bundle has {} sign-offs, and takes no more", subjects.size()));
   }
   const std::string& seal = bundle.seal_name();
-  subjects[seal] = {*bundle.seal_sha256(), std::filesystem::file_size(bundle.folder() / seal)};
+  subjects[seal] = {*bundle.seal_sha256(), fs::file_size(bundle.folder() / seal)};
   return subjects;
 }
 
@@ -57,7 +56,7 @@ void SigningOptions::check_text() const {
 
 // A key that is named is never made here: nobody would trust it, and the name may be a slip.
 bundle::PrivateKey SigningOptions::load_key() const {
-  return bundle::PrivateKey::load(key.empty() ? signing_key("") : std::filesystem::path(key));
+  return bundle::PrivateKey::load(key.empty() ? signing_key("") : fs::path(key));
 }
 
 decide::Options SigningOptions::read_with(const bundle::PrivateKey& own) const {
@@ -79,8 +78,7 @@ void add_sign_off(const decide::StoredRun& run, const decide::Decision& decision
   sign_off.created = host::timestamp();
   const std::string envelope =
       bundle::sign_sign_off(sign_off, seal_and_attestations(run.bundle), key);
-  const std::filesystem::path file =
-      run.bundle.folder() / bundle::sign_off_file(sign_off, envelope);
+  const fs::path file = run.bundle.folder() / bundle::sign_off_file(sign_off, envelope);
   write_file(file, envelope);
   print_result(printable(file.string()) + '\n');
 }

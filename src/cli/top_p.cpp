@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "run.hpp"
@@ -48,8 +49,8 @@ Json kernel_setting(const std::string& given) {
       throw InputError(std::string("a kernel in brackets must be JSON: ") + error.what());
     }
   }
-  const std::filesystem::path path = given;
-  if (std::error_code no_file; std::filesystem::is_regular_file(path, no_file)) {
+  const fs::path path = given;
+  if (std::error_code no_file; fs::is_regular_file(path, no_file)) {
     const bool is_library = (path.filename().string() + '.').find(".so.") != std::string::npos;
     return !is_library && ::access(path.c_str(), X_OK) == 0 ? Json::array({"." / path})
                                                             : Json(given);

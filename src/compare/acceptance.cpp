@@ -1,9 +1,8 @@
 #include "qualify/compare/acceptance.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include "qualify/base/basics.hpp"
 
 namespace qualify::compare {
 namespace {
@@ -22,7 +21,7 @@ void add_files(Fields& fields, const char* name, const Files& files) {
 Files other_declared_files(const bundle::Identity& identity) {
   Files others = identity.files;
   for (const Files* known : {&identity.weights, &identity.executables, &identity.libraries}) {
-    std::erase_if(others, [&](const auto& file) { return std::ranges::count(*known, file) > 0; });
+    std::erase_if(others, [&](const auto& file) { return has(*known, file); });
   }
   return others;
 }
@@ -30,9 +29,7 @@ Files other_declared_files(const bundle::Identity& identity) {
 // Commitments are salted for each run, so one digest stands for all that is withheld. Which GPU a
 // scheduler gave out does not matter, but how many does.
 void add_server_settings(Fields& fields, const bundle::Identity& identity) {
-  const auto withheld = [](std::string_view text) {
-    return text.find("withheld:") != std::string_view::npos;
-  };
+  const auto withheld = [](std::string_view text) { return contains(text, "withheld:"); };
   for (const auto& [name, value] : identity.settings) {
     if (name == "$CUDA_VISIBLE_DEVICES" && !withheld(value)) {
       fields["visible GPUs"] =
@@ -88,7 +85,7 @@ std::optional<Acceptance> acceptance_of(const decide::StoredRun& run, const camp
   Fields& fields = acceptance.settings;
   const std::optional<std::int64_t> context = identity.server.context_tokens;
   fields = {{"CPU", identity.machine.cpu},
-            {"GPU", fmt::to_string(fmt::join(identity.machine.gpus, " + "))},
+            {"GPU", joined(identity.machine.gpus, " + ")},
             {"driver", identity.machine.driver},
             {"server", identity.server.dialect},
             {"server version", identity.server.version},

@@ -1,12 +1,10 @@
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <future>
 #include <set>
 #include <thread>
 #include <utility>
 
 #include "pair_rows.hpp"
+#include "qualify/base/basics.hpp"
 #include "shard_roll.hpp"
 
 namespace qualify::compare {
@@ -104,7 +102,7 @@ void pair_runs(Comparison& comparison, const std::string& step) {
 void note_pair(Comparison& comparison, const Pair& pair) {
   const std::string names = pair.left->source.name + " and " + pair.right->source.name;
   const auto note = [&](const std::string& text) {
-    if (std::ranges::count(comparison.notes, text) == 0) {
+    if (!has(comparison.notes, text)) {
       comparison.notes.push_back(text);
     }
   };

@@ -1,10 +1,5 @@
 // Each shard is judged as if it had itself asked every case. So the gates see the whole set, and
 // the other steps, the identities and the restoration must hold in every shard.
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <set>
-
 #include "qualify/decide/decide.hpp"
 #include "shard_roll.hpp"
 

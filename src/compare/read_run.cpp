@@ -1,8 +1,5 @@
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "pair_rows.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/decide/stored_run.hpp"
 #include "shard_roll.hpp"
@@ -52,6 +49,7 @@ class RunReader {
 
   void add(const decide::StoredRun& run) {
     roll_.add(run);
+    result_.of_another_build = result_.of_another_build || !run.is_of_this_build();
     result_.bindings.push_back({run.bundle.plan_sha256(), run.bundle.seal_sha256().value_or(""),
                                 run.bundle.signer().id()});
     for (const SetPlace& place : sets_of(run.plan.campaign, result_.source.profile)) {
@@ -92,7 +90,7 @@ class RunReader {
  private:
   void note_cause(const std::string& why) {
     const std::string cause = of_part(result_.source, result_.bindings.size() - 1, why);
-    if (!why.empty() && cause_.find(cause) == std::string::npos) {
+    if (!why.empty() && !contains(cause_, cause)) {
       cause_ += cause_.empty() ? cause : "; " + cause;
     }
   }

@@ -1,17 +1,11 @@
 #include "qualify/compare/request.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/bundle.hpp"
 #include "qualify/campaign/complaints.hpp"
 
 namespace qualify::compare {
 namespace {
-
-namespace fs = std::filesystem;
 
 void collect_bundles(const fs::path& folder, int depth, std::vector<fs::path>& found) {
   if (bundle::is_bundle(folder)) {

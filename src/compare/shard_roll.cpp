@@ -1,16 +1,12 @@
 #include "shard_roll.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/errors.hpp"
 
 namespace qualify::compare {
 
-void use_run(const std::filesystem::path& bundle,
-             const std::function<void(const decide::StoredRun&)>& use) {
+void use_run(const fs::path& bundle, const std::function<void(const decide::StoredRun&)>& use) {
   try {
     use(decide::StoredRun(bundle));
   } catch (const VerifyError& error) {

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/compare/acceptance.hpp"
 #include "qualify/compare/comparison.hpp"
 #include "qualify/compare/request.hpp"
@@ -11,8 +12,7 @@
 namespace qualify::compare {
 
 // Names the bundle in a VerifyError, since there are several to choose from.
-void use_run(const std::filesystem::path& bundle,
-             const std::function<void(const decide::StoredRun&)>& use);
+void use_run(const fs::path& bundle, const std::function<void(const decide::StoredRun&)>& use);
 
 // "shard 2 of 4: WHY", or only the reason where the run is not split.
 std::string of_part(const NamedRun& source, std::size_t index, const std::string& why);

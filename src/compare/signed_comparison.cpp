@@ -1,9 +1,6 @@
 #include "qualify/compare/signed_comparison.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
-
-#include <algorithm>
 
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
@@ -23,7 +20,6 @@ QUALIFY_JSON_FIELDS(FanOut, campaign, campaign_digest, interruption, teardown, p
 
 namespace {
 
-namespace fs = std::filesystem;
 namespace layout = bundle::layout;
 using Bindings = std::vector<std::vector<Binding>>;
 
@@ -77,7 +73,7 @@ std::string read_signed_file(const fs::path& folder, const std::string& name) {
 Json open_signature(const fs::path& folder, const std::vector<bundle::PublicKey>& trusted) {
   const std::string envelope = read_signed_file(folder, signature_name);
   const auto signer = bundle::PublicKey::from_pem(read_signed_file(folder, layout::public_key));
-  if (!trusted.empty() && std::ranges::count(trusted, signer.id(), &bundle::PublicKey::id) == 0) {
+  if (!trusted.empty() && !has(trusted, signer.id(), &bundle::PublicKey::id)) {
     throw VerifyError(fmt::format("it was signed by {}, which is not trusted", signer.id()));
   }
   bundle::Subjects subjects;
@@ -146,8 +142,8 @@ void sign_comparison(const fs::path& folder, const Comparison& comparison,
 Comparison check_signed_comparison(const fs::path& folder, std::vector<fs::path> places,
                                    const std::vector<bundle::PublicKey>& trusted) {
   if (!fs::exists(folder / signature_name)) {
-    throw InputError(
-        fmt::format("{} is not a receipt: it has no {}", folder.string(), signature_name));
+    throw InputError(fmt::format("{} is not a signed comparison: it has no {}", folder.string(),
+                                 signature_name));
   }
   Request request;
   Bindings bindings;
@@ -176,7 +172,12 @@ Comparison check_signed_comparison(const fs::path& folder, std::vector<fs::path>
     throw VerifyError(
         fmt::format("{}: a bundle's seal is not the one that it names", signature_name));
   }
-  if (summary_of(comparison) != stated) {
+  // Today's graders have a say in a fan-out's decisions, and in the rows of format 1.
+  if (summary_of(comparison) != stated &&
+      std::ranges::any_of(comparison.runs, &ComparedRun::of_another_build)) {
+    comparison.reasons.emplace_back(
+        "another build made these runs, and today's result is not the signed one");
+  } else if (summary_of(comparison) != stated) {
     throw VerifyError(
         fmt::format("{}: its result is not the one that the bundles give", signature_name));
   }

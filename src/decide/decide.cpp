@@ -1,9 +1,6 @@
 #include "qualify/decide/decide.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/steps/shard.hpp"
@@ -150,7 +147,7 @@ bool step_blocks(const campaign::Plan& plan, const campaign::Step& step, steps::
   run.outcomes[{step.id, campaign::candidate_name}] = std::move(outcome);
   Findings found = judge_steps(run);
   found.add(judge_gates(run, measure(run)));
-  return std::ranges::count(found.reasons, step.id, &Finding::step) > 0;
+  return has(found.reasons, step.id, &Finding::step);
 }
 
 }  // namespace qualify::decide

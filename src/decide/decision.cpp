@@ -1,12 +1,10 @@
 #include "qualify/decide/decision.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/json_fields.hpp"
 #include "qualify/decide/stored_run.hpp"
 
@@ -78,7 +76,7 @@ void Findings::add(const Findings& more) {
 }
 
 bool Findings::blocked_by(std::string_view code) const {
-  return std::ranges::count(reasons, code, &Finding::code) > 0;
+  return has(reasons, code, &Finding::code);
 }
 
 std::string figure(double value) {

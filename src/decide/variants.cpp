@@ -1,7 +1,4 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/protocol/startup_log.hpp"
 #include "rules/rules.hpp"
@@ -40,7 +37,7 @@ class VariantView {
   }
 
   bool is_another(const std::string& profile) const {
-    return profile != variant_ && std::ranges::count(variants_, profile) > 0;
+    return profile != variant_ && has(variants_, profile);
   }
 
  private:
@@ -68,9 +65,8 @@ std::vector<Finding> gather_findings(const std::vector<Decision>& variants,
   std::vector<Finding> all;
   for (const Decision& decision : variants) {
     for (Finding finding : decision.*list) {
-      const bool shared = std::ranges::all_of(variants, [&](const Decision& other) {
-        return std::ranges::count(other.*list, finding) > 0;
-      });
+      const bool shared = std::ranges::all_of(
+          variants, [&](const Decision& other) { return has(other.*list, finding); });
       if (!shared) {
         finding.message = fmt::format("variant {}: {}", decision.variant, finding.message);
       }

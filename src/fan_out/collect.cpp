@@ -1,8 +1,5 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "phases.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/decide/decide.hpp"
 
@@ -15,8 +12,7 @@ constexpr int incumbent_not_back = 4;
 bool left_incumbent_down(const decide::StoredRun& run, const decide::Decision& decision) {
   const campaign::Profile* incumbent = run.plan.campaign.profile(campaign::incumbent_name);
   return incumbent != nullptr && incumbent->needs_restoration() &&
-         std::ranges::count(run.timeline.changes, incumbent->name,
-                            &bundle::ChangeIntended::profile) > 0 &&
+         has(run.timeline.changes, incumbent->name, &bundle::ChangeIntended::profile) &&
          !(decision.restoration && decision.restoration->operational == decide::Status::passed);
 }
 

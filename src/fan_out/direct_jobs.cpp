@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "qualify/bundle/layout.hpp"
-#include "qualify/host/process.hpp"
 #include "rental.hpp"
 
 namespace qualify::fan_out {

@@ -1,8 +1,3 @@
-#include "qualify/fan_out/fan_out.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <thread>
 
 #include "phases.hpp"
@@ -17,7 +12,7 @@
 namespace qualify::fan_out {
 namespace {
 
-host::ResourceLock own_folder(const std::filesystem::path& folder) {
+host::ResourceLock own_folder(const fs::path& folder) {
   return {private_file(folder, "lock"), "a fan-out that is still going"};
 }
 
@@ -34,7 +29,7 @@ void ask_for_restoration(const std::string& bundle, Result& result) {
                                       shell_line({"qualify", "restore", bundle}));
 }
 
-// `kept` are more files for the receipt to sign.
+// `kept` are more files to sign.
 void seal_fan_out(const State& state, compare::FanOut facts, const Pages& pages,
                   runner::Progress& progress, Result& result,
                   std::map<std::string, std::string> kept = {}) {
@@ -46,7 +41,7 @@ void seal_fan_out(const State& state, compare::FanOut facts, const Pages& pages,
     ask_for_restoration(bundle, result);
   }
   const auto lost = [](const compare::NamedRun& source) {
-    return std::ranges::count(source.parts, "", &compare::Part::absence) == 0;
+    return !has(source.parts, "", &compare::Part::absence);
   };
   if (std::ranges::any_of(collection.sources, lost)) {
     facts.planned = planned_rows_of(state);
@@ -66,9 +61,10 @@ void seal_fan_out(const State& state, compare::FanOut facts, const Pages& pages,
   result.comparison.emplace(std::move(comparison));
 }
 
-// For a teardown that is tried again. Once nothing is left, a new receipt says so, over the first.
-void follow_up_receipt(const State& state, const compare::Teardown& teardown, const Pages& pages,
-                       runner::Progress& progress, Result& result) {
+// For a teardown that is tried again. Once nothing is left, a new signature says so, over the
+// first.
+void sign_again(const State& state, const compare::Teardown& teardown, const Pages& pages,
+                runner::Progress& progress, Result& result) {
   // A bundle shows only how its run ended. The undo log shows whether that has been put right.
   for (const runner::Undo& undo : runner::pending_undos()) {
     if (!undo.settled() && undo.bundle.starts_with(runner::bundle_key(state.folder) + '/')) {
@@ -92,13 +88,13 @@ Result conclude(State& state, const std::string& interruption, const Pages& page
   ask_for_teardown(teardown, result);
   try {
     if (exists(state.folder / compare::signature_name)) {
-      follow_up_receipt(state, teardown, pages, progress, result);
+      sign_again(state, teardown, pages, progress, result);
     } else {
       seal_fan_out(state, {state.campaign_name, state.campaign_digest, interruption, teardown},
                    pages, progress, result);
     }
   } catch (const std::exception& error) {
-    progress.warn(fmt::format("the receipt could not be written: {}", error.what()));
+    progress.warn(fmt::format("the comparison could not be written: {}", error.what()));
   }
   return result;
 }
@@ -134,8 +130,7 @@ Result run(const campaign::LoadedCampaign& loaded, const Options& options, const
   return result;
 }
 
-Result tear_down(const std::filesystem::path& folder, const Pages& pages,
-                 runner::Progress& progress) {
+Result tear_down(const fs::path& folder, const Pages& pages, runner::Progress& progress) {
   State::load(folder);
   const host::ResourceLock lock = own_folder(folder);
   runner::catch_signals();
@@ -147,7 +142,7 @@ Result tear_down(const std::filesystem::path& folder, const Pages& pages,
 }
 
 // The kernel drops the lock however its holder dies.
-void outlive(const std::filesystem::path& folder) {
+void outlive(const fs::path& folder) {
   while (true) {
     try {
       own_folder(folder);

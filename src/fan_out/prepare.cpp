@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "phases.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/writer.hpp"
@@ -12,8 +13,6 @@
 
 namespace qualify::fan_out {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr const char* planned_name = "rows.json";
 

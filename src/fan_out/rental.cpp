@@ -1,18 +1,16 @@
 #include "rental.hpp"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <thread>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
-#include "qualify/host/process.hpp"
 
 namespace qualify::fan_out {
 namespace {
 
-std::filesystem::path rental_log(const State& state, const campaign::Target& target) {
+fs::path rental_log(const State& state, const campaign::Target& target) {
   return private_file(state.folder, target.name + ".rental.log");
 }
 
@@ -37,7 +35,7 @@ std::uint64_t instances_in(const std::string& listing) {
 host::Command command_for(const State& state, const campaign::Target& target,
                           std::vector<std::string> arguments) {
   std::error_code absent;
-  const std::filesystem::path log = rental_log(state, target);
+  const fs::path log = rental_log(state, target);
   return {.arguments = std::move(arguments),
           .folder = exists(state.campaign_folder(), absent) ? state.campaign_folder() : "/",
           .environment = {{"QUALIFY_TARGET", target.name}, {"QUALIFY_FAN_OUT", state.label}},

@@ -1,16 +1,15 @@
 #include "slurm.hpp"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <memory>
 #include <sstream>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/host/process.hpp"
@@ -148,7 +147,7 @@ std::string objection(const campaign::Target& target) {
 }
 
 std::string submit(const State& state, std::span<Job> run) {
-  const std::filesystem::path script = private_file(state.folder, run.front().run + ".sh");
+  const fs::path script = private_file(state.folder, run.front().run + ".sh");
   write_file(script, script_for(state, run));
   Words last = {"--parsable", "--job-name=" + state.label, "--chdir=" + state.folder.string()};
   if (run.front().shard != 0) {

@@ -1,8 +1,5 @@
 #include "state.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <csignal>
 
 #include "qualify/base/errors.hpp"
@@ -70,17 +67,17 @@ std::string Job::cause() const {
              : fmt::format("the job failed with status {}", *exit_code);
 }
 
-std::filesystem::path private_file(const std::filesystem::path& folder, const std::string& name) {
+fs::path private_file(const fs::path& folder, const std::string& name) {
   return folder / bundle::layout::private_folder / name;
 }
 
-State State::load(const std::filesystem::path& folder) {
-  const std::filesystem::path file = private_file(folder, state_name);
-  if (!std::filesystem::exists(file)) {
+State State::load(const fs::path& folder) {
+  const fs::path file = private_file(folder, state_name);
+  if (!fs::exists(file)) {
     throw InputError(fmt::format("{} is not the folder of a fan-out", folder.string()));
   }
   State state = parse_json(read_file(file));
-  state.folder = std::filesystem::absolute(folder);
+  state.folder = fs::absolute(folder);
   state.targets = campaign::targets_of(campaign::Value(parse_json(state.campaign)));
   return state;
 }
@@ -93,15 +90,15 @@ const campaign::Target& State::target_of(const Job& job) const {
   return *std::ranges::find(targets, job.target, &campaign::Target::name);
 }
 
-std::filesystem::path State::campaign_folder() const {
-  return std::filesystem::path(campaign_file).parent_path();
+fs::path State::campaign_folder() const {
+  return fs::path(campaign_file).parent_path();
 }
 
-std::filesystem::path State::bundle_of(const Job& job) const {
+fs::path State::bundle_of(const Job& job) const {
   return folder / compare::runs_folder / job.name();
 }
 
-std::filesystem::path State::log_of(const Job& job) const {
+fs::path State::log_of(const Job& job) const {
   return private_file(folder, fmt::format("{}-{}.log", job.run, std::max(job.shard, 1UL)));
 }
 

@@ -2,13 +2,12 @@
 // is saved before it is done.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/targets.hpp"
 
 namespace qualify::fan_out {
@@ -39,8 +38,8 @@ struct Job {
 };
 
 struct State {
-  std::filesystem::path folder;  // paths are absolute
-  std::string label;             // the name of every job, and of no other fan-out's
+  fs::path folder;    // paths are absolute
+  std::string label;  // the name of every job, and of no other fan-out's
   std::string campaign_name;
   std::string campaign_digest;
   std::string campaign_file;
@@ -59,16 +58,16 @@ struct State {
   std::set<std::string> rented;                  // `acquire` has begun, whatever came of it
   std::set<std::string> released;
 
-  static State load(const std::filesystem::path& folder);
+  static State load(const fs::path& folder);
   void save() const;
 
   const campaign::Target& target_of(const Job& job) const;
-  std::filesystem::path campaign_folder() const;
-  std::filesystem::path bundle_of(const Job& job) const;
-  std::filesystem::path log_of(const Job& job) const;
+  fs::path campaign_folder() const;
+  fs::path bundle_of(const Job& job) const;
+  fs::path log_of(const Job& job) const;
   std::vector<std::string> run_command(const Job& job) const;
 };
 
-std::filesystem::path private_file(const std::filesystem::path& folder, const std::string& name);
+fs::path private_file(const fs::path& folder, const std::string& name);
 
 }  // namespace qualify::fan_out

@@ -1,22 +1,13 @@
-#include "qualify/import/import.hpp"
-
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/staging.hpp"
-#include "qualify/bundle/writer.hpp"
 #include "qualify/decide/decide.hpp"
 #include "qualify/import/kind.hpp"
 #include "write_bundle.hpp"
 
 namespace qualify::imports {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::vector<formats::ResultFile> load_sources(const std::vector<fs::path>& files) {
   std::vector<formats::ResultFile> sources;

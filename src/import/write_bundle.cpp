@@ -1,7 +1,5 @@
 #include "write_bundle.hpp"
 
-#include <algorithm>
-
 #include "qualify/base/digest.hpp"
 #include "qualify/base/json_fields.hpp"
 #include "qualify/bundle/layout.hpp"
@@ -67,8 +65,7 @@ void record_profile(bundle::BundleWriter& bundle, const std::string& profile,
 
 }  // namespace
 
-bundle::BundleWriter write_imported_bundle(const std::filesystem::path& folder,
-                                           const ImportRequest& request,
+bundle::BundleWriter write_imported_bundle(const fs::path& folder, const ImportRequest& request,
                                            const std::vector<ImportedStep>& steps,
                                            const std::vector<formats::ResultFile>& originals,
                                            const bundle::PrivateKey& key) {
@@ -83,7 +80,7 @@ bundle::BundleWriter write_imported_bundle(const std::filesystem::path& folder,
     bundle.write(layout::input(digest), bytes);
   }
   // This comes first, since it closes the private folder to other users.
-  const std::filesystem::path names_file = bundle.private_path("imported.json");
+  const fs::path names_file = bundle.private_path("imported.json");
   Json names = Json::object();
   for (const formats::ResultFile& original : originals) {
     const std::string digest = sha256(original.bytes);

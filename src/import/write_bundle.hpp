@@ -1,5 +1,6 @@
 #pragma once
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/writer.hpp"
 #include "qualify/import/import.hpp"
 #include "qualify/import/read.hpp"
@@ -7,8 +8,7 @@
 namespace qualify::imports {
 
 // All but the decision and the seal. The tables are its inputs, and the originals are private.
-bundle::BundleWriter write_imported_bundle(const std::filesystem::path& folder,
-                                           const ImportRequest& request,
+bundle::BundleWriter write_imported_bundle(const fs::path& folder, const ImportRequest& request,
                                            const std::vector<ImportedStep>& steps,
                                            const std::vector<formats::ResultFile>& originals,
                                            const bundle::PrivateKey& key);

@@ -1,7 +1,5 @@
 #include "chat_reader.hpp"
 
-#include <algorithm>
-
 #include "json_text.hpp"
 #include "qualify/base/text.hpp"
 

@@ -1,9 +1,5 @@
 #include "json_text.hpp"
 
-#include <algorithm>
-
-#include "qualify/base/text.hpp"
-
 namespace qualify::protocol {
 std::string json_array(const std::vector<std::string>& elements) {
   return fmt::format("[{}]", fmt::join(elements, ","));

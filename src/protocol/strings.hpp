@@ -1,16 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <initializer_list>
-#include <string_view>
+
+#include "qualify/base/basics.hpp"
 
 namespace qualify::protocol {
 
 inline constexpr std::string_view json_space = " \t\r\n";
-
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 
 inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, text) != choices.end();

@@ -3,7 +3,6 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
-#include <fmt/core.h>
 
 #include <memory>
 #include <set>
@@ -16,8 +15,6 @@
 #include "qualify/report/decision.hpp"
 
 namespace qualify::publish {
-
-namespace fs = std::filesystem;
 
 std::optional<std::string> archive_stem(const fs::path& file) {
   const std::string name = file.filename().string();
@@ -61,8 +58,6 @@ void write_archive(const fs::path& folder, const fs::path& file) {
 }
 
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view instructions = R"md(# How to verify this
 

@@ -1,8 +1,5 @@
 #include "qualify/publish/publish.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "archive.hpp"
@@ -18,8 +15,6 @@
 namespace qualify::publish {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t shortest_own_name = 5;
 
 void require_sound_request(const decide::StoredRun& run, const PublishRequest& request) {
@@ -28,7 +23,7 @@ void require_sound_request(const decide::StoredRun& run, const PublishRequest& r
         "the run has no seal, so nothing says which files are its own; let it end, or run "
         "`qualify restore` on it");
   }
-  if (std::ranges::count(request.allowed, "") > 0) {
+  if (has(request.allowed, "")) {
     throw InputError("--allow needs the text to let through");
   }
   bundle::require_outside(run.bundle.folder(), request.out);

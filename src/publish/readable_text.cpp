@@ -1,9 +1,8 @@
-#include <algorithm>
 #include <array>
-#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/json.hpp"
@@ -41,7 +40,7 @@ class Decoder {
   void add_text(std::string_view text) {
     if (const Json value = depth_ < deepest_nesting ? as_json(text) : Json(); !value.is_null()) {
       add_value("", value);
-    } else if (depth_ < deepest_nesting && text.find("data:") != std::string_view::npos) {
+    } else if (depth_ < deepest_nesting && contains(text, "data:")) {
       add_stream(text);
     } else {
       plain_.append(text).push_back('\n');
@@ -83,7 +82,7 @@ class Decoder {
   }
 
   void add_string(const std::string& key, const std::string& text) {
-    if (in_stream_ && std::ranges::count(streamed_keys, key) > 0) {
+    if (in_stream_ && has(streamed_keys, key)) {
       streamed_[key] += text;
       return;
     }

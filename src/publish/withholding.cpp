@@ -1,9 +1,6 @@
 #include "withholding.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/decide/stored_run.hpp"
@@ -37,7 +34,7 @@ void add_files_of_step(const decide::StoredRun& run, const campaign::Step& step,
   // A killed run may have left segments that no receipt names.
   const std::string folder = layout::observations(step.id, "");
   for (const auto& [name, subject] : run.bundle.sealed_files()) {
-    if (name.find(folder) != std::string::npos || name.starts_with(layout::details(step.id, ""))) {
+    if (contains(name, folder) || name.starts_with(layout::details(step.id, ""))) {
       files.insert(name);
     }
   }
@@ -55,7 +52,7 @@ std::set<std::string> files_to_withhold(const decide::StoredRun& run,
   std::set<std::string> files;
   for (const campaign::Step* step : run.plan.campaign.all_steps()) {
     if (step->kind->holds_text &&
-        (request.withhold_text || std::ranges::count(request.withheld_steps, step->id) > 0)) {
+        (request.withhold_text || has(request.withheld_steps, step->id))) {
       add_files_of_step(run, *step, files);
     }
   }

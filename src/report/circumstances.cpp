@@ -1,7 +1,4 @@
-#include <fmt/format.h>
-
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/report/history.hpp"
 #include "qualify/report/summary.hpp"
 
@@ -61,7 +58,7 @@ std::string result_of_run(const campaign::EarlierRun& run) {
   if (run.bundle != campaign::bundle_state::verified) {
     parts.push_back("its bundle is " + run.bundle);
   }
-  return fmt::to_string(fmt::join(parts, "; "));
+  return joined(parts, "; ");
 }
 
 std::vector<std::pair<std::string, std::string>> trust_lines(const decide::Decision& decision) {
@@ -95,7 +92,7 @@ std::string startup_text(const bundle::StartupObserved& startup) {
     parts.push_back(
         fmt::format("{} of {} layers on a GPU", *startup.gpu_layers, *startup.total_layers));
   }
-  return fmt::to_string(fmt::join(parts, ", "));
+  return joined(parts, ", ");
 }
 
 using Lines = std::vector<std::pair<std::string, std::string>>;
@@ -189,7 +186,7 @@ std::vector<std::pair<std::string, std::string>> circumstances(const Decision& d
         fmt::format("{}: taken as sealed, since another build made them or their text is withheld",
                     fmt::join(decision.not_regraded, ", ")));
   }
-  lines.emplace_back("Untested", fmt::to_string(fmt::join(decision.untested, ", ")));
+  lines.emplace_back("Untested", joined(decision.untested, ", "));
   std::ranges::copy(trust_lines(decision), std::back_inserter(lines));
   lines.emplace_back(
       "Signer",

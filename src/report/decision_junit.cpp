@@ -1,12 +1,10 @@
 // One test case for each step, and one for the rest of the run. What the candidate did wrong is a
 // `failure`, and what the run could not tell is an `error`. So the file has one or the other
 // exactly when the decision is do_not_promote.
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/decide/decision.hpp"
 #include "qualify/report/decision.hpp"
@@ -19,7 +17,7 @@ namespace {
 std::vector<std::string> case_names(const decide::Decision& decision) {
   std::vector<std::string> names;
   const auto add = [&](const std::string& name) {
-    if (!name.empty() && std::ranges::count(names, name) == 0) {
+    if (!name.empty() && !has(names, name)) {
       names.push_back(name);
     }
   };

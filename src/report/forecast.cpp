@@ -1,7 +1,6 @@
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/report/decision.hpp"
 #include "qualify/report/summary.hpp"
@@ -24,10 +23,10 @@ std::string launch_text(const campaign::Profile& profile, const campaign::Access
 Table steps_table(const decide::Forecast& forecast) {
   Table table{{{"Step", "kind", "on", "attempts", "a clean pass proves"}}, 3};
   for (const auto& [step, workload, proves] : forecast.steps) {
-    table.rows.push_back(
-        {step->id, step->kind->name,
-         step->is_pre_weight() ? "kernels" : fmt::to_string(fmt::join(step->profiles, ", ")),
-         std::to_string(workload.attempts), fmt::format("at least {:.1f}%", 100 * proves)});
+    table.rows.push_back({step->id, step->kind->name,
+                          step->is_pre_weight() ? "kernels" : joined(step->profiles, ", "),
+                          std::to_string(workload.attempts),
+                          fmt::format("at least {:.1f}%", 100 * proves)});
   }
   return table;
 }

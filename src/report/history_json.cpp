@@ -1,5 +1,4 @@
-#include <filesystem>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/base/json_fields.hpp"
 #include "qualify/report/history.hpp"
 
@@ -41,7 +40,7 @@ Json campaign_json(const HistoryView& view, const decide::CampaignHistory& histo
                  {"metrics", Json::array()}};
   for (const decide::RunRecord& record : history.runs) {
     fields["runs"].emplace_back(record.run)["folder"] =
-        (std::filesystem::path(view.store) / record.folder).string();
+        (fs::path(view.store) / record.folder).string();
   }
   for (const decide::Trend& trend : history.checks) {
     fields["checks"].push_back(trend_json(history, trend));

@@ -1,10 +1,7 @@
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/report/history.hpp"
 #include "qualify/report/summary.hpp"
@@ -83,9 +80,8 @@ class HistorySection {
         }
       }
       table.rows.push_back({record.run.short_name(), record.run.created,
-                            digests.empty() ? "-" : fmt::to_string(fmt::join(digests, " ")),
-                            result_of_run(record.run),
-                            (std::filesystem::path(view_.store) / record.folder).string()});
+                            digests.empty() ? "-" : joined(digests, " "), result_of_run(record.run),
+                            (fs::path(view_.store) / record.folder).string()});
     }
     return table;
   }
@@ -151,7 +147,7 @@ class HistorySection {
     return view_.metrics.empty()
                ? std::ranges::any_of(drawn_by_default,
                                      [&](const char* end) { return metric.ends_with(end); })
-               : std::ranges::count(view_.metrics, metric) > 0;
+               : has(view_.metrics, metric);
   }
 
   Table metrics_table() const {

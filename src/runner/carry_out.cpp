@@ -1,14 +1,11 @@
 #include "carry_out.hpp"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "claims.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/records.hpp"
-#include "qualify/decide/decide.hpp"
 #include "qualify/decide/forecast.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/runner/signals.hpp"
@@ -17,7 +14,7 @@
 
 namespace qualify::runner {
 
-void require_room(const campaign::LoadedCampaign& loaded, const std::filesystem::path& bundle) {
+void require_room(const campaign::LoadedCampaign& loaded, const fs::path& bundle) {
   const std::uint64_t needed = decide::forecast(loaded.campaign, loaded.inputs, {}).disk_bytes +
                                bundle::layout::reserved_bytes;
   const std::uint64_t free = host::free_disk_bytes(bundle);
@@ -28,18 +25,18 @@ void require_room(const campaign::LoadedCampaign& loaded, const std::filesystem:
   }
 }
 
-Undo undo_for(const campaign::LoadedCampaign& loaded, const std::filesystem::path& bundle,
-              const std::filesystem::path& key_file, std::string nonce, std::string salt) {
+Undo undo_for(const campaign::LoadedCampaign& loaded, const fs::path& bundle,
+              const fs::path& key_file, std::string nonce, std::string salt) {
   return begin_undo({.nonce = std::move(nonce),
                      .bundle = bundle_key(bundle),
-                     .key_file = std::filesystem::absolute(key_file),
+                     .key_file = fs::absolute(key_file),
                      .folder = loaded.folder,
                      .campaign = loaded.data.json().dump(),
                      .incumbent_address = incumbent_address(loaded),
                      .salt = std::move(salt)});
 }
 
-RunResult carry_out(RunContext& context, const std::filesystem::path& store) {
+RunResult carry_out(RunContext& context, const fs::path& store) {
   Trial trial(context);
   trial.run();
 

@@ -1,10 +1,8 @@
 #include "qualify/runner/check.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <cstdlib>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/client/url.hpp"
 #include "qualify/host/container.hpp"
@@ -34,8 +32,7 @@ void check_program(const host::Command& command, const std::string& where, Compl
                           : "give each argument as an item of its own: no shell is involved");
 }
 
-void check_programs(const Access& access, const std::filesystem::path& folder,
-                    Complaints& complaints) {
+void check_programs(const Access& access, const fs::path& folder, Complaints& complaints) {
   for (const auto& [key, arguments] : {std::pair("command", access.command),
                                        {"start", access.start},
                                        {"stop", access.stop},
@@ -70,15 +67,13 @@ void check_snapshot_checks(const campaign::LoadedCampaign& loaded, Complaints& c
 }
 
 // Gigabytes take minutes to load, so a misspelt model is worth finding now.
-void check_model_arguments(const Access& access, const std::filesystem::path& folder,
-                           Complaints& complaints) {
+void check_model_arguments(const Access& access, const fs::path& folder, Complaints& complaints) {
   for (std::size_t index = 1; index < access.command.size(); ++index) {
     const std::string& flag = access.command[index - 1];
-    const std::filesystem::path model = folder / access.command[index];
+    const fs::path model = folder / access.command[index];
     std::error_code unreadable;
     if ((flag == "-m" || flag == "--model") && model.extension() == ".gguf" &&
-        access.command.front().ends_with("llama-server") &&
-        !std::filesystem::exists(model, unreadable)) {
+        access.command.front().ends_with("llama-server") && !fs::exists(model, unreadable)) {
       complaints.at_value(fmt::format("{}/command/{}", access.where, index),
                           "cannot find the file " + in_quotes(access.command[index]),
                           "paths are relative to the campaign file");
@@ -105,8 +100,8 @@ std::uint64_t check_files(const Access& access, Complaints& complaints) {
   std::uint64_t bytes = 0;
   for (std::size_t index = 0; index < access.files.size(); ++index) {
     try {
-      for (const std::filesystem::path& file : host::expand_files(access.files[index])) {
-        bytes += std::filesystem::file_size(file);
+      for (const fs::path& file : host::expand_files(access.files[index])) {
+        bytes += fs::file_size(file);
       }
     } catch (const std::runtime_error& error) {
       complaints.at_value(fmt::format("{}/files/{}", access.where, index), error.what());

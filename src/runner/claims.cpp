@@ -1,7 +1,5 @@
 #include "claims.hpp"
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "qualify/base/digest.hpp"
@@ -14,8 +12,8 @@ namespace qualify::runner {
 namespace {
 
 // The one place that every user may write to on any distribution. TMPDIR differs between users.
-std::filesystem::path lock_file(const std::string& resource) {
-  return std::filesystem::path("/tmp/qualify-locks") / resource;
+fs::path lock_file(const std::string& resource) {
+  return fs::path("/tmp/qualify-locks") / resource;
 }
 
 // Nothing for a profile that qualify neither starts nor stops, or that gets a free port.
@@ -66,7 +64,7 @@ std::list<host::ResourceLock> claim_resources(const campaign::LoadedCampaign& lo
   return locks;
 }
 
-host::ResourceLock claim_bundle(const std::filesystem::path& bundle) {
+host::ResourceLock claim_bundle(const fs::path& bundle) {
   return {lock_file("run-" + sha256(bundle_key(bundle)).substr(0, 16)), "a resumed run"};
 }
 

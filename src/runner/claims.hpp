@@ -4,8 +4,8 @@
 
 #include <list>
 #include <optional>
-#include <string>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/load.hpp"
 #include "qualify/host/lock.hpp"
 #include "qualify/runner/undo_log.hpp"
@@ -20,7 +20,7 @@ std::string incumbent_address(const campaign::LoadedCampaign& loaded);
 std::list<host::ResourceLock> claim_resources(const campaign::LoadedCampaign& loaded);
 
 // So that two processes cannot resume one run. Throws host::ResourceBusy.
-host::ResourceLock claim_bundle(const std::filesystem::path& bundle);
+host::ResourceLock claim_bundle(const fs::path& bundle);
 
 // Nothing if it cannot be had, which does not stop the restoration of a killed run. For a run that
 // has ended, throws host::ResourceBusy.

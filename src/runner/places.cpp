@@ -8,27 +8,27 @@
 namespace qualify::runner {
 namespace {
 
-std::filesystem::path user_folder(const char* variable, const char* under_home) {
+fs::path user_folder(const char* variable, const char* under_home) {
   if (const char* given = std::getenv(variable); given != nullptr && *given == '/') {
-    return std::filesystem::path(given) / "qualify";
+    return fs::path(given) / "qualify";
   }
   const char* home = std::getenv("HOME");
   const passwd* account = home == nullptr ? ::getpwuid(::getuid()) : nullptr;
   home = account == nullptr ? home : account->pw_dir;
-  return std::filesystem::absolute(home == nullptr ? "." : home) / under_home / "qualify";
+  return fs::absolute(home == nullptr ? "." : home) / under_home / "qualify";
 }
 
 }  // namespace
 
-std::filesystem::path default_key_file() {
+fs::path default_key_file() {
   return user_folder("XDG_CONFIG_HOME", ".config") / "key.pem";
 }
 
-std::filesystem::path digest_cache_file() {
+fs::path digest_cache_file() {
   return user_folder("XDG_CACHE_HOME", ".cache") / "digests.json";
 }
 
-std::filesystem::path state_folder() {
+fs::path state_folder() {
   return user_folder("XDG_STATE_HOME", ".local/state");
 }
 

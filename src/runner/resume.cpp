@@ -1,10 +1,8 @@
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "carry_out.hpp"
 #include "claims.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/identity.hpp"
@@ -22,20 +20,20 @@
 namespace qualify::runner {
 namespace {
 
-[[noreturn]] void refuse_to_resume(const std::filesystem::path& bundle, std::string_view problem) {
+[[noreturn]] void refuse_to_resume(const fs::path& bundle, std::string_view problem) {
   throw InputError(fmt::format("{} cannot be resumed: {}", bundle.string(), problem));
 }
 
-Json private_facts(const std::filesystem::path& bundle) {
-  const std::filesystem::path file = bundle / bundle::layout::private_folder / "run.json";
-  if (!std::filesystem::exists(file)) {
+Json private_facts(const fs::path& bundle) {
+  const fs::path file = bundle / bundle::layout::private_folder / "run.json";
+  if (!fs::exists(file)) {
     refuse_to_resume(bundle, "it is not a run's own folder, with private/ in it");
   }
   return parse_json(read_file(file));
 }
 
-std::filesystem::path latest_run(const campaign::LoadedCampaign& loaded,
-                                 const std::filesystem::path& store, Progress& progress) {
+fs::path latest_run(const campaign::LoadedCampaign& loaded, const fs::path& store,
+                    Progress& progress) {
   std::vector<decide::RunRecord> runs = stored_runs(store, loaded.campaign.name, progress);
   std::erase_if(runs, [](const decide::RunRecord& record) { return record.run.smoke; });
   if (runs.empty()) {
@@ -46,12 +44,12 @@ std::filesystem::path latest_run(const campaign::LoadedCampaign& loaded,
 }
 
 // Its plan cannot name a run that came after it, so resuming it would get around that failure.
-void require_no_later_failure(const decide::StoredRun& run, const std::filesystem::path& store,
+void require_no_later_failure(const decide::StoredRun& run, const fs::path& store,
                               Progress& progress) {
   bool later = false;
   for (const decide::RunRecord& record : stored_runs(store, run.plan.campaign.name, progress)) {
-    if (later && std::ranges::count(record.run.judged, campaign::judged_as::failed,
-                                    &campaign::CandidateResult::outcome) > 0) {
+    if (later &&
+        has(record.run.judged, campaign::judged_as::failed, &campaign::CandidateResult::outcome)) {
       refuse_to_resume(run.bundle.folder(),
                        fmt::format("run {} of this campaign has failed since; begin a new run",
                                    record.run.short_name()));
@@ -61,7 +59,7 @@ void require_no_later_failure(const decide::StoredRun& run, const std::filesyste
 }
 
 void require_unfinished(const decide::StoredRun& run) {
-  const std::filesystem::path& bundle = run.bundle.folder();
+  const fs::path& bundle = run.bundle.folder();
   if (!run.bundle.seal_sha256()) {
     refuse_to_resume(bundle,
                      "it was killed on another machine, or by another user. There, run\n  " +
@@ -96,7 +94,7 @@ void require_same_plan(const decide::StoredRun& run, const campaign::LoadedCampa
   }
 }
 
-// All that can be seen without starting anything. `stage` records nothing.
+// All that can be seen without starting anything. `context` records nothing.
 void require_same_identities(RunContext& context) {
   for (const campaign::Profile& profile : context.plan.campaign.profiles) {
     Server server(context, profile);
@@ -124,14 +122,14 @@ void require_same_host(RunContext& context) {
   if (const auto* snapshot = context.earlier->timeline.snapshot(bundle::moment::before)) {
     if (const std::vector<std::string> changes = lasting_changes(context, *snapshot);
         !changes.empty()) {
-      refuse_to_resume(context.earlier->bundle.folder(), fmt::to_string(fmt::join(changes, "; ")));
+      refuse_to_resume(context.earlier->bundle.folder(), joined(changes, "; "));
     }
   }
 }
 
 void warn_of_memory_gates(const decide::StoredRun& run, Progress& progress) {
   const campaign::Campaign& campaign = run.plan.campaign;
-  if (std::ranges::count(campaign.gates, campaign::memory_metrics, &campaign::Gate::step) == 0) {
+  if (!has(campaign.gates, campaign::memory_metrics, &campaign::Gate::step)) {
     return;
   }
   for (const campaign::Profile& profile : campaign.profiles) {
@@ -146,13 +144,13 @@ void warn_of_memory_gates(const decide::StoredRun& run, Progress& progress) {
 
 }  // namespace
 
-std::filesystem::path campaign_file_of(const std::filesystem::path& bundle) {
+fs::path campaign_file_of(const fs::path& bundle) {
   return private_facts(bundle).at("campaign_file").get<std::string>();
 }
 
 RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptions& options,
                           Progress& progress) {
-  const std::filesystem::path bundle =
+  const fs::path bundle =
       options.out.empty() ? latest_run(loaded, options.store, progress) : options.out;
   if (const Recovery recovery = recover(bundle, progress); !recovery.call_for_help.empty()) {
     return {.bundle = bundle, .call_for_help = recovery.call_for_help};
@@ -163,7 +161,7 @@ RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptio
   require_unfinished(run);
   require_same_plan(run, loaded);
   const Json facts = private_facts(bundle);
-  const std::filesystem::path store = facts.at("store").get<std::string>();
+  const fs::path store = facts.at("store").get<std::string>();
   require_no_later_failure(run, store, progress);
   require_room(loaded, bundle);
   const Undo undo =

@@ -33,7 +33,7 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
   facts.earlier = earlier_runs(options.store, loaded.campaign.name, progress);
   const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{:.4}",
                                        fit_for_a_file_name(loaded.campaign.name), now, facts.nonce);
-  const std::filesystem::path bundle = options.out.empty() ? options.store / name : options.out;
+  const fs::path bundle = options.out.empty() ? options.store / name : options.out;
   require_room(loaded, bundle);
   const Undo undo = undo_for(loaded, bundle, options.key_file, facts.nonce,
                              to_hex(bundle::random_bytes(nonce_bytes)));
@@ -47,11 +47,11 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
   for (const auto& [digest, bytes] : loaded.inputs) {
     recorder.bundle().write(bundle::layout::input(digest), bytes);
   }
-  recorder.write_private(
-      "run.json", pretty_json({{"campaign_file", std::filesystem::absolute(loaded.source.file)},
-                               {"host", host::host_name()},
-                               {"salt", undo.salt},
-                               {"store", std::filesystem::absolute(options.store)}}));
+  recorder.write_private("run.json",
+                         pretty_json({{"campaign_file", fs::absolute(loaded.source.file)},
+                                      {"host", host::host_name()},
+                                      {"salt", undo.salt},
+                                      {"store", fs::absolute(options.store)}}));
   recorder.bundle().reserve_room();
   RunContext context{loaded, campaign::read_plan(bundle::Bundle(bundle), steps::step_kinds()), undo,
                      recorder, progress};

@@ -9,10 +9,8 @@
 #include "qualify/decide/decide.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/runner/signals.hpp"
-#include "restoration/restore.hpp"
 #include "restoration/snapshots.hpp"
 #include "serving/memory_sampler.hpp"
-#include "serving/server.hpp"
 #include "serving/topology.hpp"
 
 namespace qualify::runner {

@@ -131,6 +131,7 @@ class Bench:
 
     def __init__(self, folder):
         self.folder = folder
+        self.binary = BINARY
         self.services = []
         self.runs = 0
         self.env = {
@@ -151,7 +152,7 @@ class Bench:
 
     def spawn(self, *arguments, **options):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        command = [BINARY, *map(str, arguments)]
+        command = [self.binary, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.folder, env=self.env, text=True, **streams)
 
     def finish(self, process, bundle=None):

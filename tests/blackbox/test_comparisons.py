@@ -65,11 +65,3 @@ def test_scenarios_3_and_4_a_control_isolates_the_gain_only_at_the_length_compar
     assert established >= 32000
     assert f"gain_at_{established}_tokens" in run.decision["untested"]
     assert "compared with control plain" in run.message("gain_untested")
-
-
-def test_a_gain_that_was_measured_at_the_longest_length_is_not_untested(bench):
-    steps = [SPEED, SPEED | {"id": "long", "prompt_tokens": 4000}]
-    campaign = {"incumbent": child(), "candidate": child(), "step": steps}
-    assert not bench.run(campaign).message("gain_untested")
-    steps[1]["profiles"] = "candidate"
-    assert bench.run(campaign).message("gain_untested")

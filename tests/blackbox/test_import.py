@@ -280,11 +280,14 @@ def test_half_a_surrogate_pair_in_a_reply_changes_no_figure(bench):
     assert cut.decision["metrics"] == clean.decision["metrics"]
 
 
-def test_a_bundle_of_the_first_reader_is_read_again_as_it_was(bench):
-    """Its vLLM file has `latencies` and `burstiness`, which that reader passed over."""
+def test_a_table_that_todays_reader_would_make_otherwise_stands_as_it_was_sealed(bench):
+    """Its vLLM file has `latencies` and `burstiness`, which the build that made it passed over."""
     shutil.unpack_archive(ROOT / "tests/blackbox/first_reader.tar.xz", bench.folder)
     run = bench.gate("first_reader")
     assert (run.code, run.metric("capacity.e2e_ms.p50")) == (1, None), run
+    assert run.decision["not_regraded"] == ["capacity"]
+    lenient = DECLARED + '[[gate]]\nmetric = "capacity.pass_rate"\nat_least = 0.8\n'
+    assert bench.gate("first_reader", "--policy", bench.write("p.toml", lenient)).code == 0
 
 
 def test_an_empty_policy_is_not_taken_for_no_change(bench):

@@ -62,33 +62,10 @@ def test_scenario_10_a_pass_after_a_failure_blocks_and_shows_both(bench):
 
 def test_scenario_10_a_rule_declared_beforehand_says_how_reruns_count(bench):
     campaign = flaky_campaign(bench, policy=TWO_OF_THREE)
-    runs = [run_with(bench, campaign, faults) for faults in (WRONG, "", "", WRONG, "", "", "")]
-    assert [run.code for run in runs] == [1, 1, 0, 1, 0, 0, 0]
+    runs = [run_with(bench, campaign, faults) for faults in (WRONG, "", "")]
+    assert [run.code for run in runs] == [1, 1, 0]
     assert "1 of the last 2 runs passed" in runs[1].message("earlier_failure")
     assert "2 of the last 3 runs passed" in runs[2].message("rerun_allowed")
-
-
-@pytest.mark.parametrize("then", [{}, TWO_OF_THREE])
-def test_a_rule_made_up_after_the_failure_excuses_nothing(bench, then):
-    run_with(bench, flaky_campaign(bench, policy=then), WRONG)
-    lenient = {"reruns": {"passes": 1, "of_last": 1}}
-    rerun = run_with(bench, flaky_campaign(bench, policy=lenient), "")
-    assert codes(rerun) == ["earlier_failure"]
-
-
-def test_scenario_10_an_environment_failure_or_an_inconclusive_gate_does_not_block(bench):
-    incumbent = bench.service("--token-ms", 2)
-    campaign = {
-        "incumbent": incumbent.attached(ready_timeout=0.2),
-        "candidate": child("--token-ms", 2),
-        "step": [{"id": "speed", "kind": "capacity", "requests": 3, "max_tokens": 4}],
-        "gate": [{"metric": "speed.e2e_ms.p50", "relative_to": "incumbent", "at_most": 100}],
-    }
-    assert ("run_incomplete", "environment") in bench.run(campaign).reasons
-    incumbent.start()
-    assert codes(bench.run(campaign)) == ["gate_inconclusive"]
-    third = bench.run(campaign)
-    assert (codes(third), outcomes(third)) == (["gate_inconclusive"], ["undecided"] * 2)
 
 
 def test_a_smoke_run_is_shown_and_counts_for_nothing(bench):

@@ -14,7 +14,7 @@ from kernel_harness import QUICK, numpy_kernel
 from reruns import codes, flaky_campaign, run_with
 from test_catalogue import FEW_CONTEXT_CASES
 from test_real_server import MODELS, SERVER
-from tool_results import DECLARED, conforms
+from tool_results import conforms
 from verifier import read_files, verify
 
 KEY = "sk-0123456789abcdef"
@@ -163,26 +163,48 @@ def test_the_scan_reads_streams_compressed_segments_and_reviews(bench):
     assert bench.qualify("review", run.bundle, "--disposition", "reject", *review).code == 0
     refusal = bench.qualify("publish", run.bundle, "--out", "public").err
     assert re.search(r"an e-mail address: dana@corp.example\s+in attestations/", refusal)
-    assert re.search(r"\+1 202 555 0143\s+in decision.json\s+in \S+\.jsonl\.zst:1\n", refusal)
+    assert re.search(
+        r"\+1 202 555 0143\s+in decision.json\s+in details/\S+\s+in \S+\.zst:1\n", refusal
+    )
 
 
-def test_withheld_text_is_gone_and_the_gate_says_what_it_cannot_regrade(original, bench):
+def test_withheld_text_is_gone_and_the_sealed_grades_give_the_decision(original, bench):
     public = publish(bench, original.bundle, "--withhold-text")
     for name, content in read_files(public).items():
         assert not re.search(b"Zanzibar|Dictated|chat.completion", content), name
     verify(public, (original.bench.folder / OWN_KEY).read_bytes())
     result = bench.gate(public, "--trust", original.bench.folder / OWN_KEY)
-    assert result.code == 1
-    assert [(one["code"], one["step"]) for one in result.decision["reasons"]] == [
-        ("evidence_withheld", step) for step in ("_baseline", "preflight", "cases", "_restored")
-    ]
-    assert (result.metric("top_p.pass_rate"), result.metric("cases.pass_rate")) == (1, None)
-    assert re.search(r"cases +passes +withheld", bench.qualify("gate", public).out)
-    assert "withheld" in bench.qualify("show", public, "cases").err
-    assert bench.gate(public, "--policy", bench.write("p.toml", "gate = []\n" + DECLARED)).code == 1
+    assert result.code == 0
+    assert result.decision["not_regraded"] == ["_baseline", "preflight", "cases", "_restored"]
+    for part in ("metrics", "steps", "gates", "restoration", "judged"):
+        assert result.decision[part] == original.decision[part]
+    assert bench.gate(public, "--regrade").code == 3
+    shown = bench.qualify("show", public, "cases")
+    assert ("withheld" in shown.err, "FAIL  cases  broken" in shown.out) == (True, True)
 
     shutil.copytree(original.bundle, public, dirs_exist_ok=True)
     assert bench.gate(public).out == original.out
+
+
+def test_the_sealed_grades_of_failures_quote_no_reply(bench):
+    campaign = flaky_campaign(bench)
+    campaign["step"] += [{"kind": kind} for kind in ("tools", "replay", "capacity")]
+    campaign["step"][-1] |= {"words": 4}
+    run = run_with(bench, campaign, "echo")
+    assert ("Dictated" in run.message("gate_failed"), "received" in run.out) == (True, True)
+    public = publish(bench, run.bundle, "--withhold-text")
+    for name, content in read_files(public).items():
+        assert not re.search(b"Dictated|Paris|received|Reply with", content), name
+    outputs = [
+        ["output" in one for one in bench.show(copy, "replay")] for copy in (public, run.bundle)
+    ]
+    assert (any(outputs[0]), all(outputs[1])) == (False, True)
+    result = bench.gate(public)
+    assert (result.code, result.reasons) == (1, run.reasons)
+    causes = [
+        [one["cause"] for one in bench.show(copy, "--failed")] for copy in (public, run.bundle)
+    ]
+    assert causes[0] == causes[1] != []
 
 
 def test_no_file_that_may_be_withheld_can_be_dropped_to_any_gain(bench):
@@ -201,7 +223,7 @@ def test_no_file_that_may_be_withheld_can_be_dropped_to_any_gain(bench):
         (copy / "ledger.json").write_text(json.dumps(ledger, indent=2, sort_keys=True) + "\n")
         result = bench.gate(copy)
         if entry["name"].startswith(("observations/", "inputs/")):
-            assert "evidence_withheld" in codes(result)
+            assert (codes(result), len(result.decision["not_regraded"])) == (codes(run), 1)
         assert result.code in (1, 3), entry
 
 

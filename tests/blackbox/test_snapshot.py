@@ -5,7 +5,6 @@ import shlex
 import subprocess
 import urllib.request
 
-import harness
 import pytest
 from harness import child, free_port, wait_for_record
 from host_harness import QUICK, RESTORED, after, changes, exclusive, friction, install_gpus, until
@@ -151,7 +150,7 @@ def test_the_gpus_must_be_as_they_were(bench, edit, code, words):
     assert words in run.message("restoration_incomplete" if code else "host_changed")
 
 
-def test_a_kill_for_want_of_memory_blocks_unless_allowed(bench, monkeypatch):
+def test_a_kill_for_want_of_memory_blocks_unless_allowed(bench):
     counter = bench.write("vmstat", "oom_kill 3\n")
     wrapper = [
         "unshare",
@@ -164,10 +163,10 @@ def test_a_kill_for_want_of_memory_blocks_unless_allowed(bench, monkeypatch):
     if subprocess.run([*wrapper, "true"], check=False).returncode != 0:
         pytest.skip("no mount namespace can be made here")
     program = bench.write(
-        "qualify", f'#!/bin/sh\nexec {shlex.join([*wrapper, str(harness.BINARY)])} "$@"\n'
+        "qualify", f'#!/bin/sh\nexec {shlex.join([*wrapper, str(bench.binary)])} "$@"\n'
     )
     program.chmod(0o755)
-    monkeypatch.setattr(harness, "BINARY", program)
+    bench.binary = program
     incumbent = bench.service().start()
     for count, allowed in [(4, False), (5, True)]:
         candidate = meddling(f"echo oom_kill {count} > vmstat")

@@ -113,6 +113,44 @@ def test_a_resigned_bundle_whose_summary_lies_still_gets_the_true_decision(bench
     assert result.message("stored_decision_differs")
 
 
+@pytest.mark.parametrize("parts", [("grades/",), ("grades/", "details/", "decision.json")])
+def test_resigned_grades_of_a_better_run_are_seen_through(bench, runs, parts):
+    files = {name: data for name, data in runs.failed.items() if not name.startswith(parts)}
+    files |= {name: data for name, data in runs.good.items() if name.startswith(parts)}
+    reseal(files, runs.key)
+    result = judge(bench, runs, files)
+    assert (result.code, codes(result)) == (1, ["gate_failed"])
+    assert "10 of 10 attempts passed when sealed, and 9 of 10" in result.message("grades_differ")
+
+
+@pytest.mark.parametrize("name", ["decision.json", "grades/verdict.json"])
+def test_promote_needs_the_sealed_decision_too(bench, runs, name):
+    files = {file: data for file, data in runs.good.items() if not file.startswith("att")}
+    files[name] = files[name].replace(b'"promote"', b'"do_not_promote"')
+    reseal(files, runs.key)
+    assert codes(judge(bench, runs, files)) == ["stored_decision_differs"]
+
+
+def test_naming_another_build_dodges_the_regrading_in_plain_sight(bench, runs):
+    files = {file: data for file, data in runs.good.items() if not file.startswith("att")}
+    files[OBSERVATIONS] = files[OBSERVATIONS].replace(b"Dictated", b"Copy this")
+    reseal(files, runs.key)
+    assert judge(bench, runs, files).code == 3
+
+    build = json.loads(files["plan.json"])["harness"]["executable"]["sha256"]
+    files["plan.json"] = files["plan.json"].replace(build.encode(), b"0" * 64)
+    reseal(files, runs.key)
+    assert judge(bench, runs, files).decision["not_regraded"] == ["ours"]
+    assert bench.gate("copy", "--regrade").code == 3
+
+
+def test_the_second_verifier_holds_the_grades_to_the_decision(bench, runs):
+    files = runs.failed | {"decision.json": runs.good["decision.json"]}
+    reseal(files, runs.key)
+    with pytest.raises(RefusedError, match="the grades"):
+        verify(write_files(bench.folder / "copy", files), files["key.pub"])
+
+
 @pytest.mark.parametrize("trick", ["dropped", "replaced by a pass", "made easier"])
 def test_even_the_signer_cannot_lose_a_failed_attempt_unseen(bench, runs, trick):
     *passes, failure = runs.failed[OBSERVATIONS].splitlines(keepends=True)
@@ -124,7 +162,7 @@ def test_even_the_signer_cannot_lose_a_failed_attempt_unseen(bench, runs, trick)
     files = runs.failed | {OBSERVATIONS: b"".join(passes) + last}
     reseal(files, runs.key)
     result = judge(bench, runs, files)
-    assert result.code == 3 or codes(result) == ["not_run"], result
+    assert result.code == 3, result
 
 
 @pytest.mark.parametrize("name", ["../outside.jsonl", "observations/../../outside.jsonl", None])

@@ -86,9 +86,11 @@ def open_envelope(envelope, kind, pem):
 
 
 def check_plan(files):
+    """Returns the format."""
     predicate, subjects = open_envelope(files["plan.dsse.json"], "plan", files["key.pub"])
-    require(predicate["format"] == 1, "a later format")
+    require(predicate["format"] in (1, 2), "a later format")
     require(subjects["plan.json"]["sha256"] == sha256(files["plan.json"]), "another plan")
+    return predicate["format"]
 
 
 def check_ledger(files, sealed):
@@ -166,6 +168,31 @@ def check_receipts(files, records):
     return counts
 
 
+def check_grades(files, records):
+    receipts = [parse(files[one["file"]["name"]]) for one in records if one["type"] == "receipt"]
+    counts = {(one["step"], one["profile"]): one["observation_count"] for one in receipts}
+    tallies = {}
+    for (step, profile), count in counts.items():
+        names = sorted(name for name in files if name.startswith(f"grades/{step}/{profile}/"))
+        lines = [parse(line) for name in names for line in lines_of(name, files[name])]
+        if not lines:
+            continue
+        require(lines[-1]["type"] == "outcome", "the grades have no outcome")
+        attempts = [line for line in lines if line["type"] == "attempt"]
+        cited = {number for one in attempts for number in one["observations"]}
+        require(len(cited) <= count, "the grades cite more observations than there are")
+        counted = [one["passed"] for one in attempts if one["counted"]]
+        tallies[step, profile] = len(counted), sum(counted)
+    verdict = parse(files["grades/verdict.json"])
+    if "decision.json" in files:
+        decision = parse(files["decision.json"])
+        require(decision["decision"] == verdict["decision"], "the grades have another verdict")
+        for one in decision["steps"]:
+            stated = one["attempts"], one["passes"]
+            tally = tallies.get((one["step"], one["profile"]), stated)
+            require(tally == stated, "the grades have other counts than the decision")
+
+
 def check_sign_offs(files, seal):
     """Returns the key id and the predicate of each."""
     found = []
@@ -187,8 +214,12 @@ def verify(folder, trusted_pem):
     try:
         files = read_files(folder)
         require(key_id(files["key.pub"]) == key_id(trusted_pem), "another signer")
-        check_plan(files)
+        bundle_format = check_plan(files)
         seal = check_seal(files)
-        return check_receipts(files, check_journal(files)), check_sign_offs(files, seal)
+        records = check_journal(files)
+        counts = check_receipts(files, records)
+        if bundle_format == 2:
+            check_grades(files, records)
+        return counts, check_sign_offs(files, seal)
     except (InvalidSignature, UnsupportedAlgorithm, *MALFORMED) as error:
         raise RefusedError(repr(error)) from error

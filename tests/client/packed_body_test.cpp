@@ -1,4 +1,4 @@
-#include "packed_body.hpp"
+#include "../../src/client/packed_body.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "fixtures.hpp"
-#include "reference/random.hpp"
+#include "random.hpp"
 
 namespace qualify::top_p::test {
 namespace {

@@ -2,9 +2,9 @@
 #include <hwy/targets.h>
 #include <rapidcheck.h>
 
+#include "cut.hpp"
 #include "fixtures.hpp"
 #include "qualify/top_p/grade.hpp"
-#include "reference/cut.hpp"
 
 namespace qualify::top_p::test {
 namespace {

@@ -8,7 +8,7 @@
 #include "fixtures.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/top_p/grade.hpp"
-#include "reference/random.hpp"
+#include "random.hpp"
 #include "support/shared.hpp"
 
 namespace qualify::top_p::test {

@@ -6,19 +6,18 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <limits>
 #include <span>
-#include <string>
-#include <string_view>
+
+#include "qualify/base/basics.hpp"
 
 namespace qualify {
 
 // An open file descriptor, never inherited by a child.
 class File {
  public:
-  File(std::filesystem::path path, int flags, mode_t mode = 0644);
+  File(fs::path path, int flags, mode_t mode = 0644);
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
@@ -31,22 +30,22 @@ class File {
   int descriptor() const { return descriptor_; }
 
  private:
-  std::filesystem::path path_;
+  fs::path path_;
   int descriptor_;
 };
 
 // A file longer than `limit` is refused with EFBIG.
-std::string read_file(const std::filesystem::path& path,
+std::string read_file(const fs::path& path,
                       std::size_t limit = std::numeric_limits<std::size_t>::max());
 
 // Writes the whole file or leaves the old one, also across a power cut. Creates missing folders.
-void write_file(const std::filesystem::path& path, std::string_view bytes, mode_t mode = 0644);
+void write_file(const fs::path& path, std::string_view bytes, mode_t mode = 0644);
 
 // What write_file calls a file until it is whole.
 inline constexpr std::string_view partial_suffix = ".partial";
 
 // Makes a new or renamed entry of the folder durable.
-void sync_folder(const std::filesystem::path& folder);
+void sync_folder(const fs::path& folder);
 
 // Append-only files of lines, in which only a line with its newline counts.
 
@@ -56,7 +55,7 @@ void sync_folder(const std::filesystem::path& folder);
 void append_line(const File& file, std::uint64_t& size, std::string_view line);
 
 // Cuts off a last line that has no end, and returns what is left.
-std::string keep_whole_lines(const std::filesystem::path& path);
+std::string keep_whole_lines(const fs::path& path);
 
 void for_each_whole_line(std::string_view text, const std::function<void(std::string_view)>& visit);
 
@@ -66,6 +65,6 @@ std::string_view without_byte_order_mark(std::string_view text);
 
 // With no byte order mark, and every line ended by \n. Throws InputError for UTF-16, and
 // std::system_error as read_file does.
-std::string read_text_file(const std::filesystem::path& path, std::size_t limit);
+std::string read_text_file(const fs::path& path, std::size_t limit);
 
 }  // namespace qualify

@@ -2,14 +2,12 @@
 // back to the signed plan, does not vouch for.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <set>
-#include <string>
-#include <string_view>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/keys.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/records.hpp"
@@ -27,9 +25,9 @@ class Bundle {
  public:
   // Checks the signatures and every sealed file. Throws VerifyError, naming the file at fault; or
   // InputError if the folder is no bundle, or is from a later version.
-  explicit Bundle(std::filesystem::path folder);
+  explicit Bundle(fs::path folder);
 
-  const std::filesystem::path& folder() const { return folder_; }
+  const fs::path& folder() const { return folder_; }
   const PublicKey& signer() const { return *signer_; }
   const std::string& plan_sha256() const { return plan_.sha256; }
   // The version of qualify that began the run.
@@ -70,7 +68,7 @@ class Bundle {
   void check_attestation_limits() const;
   std::set<std::string> withheld_by_ledger() const;
 
-  std::filesystem::path folder_;
+  fs::path folder_;
   std::set<std::string> names_;
   std::optional<PublicKey> signer_;
   FileReference plan_;
@@ -90,12 +88,12 @@ std::string ledger_text(const Subjects& sealed, const std::set<std::string>& wit
 
 // Telling a run's folder from any other, before anything in it is verified.
 
-bool is_bundle(const std::filesystem::path& folder);
+bool is_bundle(const fs::path& folder);
 
 // Throws an InputError that says where a bundle may be.
-[[noreturn]] void refuse_as_no_bundle(const std::filesystem::path& path);
+[[noreturn]] void refuse_as_no_bundle(const fs::path& path);
 
 // Throws InputError if `path` lies in the bundle, whose seal a new file would break.
-void require_outside(const std::filesystem::path& bundle, const std::filesystem::path& path);
+void require_outside(const fs::path& bundle, const fs::path& path);
 
 }  // namespace qualify::bundle

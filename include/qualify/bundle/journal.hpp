@@ -4,12 +4,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <iosfwd>
-#include <string>
-#include <string_view>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/bundle/records.hpp"
 
@@ -18,7 +16,7 @@ namespace qualify::bundle {
 class JournalWriter {
  public:
   // A journal that is there already is continued from its last whole record.
-  JournalWriter(const std::filesystem::path& path, std::string plan_sha256);
+  JournalWriter(const fs::path& path, std::string plan_sha256);
 
   // The record survives the end of this process. A failed write leaves the journal as it was.
   void append(const Record& record, std::int64_t at_ms);

@@ -1,10 +1,9 @@
 // Ed25519 keys, stored as the PEM that `openssl pkey` reads.
 #pragma once
 
-#include <filesystem>
 #include <memory>
-#include <string>
-#include <string_view>
+
+#include "qualify/base/basics.hpp"
 
 struct evp_pkey_st;
 
@@ -31,10 +30,10 @@ class PrivateKey {
  public:
   static PrivateKey generate();
   static PrivateKey from_seed(std::string_view seed);
-  static PrivateKey load(const std::filesystem::path& path);
+  static PrivateKey load(const fs::path& path);
 
   // Writes a file that only its owner can read. Returns false, and writes nothing, if one is there.
-  bool save_new(const std::filesystem::path& path) const;
+  bool save_new(const fs::path& path) const;
 
   PublicKey public_key() const { return PublicKey(key_); }
   std::string sign(std::string_view message) const;

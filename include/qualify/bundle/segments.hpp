@@ -3,12 +3,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/bundle/records.hpp"
 
@@ -17,7 +15,7 @@ namespace qualify::bundle {
 class SegmentWriter {
  public:
   // `folder` is relative to `bundle`. It goes on after the segments that `earlier` lists.
-  SegmentWriter(std::filesystem::path bundle, std::string folder, const Receipt& earlier = {});
+  SegmentWriter(fs::path bundle, std::string folder, const Receipt& earlier = {});
 
   void append(std::string_view line);
   std::uint64_t count() const { return count_; }
@@ -29,7 +27,7 @@ class SegmentWriter {
   std::string open_segment_name() const;
   void close_segment();
 
-  std::filesystem::path bundle_;
+  fs::path bundle_;
   std::string folder_;
   std::optional<File> open_;
   std::uint64_t open_bytes_ = 0;
@@ -38,8 +36,7 @@ class SegmentWriter {
 };
 
 // Adds to the receipt what a writer that was killed left in `folder`, after the receipt's segments.
-void gather_segments(const std::filesystem::path& bundle, const std::string& folder,
-                     Receipt& receipt);
+void gather_segments(const fs::path& bundle, const std::string& folder, Receipt& receipt);
 
 // The lines of the segment that is stored under `name` as `bytes`.
 std::string segment_text(std::string_view name, std::string bytes);

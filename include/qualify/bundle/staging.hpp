@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include "qualify/base/basics.hpp"
 
 namespace qualify::bundle {
 
@@ -8,20 +8,18 @@ namespace qualify::bundle {
 // still in it at the end is removed.
 class Staging {
  public:
-  explicit Staging(const std::filesystem::path& out);
+  explicit Staging(const fs::path& out);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging();
 
-  std::filesystem::path operator/(const std::filesystem::path& name) const {
-    return folder_ / name;
-  }
+  fs::path operator/(const fs::path& name) const { return folder_ / name; }
   // That file or folder in it becomes `out`.
-  void deliver(const std::filesystem::path& made) const;
+  void deliver(const fs::path& made) const;
 
  private:
-  std::filesystem::path out_;
-  std::filesystem::path folder_;
+  fs::path out_;
+  fs::path folder_;
 };
 
 }  // namespace qualify::bundle

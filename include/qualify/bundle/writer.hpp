@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <string>
-#include <string_view>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/bundle.hpp"
 #include "qualify/bundle/journal.hpp"
 #include "qualify/bundle/keys.hpp"
@@ -16,19 +14,19 @@ namespace qualify::bundle {
 class BundleWriter {
  public:
   // Begins a bundle with its signed plan. Throws InputError unless the folder is absent or empty.
-  BundleWriter(std::filesystem::path folder, const Json& plan, PrivateKey key);
+  BundleWriter(fs::path folder, const Json& plan, PrivateKey key);
   // Goes on with one that has no final seal. Throws InputError unless the key is the one that began
   // it.
   BundleWriter(const Bundle& bundle, PrivateKey key);
 
-  const std::filesystem::path& folder() const { return folder_; }
+  const fs::path& folder() const { return folder_; }
   const std::string& plan_sha256() const { return plan_sha256_; }
   JournalWriter& journal() { return journal_; }
 
   FileReference write(const std::string& name, std::string_view bytes) const;
 
   // Where a sidecar goes. Its folder is made, and is open to the owner alone.
-  std::filesystem::path private_path(const std::string& name) const;
+  fs::path private_path(const std::string& name) const;
 
   // Holds disk space, so that a run which fills the disk can still be sealed; and gives it back.
   void reserve_room() const;
@@ -45,13 +43,13 @@ class BundleWriter {
   void seal(bool final) const;
 
  private:
-  std::filesystem::path folder_;
+  fs::path folder_;
   PrivateKey key_;
   std::string plan_sha256_;
   JournalWriter journal_;
 };
 
 // Throws the InputError that BundleWriter would.
-void require_unused_folder(const std::filesystem::path& folder);
+void require_unused_folder(const fs::path& folder);
 
 }  // namespace qualify::bundle

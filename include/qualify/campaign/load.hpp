@@ -1,11 +1,10 @@
 // A campaign as its author wrote it, private values included.
 #pragma once
 
-#include <filesystem>
 #include <map>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/campaign.hpp"
 #include "qualify/campaign/complaints.hpp"
 
@@ -30,8 +29,8 @@ struct Access {
   std::vector<std::string> identity_command;
   std::vector<std::string> log_command;
   std::map<std::string, std::string>
-      mounts;                                // from a path in the container to an absolute one here
-  std::vector<std::filesystem::path> files;  // absolute
+      mounts;                   // from a path in the container to an absolute one here
+  std::vector<fs::path> files;  // absolute
   std::string api_key_env;
   std::map<std::string, std::string> headers;
   std::string extra_body;  // a JSON object
@@ -42,8 +41,8 @@ struct Access {
 
 struct LoadedCampaign {
   SourceText source;
-  std::filesystem::path folder;  // absolute; commands run here
-  Value data;                    // with the defaults filled in
+  fs::path folder;  // absolute; commands run here
+  Value data;       // with the defaults filled in
   Inputs inputs;
   Campaign campaign;
   Value written;  // `data` with only the keys that the file gives. Absent after reload()
@@ -57,15 +56,14 @@ struct LoadedCampaign {
 enum class Paths { must_exist, may_be_absent };
 
 // Both throw CampaignError with every fault that they find.
-LoadedCampaign load_campaign(const std::filesystem::path& file, const StepKinds& kinds,
+LoadedCampaign load_campaign(const fs::path& file, const StepKinds& kinds,
                              Paths paths = Paths::must_exist);
 // For a campaign that a command made up. `origin` stands in for the file's name.
 LoadedCampaign load_campaign_json(std::string origin, std::string text, const StepKinds& kinds);
 
 // From the `data` of a campaign that was loaded once, as JSON text. It looks at no file, and has no
 // inputs, so it serves to restore the incumbent whatever has been moved since.
-LoadedCampaign reload(const std::string& data, std::filesystem::path folder,
-                      const StepKinds& kinds);
+LoadedCampaign reload(const std::string& data, fs::path folder, const StepKinds& kinds);
 
 Value profile_table(const Value& data, const Profile& profile);
 

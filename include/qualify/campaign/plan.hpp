@@ -2,12 +2,11 @@
 // as the gate does, so the two cannot disagree on what was to be run.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
-#include <string>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/bundle.hpp"
 #include "qualify/bundle/identity.hpp"
 #include "qualify/campaign/campaign.hpp"
@@ -57,6 +56,6 @@ std::optional<std::vector<std::string>> defaults_changed(const Plan& plan,
 
 // Puts the policy file's `gate`, `policy` and `require` in place of the plan's own, and the grading
 // keys of any `step` that the file names by id. Throws CampaignError.
-void apply_what_if(Plan& plan, const std::filesystem::path& policy_file);
+void apply_what_if(Plan& plan, const fs::path& policy_file);
 
 }  // namespace qualify::campaign

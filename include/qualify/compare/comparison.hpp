@@ -28,6 +28,7 @@ struct ComparedRun {
   std::vector<Binding> bindings;    // one for each part
   std::map<std::string, Set> sets;  // by step
   bool subset_control = false;
+  bool of_another_build = false;
   std::optional<decide::Decision> decision;  // in a fan-out, where the run's bundles count
   std::string undecided;                     // or else why they do not
 };

@@ -1,15 +1,13 @@
-// All that a comparison is made from, besides the bundles. A receipt keeps it, less the paths.
+// All that a comparison is made from, besides the bundles. Its signature keeps it, less the paths.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/steps/replay.hpp"
 
 namespace qualify::compare {
@@ -41,7 +39,7 @@ Class allowed_class(std::string_view name);
 
 // One bundle, or the lack of one.
 struct Part {
-  std::filesystem::path bundle;
+  fs::path bundle;
   std::string absence;  // why there is none, in words that name nothing private
   std::string job;      // these two for a fan-out: the scheduler's id, and how the job ended
   std::string state;
@@ -95,7 +93,7 @@ struct SetPlace {
 std::vector<SetPlace> sets_of(const campaign::Campaign& campaign, const std::string& profile);
 
 // The folder itself if it is a bundle, and else the bundles in it or in its folders.
-std::vector<std::filesystem::path> bundles_under(const std::filesystem::path& folder);
+std::vector<fs::path> bundles_under(const fs::path& folder);
 
 // For what a user typed: FOLDER or FOLDER:PROFILE, where a folder is a bundle or holds the shards
 // of one run. Throws InputError.

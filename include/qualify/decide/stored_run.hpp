@@ -1,6 +1,7 @@
 // A bundle that has been verified and read as data. Opening one runs no step.
 #pragma once
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/plan.hpp"
 #include "qualify/decide/decision.hpp"
 #include "qualify/decide/timeline.hpp"
@@ -9,7 +10,7 @@
 namespace qualify::decide {
 
 struct StoredRun {
-  explicit StoredRun(const std::filesystem::path& folder,
+  explicit StoredRun(const fs::path& folder,
                      const campaign::StepKinds& kinds = steps::step_kinds());
 
   bundle::Bundle bundle;

@@ -1,8 +1,9 @@
-// One campaign on many machines: a job for each run, and one receipt for them all.
+// One campaign on many machines: a job for each run, and one signed comparison for them all.
 #pragma once
 
 #include <functional>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/load.hpp"
 #include "qualify/compare/comparison.hpp"
 #include "qualify/runner/progress.hpp"
@@ -10,9 +11,9 @@
 namespace qualify::fan_out {
 
 struct Options {
-  std::filesystem::path out;  // empty: a new folder in the store
-  std::filesystem::path store;
-  std::filesystem::path key_file;
+  fs::path out;  // empty: a new folder in the store
+  fs::path store;
+  fs::path key_file;
   compare::Class allowed = compare::Class::parsed_drift;
   bool all_pairs = false;
   bool smoke = false;
@@ -22,8 +23,8 @@ struct Options {
 using Pages = std::function<std::map<std::string, std::string>(const compare::Comparison&)>;
 
 struct Result {
-  std::filesystem::path folder;
-  // Absent if none could be made, or the receipt was sealed before.
+  fs::path folder;
+  // Absent if none could be made, or it was signed before.
   std::optional<compare::Comparison> comparison;
   bool unverified = false;  // a job's bundle does not verify
   int signal = 0;
@@ -36,11 +37,10 @@ struct Result {
 Result run(const campaign::LoadedCampaign& loaded, const Options& options, const Pages& pages,
            runner::Progress& progress);
 
-// For a fan-out that was killed, or left something behind. Seals its receipt if there is none.
-Result tear_down(const std::filesystem::path& folder, const Pages& pages,
-                 runner::Progress& progress);
+// For a fan-out that was killed, or left something behind. Signs its comparison, if none is.
+Result tear_down(const fs::path& folder, const Pages& pages, runner::Progress& progress);
 
 // Returns when the process that runs the fan-out has gone, however it went.
-void outlive(const std::filesystem::path& folder);
+void outlive(const fs::path& folder);
 
 }  // namespace qualify::fan_out

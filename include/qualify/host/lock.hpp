@@ -1,10 +1,9 @@
 // One campaign at a time on a resource. The kernel drops the lock however its holder dies.
 #pragma once
 
-#include <filesystem>
 #include <stdexcept>
-#include <string_view>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
 
 namespace qualify::host {
@@ -19,7 +18,7 @@ class ResourceLock {
  public:
   // Never waits. `holder` is what the next one to ask is told, along with our pid. Creates the file
   // and its folder, and leaves them: removing a lock file would let two holders in.
-  ResourceLock(const std::filesystem::path& path, std::string_view holder);
+  ResourceLock(const fs::path& path, std::string_view holder);
 
  private:
   File file_;

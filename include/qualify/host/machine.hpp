@@ -7,11 +7,10 @@
 #include <chrono>
 #include <cstdint>
 #include <ctime>
-#include <filesystem>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/identity.hpp"
 #include "qualify/bundle/snapshot.hpp"
 #include "qualify/host/process.hpp"
@@ -47,7 +46,7 @@ bundle::MachineIdentity machine_identity();
 std::string host_name();
 
 // What an unprivileged writer can use at `path`, which need not exist yet.
-std::uint64_t free_disk_bytes(const std::filesystem::path& path);
+std::uint64_t free_disk_bytes(const fs::path& path);
 
 // Which GPUs a server uses, or would use.
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/host/process_tree.hpp"
 
 namespace qualify::host {
@@ -39,9 +39,9 @@ std::optional<std::int64_t> oom_kills();
 // The kernel's cached copies of files. Nothing here writes to a file, or needs root.
 
 // The kernel counts the whole of a file that we neither own nor may write.
-std::uint64_t cached_bytes(const std::vector<std::filesystem::path>& files);
+std::uint64_t cached_bytes(const std::vector<fs::path>& files);
 
 // Pages that a process has mapped stay.
-void drop_from_page_cache(const std::vector<std::filesystem::path>& files);
+void drop_from_page_cache(const std::vector<fs::path>& files);
 
 }  // namespace qualify::host

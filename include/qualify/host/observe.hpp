@@ -1,10 +1,9 @@
 // The identity of what really answers on a port. docs/identity.md says what counts and why.
 #pragma once
 
-#include <filesystem>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/identity.hpp"
 #include "qualify/host/container.hpp"
 #include "qualify/host/hashing.hpp"
@@ -16,8 +15,8 @@ namespace qualify::host {
 struct ObserveRequest {
   Endpoint endpoint;
   bundle::ServerIdentity server;
-  bundle::MachineIdentity machine;           // from machine_identity(); dropped for a remote host
-  std::vector<std::filesystem::path> files;  // declared by the campaign: files, folders, shards
+  bundle::MachineIdentity machine;  // from machine_identity(); dropped for a remote host
+  std::vector<fs::path> files;      // declared by the campaign: files, folders, shards
   std::string salt;
   // Optional: the sidecar of an earlier observation of this profile. What the server had loaded on
   // demand then, and has not now, is hashed again and carried over.
@@ -47,8 +46,7 @@ struct FrozenFiles {
 // Hashes, into options.cache, what the command will use, so that the slow part is over before the
 // incumbent stops. A command with no arguments freezes the declared files alone. A server must
 // later show the same `files`; the other lists are a forecast, since a command may be a wrapper.
-FrozenFiles prepare_identity(const Command& command,
-                             const std::vector<std::filesystem::path>& files,
+FrozenFiles prepare_identity(const Command& command, const std::vector<fs::path>& files,
                              const HashOptions& options);
 
 // Of the running qualify executable.

@@ -4,14 +4,13 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 #include <functional>
 #include <future>
 #include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/host/process_tree.hpp"
 
 namespace qualify::host {
@@ -22,14 +21,14 @@ inline std::chrono::milliseconds to_duration(double seconds) {
 
 struct Command {
   std::vector<std::string> arguments;
-  std::filesystem::path folder;                    // empty: ours
+  fs::path folder;                                 // empty: ours
   std::map<std::string, std::string> environment;  // added to ours
-  std::filesystem::path log;  // output and errors are appended here; empty: dropped
-  std::string tree_tag;       // from new_tree_tag(); empty: a fresh one
+  fs::path log;          // output and errors are appended here; empty: dropped
+  std::string tree_tag;  // from new_tree_tag(); empty: a fresh one
 };
 
 // The file that the command would execute, given its folder and its PATH.
-std::optional<std::filesystem::path> find_executable(const Command& command);
+std::optional<fs::path> find_executable(const Command& command);
 
 struct ExitStatus {
   int code = 0;    // 128 + signal when a signal ended it

@@ -1,11 +1,10 @@
 // Another tool's results as a bundle. Nothing observed what answered, so its identity is unbound.
 #pragma once
 
-#include <filesystem>
 #include <map>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/keys.hpp"
 #include "qualify/campaign/plan.hpp"
 #include "qualify/import/table.hpp"
@@ -14,8 +13,8 @@ namespace qualify::imports {
 
 struct ImportRequest {
   std::string name;
-  std::map<std::string, std::vector<std::filesystem::path>> files;  // by profile
-  std::filesystem::path out;
+  std::map<std::string, std::vector<fs::path>> files;  // by profile
+  fs::path out;
   campaign::RunFacts run;
 };
 

@@ -1,16 +1,15 @@
 // The public projection of a bundle. It only leaves files out, so the run's signature still holds.
 #pragma once
 
-#include <filesystem>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/decide/decide.hpp"
 
 namespace qualify::publish {
 
 struct PublishRequest {
-  std::filesystem::path out;  // a folder, or an archive if it ends like one
+  fs::path out;  // a folder, or an archive if it ends like one
   bool withhold_text = false;
   std::vector<std::string> withheld_steps;
   std::vector<std::string> allowed;  // how the texts begin that the scan is to let through

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
-#include <string>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/load.hpp"
 #include "qualify/decide/decision.hpp"
 #include "qualify/runner/progress.hpp"
@@ -11,14 +10,14 @@
 namespace qualify::runner {
 
 struct RunOptions {
-  std::filesystem::path out;  // the bundle; empty: a new folder in the store
-  std::filesystem::path store;
-  std::filesystem::path key_file;
+  fs::path out;  // the bundle; empty: a new folder in the store
+  fs::path store;
+  fs::path key_file;
   bool smoke = false;
 };
 
 struct RunResult {
-  std::filesystem::path bundle;
+  fs::path bundle;
   // Absent if the evidence could not be written or read back.
   std::optional<decide::Decision> decision;
   int signal = 0;
@@ -36,7 +35,7 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
 // Going on with a run that a signal, a kill or a circumstance cut short.
 
 // Where the bundle's campaign was read from. Throws InputError if it has no private/ to say.
-std::filesystem::path campaign_file_of(const std::filesystem::path& bundle);
+fs::path campaign_file_of(const fs::path& bundle);
 
 // As run_campaign, for the bundle `options.out`, or else the store's latest run of this campaign.
 // Throws InputError, and leaves the bundle as it is, if that cannot be resumed.
@@ -54,9 +53,9 @@ struct Recovery {
 // Stops what the run started, brings the incumbent back, and seals the bundle if it has no seal.
 // Safe to repeat. Throws InputError while the run is still going. `here` says that this
 // is the run's machine, although its name has changed.
-Recovery recover(const std::filesystem::path& bundle, Progress& progress, bool here = false);
+Recovery recover(const fs::path& bundle, Progress& progress, bool here = false);
 
 // The guardian's wait: returns once the run has ended, however it ends.
-void outlive_run(const std::filesystem::path& bundle);
+void outlive_run(const fs::path& bundle);
 
 }  // namespace qualify::runner

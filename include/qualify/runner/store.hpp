@@ -2,11 +2,10 @@
 // keeps a run in sight when its bundle is written elsewhere, deleted, or left out of a CI cache.
 #pragma once
 
-#include <filesystem>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/plan.hpp"
 #include "qualify/decide/history.hpp"
 #include "qualify/runner/progress.hpp"
@@ -16,12 +15,12 @@ namespace qualify::runner {
 // The runs of one campaign, or of all, oldest first. A bundle that has changed since it was
 // indexed, or never was, is verified and judged anew, and the index is brought up to date. Throws
 // InputError if the index is damaged.
-std::vector<decide::RunRecord> stored_runs(const std::filesystem::path& store,
+std::vector<decide::RunRecord> stored_runs(const fs::path& store,
                                            const std::optional<std::string>& campaign,
                                            Progress& progress);
 
 // The same, for a new plan.
-campaign::EarlierRuns earlier_runs(const std::filesystem::path& store, const std::string& campaign,
+campaign::EarlierRuns earlier_runs(const fs::path& store, const std::string& campaign,
                                    Progress& progress);
 
 // So that nobody learns of it only after the downtime.
@@ -29,12 +28,12 @@ void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress);
 
 // Called once the plan is written, and again with the decision once the bundle is sealed. It only
 // warns of a store that cannot be written, since a run must not end there.
-void enter_in_store(const std::filesystem::path& store, const std::filesystem::path& bundle,
+void enter_in_store(const fs::path& store, const fs::path& bundle,
                     const std::optional<decide::Decision>& decision, Progress& progress);
 
 // The same for the decision on a run's shards together, which no bundle holds. `shard` is one of
 // them.
-void enter_pooled_in_store(const std::filesystem::path& store, const std::filesystem::path& shard,
+void enter_pooled_in_store(const fs::path& store, const fs::path& shard,
                            const decide::Decision& decision, Progress& progress);
 
 // A campaign's name as the folders of its runs begin.

@@ -3,12 +3,11 @@
 // disk.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/host/process_tree.hpp"
 
 namespace qualify::runner {
@@ -45,14 +44,14 @@ struct Undo {
   // The nodes of a cluster share a home folder, and each has a localhost of its own.
   bool of_another_node() const;
   bool owner_runs() const { return of_this_boot() && host::is_running(owner); }
-  std::filesystem::path file() const;
+  fs::path file() const;
 
   void save() const;
   void remove() const;
 };
 
 // One spelling for every path to a bundle.
-std::string bundle_key(const std::filesystem::path& bundle);
+std::string bundle_key(const fs::path& bundle);
 
 // For a run of this process.
 Undo begin_undo(Undo facts);
@@ -60,6 +59,6 @@ Undo begin_undo(Undo facts);
 // Those of every run that is going on, was killed, or could not put everything back.
 std::vector<Undo> pending_undos();
 
-std::filesystem::path undo_folder();
+fs::path undo_folder();
 
 }  // namespace qualify::runner

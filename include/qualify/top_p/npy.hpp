@@ -1,4 +1,4 @@
-// NumPy's .npy files: the user's logits, the exchange with an outside kernel, and reproducers.
+// NumPy's .npy files: the user's logits, an outside kernel's files, and reproducers.
 #pragma once
 
 #include <span>

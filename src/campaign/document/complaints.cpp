@@ -1,5 +1,3 @@
-#include "qualify/campaign/complaints.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>

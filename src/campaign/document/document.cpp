@@ -1,9 +1,7 @@
 #include "document.hpp"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -50,7 +48,7 @@ void note_value(SourceText& source, const std::string& where, Position position)
   source.values[where] = position;
 }
 
-Json read_document(const std::filesystem::path& file, SourceText& source) {
+Json read_document(const fs::path& file, SourceText& source) {
   source.file = file.string();
   try {
     source.text = read_text_file(file, max_campaign_bytes);

@@ -1,17 +1,16 @@
 // TOML and JSON text to one kind of data, with the position of everything in it.
 #pragma once
 
-#include <filesystem>
 #include <optional>
-#include <string_view>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/complaints.hpp"
 #include "qualify/campaign/value.hpp"
 
 namespace qualify::campaign {
 
 // Fills in `source`. Throws CampaignError if the file cannot be read or parsed.
-Json read_document(const std::filesystem::path& file, SourceText& source);
+Json read_document(const fs::path& file, SourceText& source);
 
 Json read_toml(SourceText& source);
 Json read_json(SourceText& source);

@@ -1,8 +1,6 @@
-#include <fmt/core.h>
 #include <re2/re2.h>
 #include <toml++/toml.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "document.hpp"
@@ -73,10 +71,10 @@ Json read_toml(SourceText& source) {
   try {
     return to_data(toml::parse(source.text), "", source);
   } catch (const toml::parse_error& error) {
-    if (error.description().find("utf-8") != std::string_view::npos) {
+    if (contains(error.description(), "utf-8")) {
       refuse(source, position_of(error.source()), error.description(), "save the file as UTF-8");
     }
-    if (error.description().find("as array-of-tables") != std::string_view::npos) {
+    if (contains(error.description(), "as array-of-tables")) {
       refuse(
           source, position_of(error.source()), error.description(),
           "it is a list above, so put this into that list as { key = value, ... }, or write each "

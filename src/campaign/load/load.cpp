@@ -1,8 +1,5 @@
 #include "qualify/campaign/load.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "consistency.hpp"
@@ -77,7 +74,7 @@ void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds&
   complaints.raise();
   fill_in_variants(written, complaints);
   written.erase("$schema");
-  written.emplace("name", std::filesystem::path(loaded.source.file).stem().string());
+  written.emplace("name", fs::path(loaded.source.file).stem().string());
   inspect_step_files(document, kinds, loaded.folder, written, loaded.inputs);
 
   loaded.data = Value(with_defaults(campaign_shape(kinds), written, kinds));
@@ -92,23 +89,21 @@ void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds&
 
 }  // namespace
 
-LoadedCampaign load_campaign(const std::filesystem::path& file, const StepKinds& kinds,
-                             Paths paths) {
+LoadedCampaign load_campaign(const fs::path& file, const StepKinds& kinds, Paths paths) {
   LoadedCampaign loaded;
   const Json document = read_document(file, loaded.source);
-  loaded.folder = std::filesystem::absolute(file).parent_path();
+  loaded.folder = fs::absolute(file).parent_path();
   check_loaded(loaded, document, kinds, paths);
   return loaded;
 }
 
 LoadedCampaign load_campaign_json(std::string origin, std::string text, const StepKinds& kinds) {
-  LoadedCampaign loaded{{std::move(origin), std::move(text)}, std::filesystem::current_path()};
+  LoadedCampaign loaded{{std::move(origin), std::move(text)}, fs::current_path()};
   check_loaded(loaded, read_json(loaded.source), kinds, Paths::must_exist);
   return loaded;
 }
 
-LoadedCampaign reload(const std::string& data, std::filesystem::path folder,
-                      const StepKinds& kinds) {
+LoadedCampaign reload(const std::string& data, fs::path folder, const StepKinds& kinds) {
   LoadedCampaign loaded{
       .folder = std::move(folder),
       .data = Value(with_defaults(campaign_shape(kinds), parse_json(data), kinds))};

@@ -1,10 +1,8 @@
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <map>
 #include <set>
 
 #include "consistency.hpp"
+#include "qualify/base/basics.hpp"
 #include "schema/campaign_keys.hpp"
 #include "typed.hpp"
 
@@ -119,7 +117,7 @@ void check_gate_profiles(const Campaign& campaign, const Gate& gate, const Metri
   }
   std::vector<std::string> others = profile_names(campaign);
   std::erase(others, candidate_name);
-  if (!gate.relative_to.empty() && std::ranges::count(others, gate.relative_to) == 0) {
+  if (!gate.relative_to.empty() && !has(others, gate.relative_to)) {
     complaints.at_value(where + "/relative_to",
                         "there is no other profile called " + in_quotes(gate.relative_to),
                         others.empty() ? "add an [incumbent]" : suggest(gate.relative_to, others));

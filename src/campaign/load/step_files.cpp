@@ -1,7 +1,5 @@
 #include "step_files.hpp"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/digest.hpp"
@@ -14,9 +12,8 @@ namespace {
 
 constexpr std::size_t max_input_bytes = 256 << 20;
 
-void inspect_step_file(const StepKind& kind, const Value& settings,
-                       const std::filesystem::path& folder, const std::string& name, Json& step,
-                       Inputs& inputs) {
+void inspect_step_file(const StepKind& kind, const Value& settings, const fs::path& folder,
+                       const std::string& name, Json& step, Inputs& inputs) {
   FileReport report = kind.inspect_file(settings, inputs);
   step.erase("attachments");
   std::map<std::string, std::string> digests;  // many rows may name one picture
@@ -47,7 +44,7 @@ void inspect_step_file(const StepKind& kind, const Value& settings,
 
 }  // namespace
 
-std::string add_input(const std::filesystem::path& path, Inputs& inputs) {
+std::string add_input(const fs::path& path, Inputs& inputs) {
   if (is_regular_file(path) && file_size(path) > max_input_bytes) {
     throw std::system_error(
         std::make_error_code(std::errc::file_too_large),
@@ -59,8 +56,8 @@ std::string add_input(const std::filesystem::path& path, Inputs& inputs) {
   return digest;
 }
 
-void inspect_step_files(const Json& document, const StepKinds& kinds,
-                        const std::filesystem::path& folder, Json& data, Inputs& inputs) {
+void inspect_step_files(const Json& document, const StepKinds& kinds, const fs::path& folder,
+                        Json& data, Inputs& inputs) {
   for (std::size_t index = 0; index < data.at("step").size(); ++index) {
     Json& step = data.at("step").at(index);
     const StepKind& kind = *find_kind(kinds, step.at("kind").get<std::string>());

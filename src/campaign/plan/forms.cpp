@@ -1,10 +1,7 @@
 #include "forms.hpp"
 
-#include <algorithm>
-#include <array>
 #include <functional>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "qualify/base/digest.hpp"
 #include "schema/campaign_keys.hpp"

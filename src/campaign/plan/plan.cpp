@@ -1,9 +1,5 @@
 #include "qualify/campaign/plan.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "forms.hpp"
 #include "load/consistency.hpp"
 #include "qualify/base/errors.hpp"
@@ -44,8 +40,7 @@ void check_step(const Plan& plan, const Step& step, Complaints& complaints) {
   std::vector<MetricKind> metrics = step.metrics();
   metrics.insert(metrics.end(), {{"pass_rate"}, {"regressions"}});
   for (const Gate& gate : plan.campaign.gates) {
-    if (gate.step() == step.id &&
-        std::ranges::count(metrics, gate.quantity(), &MetricKind::name) == 0) {
+    if (gate.step() == step.id && !has(metrics, gate.quantity(), &MetricKind::name)) {
       complaints.at_value("", "it no longer yields " + gate.metric);
     }
   }

@@ -1,10 +1,9 @@
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "document/document.hpp"
 #include "forms.hpp"
 #include "load/consistency.hpp"
-#include "qualify/campaign/plan.hpp"
+#include "qualify/base/basics.hpp"
 #include "schema/campaign_keys.hpp"
 #include "schema/conform.hpp"
 
@@ -15,7 +14,7 @@ namespace {
 // here, so that one which the file leaves out stays as it was.
 Shape policy_file_shape(const StepKinds& kinds) {
   const auto keep = [](std::vector<Key> keys, const std::vector<std::string>& names) {
-    std::erase_if(keys, [&](const Key& key) { return std::ranges::count(names, key.name) == 0; });
+    std::erase_if(keys, [&](const Key& key) { return !has(names, key.name); });
     for (Key& key : keys) {
       key.fallback.clear();
     }
@@ -45,7 +44,7 @@ void change_steps(const Json& changes, Json& steps, Complaints& complaints) {
 
 }  // namespace
 
-void apply_what_if(Plan& plan, const std::filesystem::path& policy_file) {
+void apply_what_if(Plan& plan, const fs::path& policy_file) {
   SourceText source;
   const Json document = read_document(policy_file, source);
   Complaints complaints(source);

@@ -1,8 +1,5 @@
 #include "conform.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -52,10 +49,10 @@ std::string remedy_for(const Shape& shape, const Json& data) {
   return quoted_literal ? "remove the quotes" : "write " + describe(shape);
 }
 
-std::string nearest_file(const std::filesystem::path& missing) {
+std::string nearest_file(const fs::path& missing) {
   std::vector<std::string> names;
   std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator(missing.parent_path(), unreadable)) {
+  for (const auto& entry : fs::directory_iterator(missing.parent_path(), unreadable)) {
     names.push_back(entry.path().filename().string());
   }
   std::ranges::sort(names);
@@ -157,7 +154,7 @@ Json Conformer::conform_text(const Shape& shape, const Json& data, const std::st
   const auto& text = data.get_ref<const std::string&>();
   if (text.find('\0') != std::string::npos) {
     complaints_.at_value(where, key_at(where) + " holds a NUL character", "remove it");
-  } else if (shape.type == Type::choice && std::ranges::count(shape.choices, text) == 0) {
+  } else if (shape.type == Type::choice && !has(shape.choices, text)) {
     complaints_.at_value(where, fmt::format("{} cannot be {}", key_at(where), in_quotes(text)),
                          suggest(text, shape.choices));
   } else if (shape.type == Type::name && text.size() > max_name_length) {
@@ -174,9 +171,9 @@ Json Conformer::conform_text(const Shape& shape, const Json& data, const std::st
 
 Json Conformer::conform_file(const Shape& shape, const std::string& name,
                              const std::string& where) {
-  const std::filesystem::path path = folder_ / name;
+  const fs::path path = folder_ / name;
   std::error_code unreadable;
-  if (name.empty() || !std::filesystem::exists(path, unreadable)) {
+  if (name.empty() || !fs::exists(path, unreadable)) {
     complaints_.at_value(where, fmt::format("cannot find the file {}", in_quotes(name)),
                          unreadable ? unreadable.message() : nearest_file(path));
   } else if (shape.type == Type::input) {
@@ -245,7 +242,7 @@ Json Conformer::conform_table(const std::vector<Key>& keys, const Json& data,
     }
   }
   for (const auto& [name, member] : data.items()) {
-    if (std::ranges::count(names, name) == 0) {
+    if (!has(names, name)) {
       complaints_.at_key(member_of(where, name), "unknown key " + in_quotes(name),
                          suggest(name, names));
     }

@@ -1,9 +1,7 @@
 // Holds data to its Shape, and complains of what does not fit.
 #pragma once
 
-#include <filesystem>
-#include <string>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/complaints.hpp"
 #include "qualify/campaign/load.hpp"
 
@@ -17,8 +15,8 @@ class Conformer {
       : kinds_(kinds), complaints_(complaints) {}
 
   // For a user's file. Paths are looked up from `folder`, and inputs are read into `inputs`.
-  Conformer(const StepKinds& kinds, Complaints& complaints, std::filesystem::path folder,
-            Paths paths, Inputs& inputs)
+  Conformer(const StepKinds& kinds, Complaints& complaints, fs::path folder, Paths paths,
+            Inputs& inputs)
       : kinds_(kinds),
         complaints_(complaints),
         folder_(std::move(folder)),
@@ -43,7 +41,7 @@ class Conformer {
 
   const StepKinds& kinds_;
   Complaints& complaints_;
-  std::filesystem::path folder_;
+  fs::path folder_;
   Paths paths_ = Paths::may_be_absent;
   Inputs* inputs_ = nullptr;
 };

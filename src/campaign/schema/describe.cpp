@@ -1,10 +1,6 @@
-#include <fmt/core.h>
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "campaign_keys.hpp"
 #include "conform.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/step_kind.hpp"
 
 namespace qualify::campaign {
@@ -37,7 +33,7 @@ std::string describe(const Shape& shape) {
     case Type::either: {
       std::vector<std::string> each(shape.item.size());
       std::ranges::transform(shape.item, each.begin(), describe);
-      return fmt::to_string(fmt::join(each, "; or "));
+      return joined(each, "; or ");
     }
     case Type::any:
     case Type::table:
@@ -101,10 +97,9 @@ std::string key_reference(const StepKinds& kinds) {
                   profile_keys);
   for (const Key& key : campaign.keys) {
     Key own = {key.name, table_within(key.shape), key.help};
-    if (std::ranges::count(own.shape.keys, "ready_timeout", &Key::name) > 0) {
-      std::erase_if(own.shape.keys, [&](const Key& inner) {
-        return std::ranges::count(profile_keys, inner.name, &Key::name) > 0;
-      });
+    if (has(own.shape.keys, "ready_timeout", &Key::name)) {
+      std::erase_if(own.shape.keys,
+                    [&](const Key& inner) { return has(profile_keys, inner.name, &Key::name); });
     }
     text += table_sections(own, "");
   }

@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include "campaign_keys.hpp"
-#include "qualify/campaign/step_kind.hpp"
 
 namespace qualify::campaign {
 namespace {

@@ -1,10 +1,7 @@
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <span>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
-#include "qualify/compare/comparison.hpp"
 #include "summary.hpp"
 
 namespace qualify::report {
@@ -42,7 +39,7 @@ std::string problems_text(const compare::Pair& pair, const RowPair& row) {
       problems.push_back(fmt::format("{}: {}", run->source.name, problem));
     }
   }
-  return fmt::to_string(fmt::join(problems, "; "));
+  return joined(problems, "; ");
 }
 
 std::string change_text(const compare::Pair& pair, const RowPair& row) {

@@ -1,8 +1,6 @@
 #include "summary.hpp"
 
-#include <fmt/format.h>
-
-#include "qualify/report/summary.hpp"
+#include "qualify/base/basics.hpp"
 
 namespace qualify::report {
 namespace {
@@ -86,7 +84,7 @@ std::string jobs_text(const compare::NamedRun& source) {
   for (const auto& [state, count] : counts) {
     parts.push_back(source.parts.size() == 1 ? state : fmt::format("{} {}", count, state));
   }
-  return fmt::to_string(fmt::join(parts, ", "));
+  return joined(parts, ", ");
 }
 
 ComparisonSection runs_section(const compare::Comparison& comparison) {

@@ -1,10 +1,8 @@
 // Runs never pool. But a candidate that failed does not pass by being run again, unless the
 // campaign said beforehand how reruns count.
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <boost/range/adaptor/reversed.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/decide/decide.hpp"
 #include "qualify/decide/decision.hpp"
 #include "rules/rules.hpp"
@@ -52,7 +50,7 @@ CandidateResult judge_this_run(const Evidence& run, const Findings& decision) {
   for (const Finding& finding : decision.reasons) {
     const std::string label =
         finding.step.empty() ? finding.code : fmt::format("{} in {}", finding.code, finding.step);
-    if (std::ranges::count(judged.reasons, label) == 0) {
+    if (!has(judged.reasons, label)) {
       judged.reasons.push_back(label);
     }
     if (run.facts.smoke || !counts_against_candidate(finding, decision)) {
@@ -74,7 +72,7 @@ CandidateResult judge_this_run(const Evidence& run, const Findings& decision) {
 
 bool is_same_candidate(const CandidateResult& earlier, const CandidateResult& now) {
   const auto among = [](const std::vector<std::string>& digests) {
-    return [&](const std::string& digest) { return std::ranges::count(digests, digest) > 0; };
+    return [&](const std::string& digest) { return has(digests, digest); };
   };
   return (!earlier.server.empty() || !earlier.kernels.empty()) &&
          (earlier.server.empty() || std::ranges::any_of(earlier.server, among(now.server))) &&

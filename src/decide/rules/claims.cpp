@@ -1,10 +1,7 @@
 // What the campaign requires of the candidate. No claim is wider than the evidence for it.
-#include <fmt/core.h>
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "rules.hpp"
 
 namespace qualify::decide {
@@ -124,7 +121,7 @@ void judge_abilities(const Evidence& run, Findings& found, const campaign::Requi
 void judge_weights(Findings& found, std::string format, const bundle::Identity& identity) {
   boost::to_lower(format);
   const bundle::WeightFormat& seen = identity.weight_format;
-  if (std::ranges::count(seen.names, format) == 0) {
+  if (!has(seen.names, format)) {
     unsupported(found,
                 fmt::format("{} weights are required, and the candidate {}{}", format,
                             seen.names.empty() ? "shows none whose format can be read" : "has ",
@@ -137,7 +134,7 @@ void judge_weights(Findings& found, std::string format, const bundle::Identity& 
 
 void judge_runtime(Findings& found, const std::string& digest, const bundle::Identity& identity) {
   const auto among = [&](const std::vector<bundle::FileIdentity>& files) {
-    return std::ranges::count(files, digest, &bundle::FileIdentity::sha256) > 0;
+    return has(files, digest, &bundle::FileIdentity::sha256);
   };
   if (!among(identity.executables) && !among(identity.libraries)) {
     unsupported(found,

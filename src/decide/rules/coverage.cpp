@@ -1,9 +1,5 @@
 // What the plan called for and the run did not do blocks. What the plan left out is `untested`.
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <array>
-
+#include "qualify/base/basics.hpp"
 #include "rules.hpp"
 
 namespace qualify::decide {
@@ -23,7 +19,7 @@ void block_unless_complete(const Evidence& run, Findings& found, const campaign:
     }
   }
   if (!gaps.empty()) {
-    found.block(reason::not_run, step.id, cause, fmt::format("{}", fmt::join(gaps, "; ")));
+    found.block(reason::not_run, step.id, cause, joined(gaps, "; "));
   }
 }
 

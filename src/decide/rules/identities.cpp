@@ -1,8 +1,6 @@
 // Evidence counts only for the server that really gave it, and only if that stayed the same.
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "qualify/bundle/identity.hpp"
 #include "rules.hpp"
 

@@ -1,8 +1,6 @@
 // A run that was resumed can promote, but not on a figure that the break may have flattered.
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "qualify/bundle/records.hpp"
 #include "qualify/decide/decide.hpp"
 #include "rules.hpp"

@@ -1,5 +1,4 @@
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/decide/pairing.hpp"
 #include "qualify/stats/distributions.hpp"
 #include "qualify/steps/kinds.hpp"
@@ -43,8 +42,7 @@ std::map<std::string, steps::Measure> measure_step(const Evidence& run, const ca
   // Requests that ran side by side lost their progress, which lowers a rate over time.
   for (auto& [name, measure] : measures) {
     if (run.timeline.split_flatters_candidate(step.id, profile) &&
-        (name.find("throughput") != std::string::npos ||
-         name.find("goodput") != std::string::npos)) {
+        (contains(name, "throughput") || contains(name, "goodput"))) {
       measure.doubt = "the step was interrupted with several requests in progress";
     }
   }

@@ -1,6 +1,6 @@
-#include <fmt/core.h>
-
 #include "rules.hpp"
+
+#include <fmt/core.h>
 
 namespace qualify::decide {
 

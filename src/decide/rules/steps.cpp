@@ -1,8 +1,5 @@
 // The candidate's attempts. Each must pass, unless a gate says how many may fail.
-#include <fmt/core.h>
-
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/decide/pairing.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "rules.hpp"
@@ -102,7 +99,7 @@ void judge_comparison(const Evidence& run, Findings& found, const campaign::Step
   }
   for (const auto& [quantity, message] : comparison.misses) {
     const std::string metric = fmt::format("{}.{}", step.id, quantity);
-    if (std::ranges::count(run.campaign.gates, metric, &campaign::Gate::metric) == 0) {
+    if (!has(run.campaign.gates, metric, &campaign::Gate::metric)) {
       found.block(reason::gate_failed, step.id, Attribution::candidate,
                   fmt::format("{} {}", metric, message));
     }

@@ -2,9 +2,9 @@
 // the choice of keys to trust.
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <cctype>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/decide/sign_offs.hpp"
 
 namespace qualify::decide {
@@ -42,7 +42,7 @@ bool is_author(const campaign::SignOffPolicy& policy, const bundle::SignOff& sig
     };
     // RE2 folds the case of letters beyond ASCII too.
     return RE2::FullMatch(person(sign_off.name), "(?i)" + RE2::QuoteMeta(person(author))) ||
-           std::ranges::count(sign_off.models, plain_name(author), plain_name) > 0;
+           has(sign_off.models, plain_name(author), plain_name);
   });
 }
 
@@ -79,8 +79,7 @@ std::string disqualification(const Parties& parties, const bundle::SignOff& sign
     return "it is by the model under test";
   }
   if (sign_off.is_approval()) {
-    const bool listed =
-        policy.approvers.empty() || std::ranges::count(policy.approvers, key_id) > 0;
+    const bool listed = policy.approvers.empty() || has(policy.approvers, key_id);
     return listed ? "" : "its key is not among the campaign's approvers";
   }
   if (key_id == parties.run_key) {

@@ -2,7 +2,6 @@
 
 #include "qualify/base/file.hpp"
 #include "qualify/bundle/identity.hpp"
-#include "qualify/bundle/segments.hpp"
 #include "qualify/steps/action.hpp"
 #include "stored.hpp"
 

@@ -1,8 +1,4 @@
 // Grades stored observations by feeding them to the machine that asked for them.
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/steps/kind.hpp"
@@ -34,13 +30,13 @@ std::uint64_t run_on(steps::StepMachine& machine) {
 bool is_known_to_have_finished(const StoredRun& run, const bundle::Receipt& receipt) {
   const Timeline& timeline = run.timeline;
   const StepResult* sealed = run.sealed_result(receipt.step, receipt.profile);
-  const std::optional<Restoration> restoration =
-      run.sealed_decision ? run.sealed_decision->restoration : std::nullopt;
+  const bool checked_afterwards =
+      run.sealed_decision &&
+      run.sealed_decision->restoration.value_or(Restoration()).functional != Status::not_run;
   return (sealed != nullptr && sealed->complete) ||
          (receipt.step == campaign::baseline_step &&
           timeline.snapshot(bundle::moment::before) != nullptr) ||
-         (receipt.step == campaign::restored_step && restoration &&
-          restoration->functional != Status::not_run) ||
+         (receipt.step == campaign::restored_step && checked_afterwards) ||
          (timeline.end && timeline.end->signal == 0 && timeline.failures.empty() &&
           timeline.handovers == 0);
 }
@@ -182,7 +178,7 @@ class Grader {
     }
     if (purpose_ == Purpose::write) {
       for (const auto half_written : {bundle::layout::grades, bundle::layout::details}) {
-        std::filesystem::remove_all(run_.bundle.folder() / half_written(step.id, ""));
+        fs::remove_all(run_.bundle.folder() / half_written(step.id, ""));
       }
     }
     if (run_.plan.changed_steps.contains(step.id)) {

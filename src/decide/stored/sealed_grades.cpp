@@ -1,8 +1,5 @@
 // Grades are JSON Lines: the attempts, then each set of samples, then the outcome. A line of the
 // details adds words to the line of the grades that it names. docs/verifier.md has the fields.
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <cmath>
 
 #include "qualify/base/json_fields.hpp"
@@ -159,7 +156,7 @@ void read_outcome(const Json& line, const Json& details, const SampleSets& sets,
 
 }  // namespace
 
-GradesWriter::GradesWriter(const std::filesystem::path& bundle, const std::string& step,
+GradesWriter::GradesWriter(const fs::path& bundle, const std::string& step,
                            const std::string& profile)
     : grades_(bundle, bundle::layout::grades(step, profile)),
       details_(bundle, bundle::layout::details(step, profile)) {}
@@ -189,8 +186,8 @@ void GradesWriter::add(const steps::Attempt& attempt) {
   }
   for (const auto& [name, fact] : attempt.facts) {
     Json value = steps::json_of(fact);
-    (value.is_string() || value.is_structured() ? details : grade)["facts"][name] =
-        std::move(value);
+    Json& home = value.is_string() || value.is_structured() ? details : grade;
+    home["facts"][name] = std::move(value);
   }
   write(grade, std::move(details));
 }

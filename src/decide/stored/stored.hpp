@@ -1,6 +1,7 @@
 // Reading and writing what a bundle holds beside its observations.
 #pragma once
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/segments.hpp"
 #include "rules/rules.hpp"
 
@@ -9,8 +10,7 @@ namespace qualify::decide {
 // Writes one step's grades of one profile, and apart from them whatever may quote text.
 class GradesWriter {
  public:
-  GradesWriter(const std::filesystem::path& bundle, const std::string& step,
-               const std::string& profile);
+  GradesWriter(const fs::path& bundle, const std::string& step, const std::string& profile);
 
   void add(const steps::Attempt& attempt);
   void finish(const steps::Outcome& outcome);

@@ -1,8 +1,5 @@
 #include "qualify/decide/stored_run.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/errors.hpp"
@@ -46,7 +43,7 @@ void add_inputs_in(const Json& setting, const bundle::Bundle& bundle,
 
 }  // namespace
 
-StoredRun::StoredRun(const std::filesystem::path& folder, const campaign::StepKinds& kinds)
+StoredRun::StoredRun(const fs::path& folder, const campaign::StepKinds& kinds)
     : bundle(folder), plan(campaign::read_plan(bundle, kinds)), timeline(read_timeline(bundle)) {
   for (const auto& [key, one] : timeline.receipts) {
     if (const std::string fault = fault_of(one, *this); !fault.empty()) {
@@ -106,7 +103,7 @@ bool StoredRun::withholds(const campaign::Step& step) const {
 
 void StoredRun::require_trusted(const std::vector<bundle::PublicKey>& trusted) const {
   const std::string signer = bundle.signer().id();
-  if (!trusted.empty() && std::ranges::count(trusted, signer, &bundle::PublicKey::id) == 0) {
+  if (!trusted.empty() && !has(trusted, signer, &bundle::PublicKey::id)) {
     throw VerifyError(fmt::format("{}: the bundle was signed by {}, which is not trusted",
                                   bundle::layout::public_key, signer));
   }

@@ -4,9 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/errors.hpp"
-#include "qualify/bundle/identity.hpp"
-#include "qualify/bundle/records.hpp"
-#include "qualify/campaign/campaign.hpp"
 
 namespace qualify::decide {
 namespace {

@@ -1,5 +1,3 @@
-#include "qualify/host/container.hpp"
-
 #include <algorithm>
 #include <system_error>
 

@@ -1,9 +1,7 @@
 #include "container_description.hpp"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <ctime>
 #include <nlohmann/json.hpp>
@@ -61,7 +59,7 @@ void append_words(const Json& list, std::vector<std::string>& words) {
 // `podman run --init` and many images put "tini --" or the like before the server.
 void drop_init(std::vector<std::string>& words) {
   if (words.size() > 2 && words[1] == "--" &&
-      is_listed(std::filesystem::path(words[0]).filename().string(),
+      is_listed(fs::path(words[0]).filename().string(),
                 "init podman-init docker-init tini dumb-init catatonit")) {
     words.erase(words.begin(), words.begin() + 2);
   }
@@ -110,7 +108,7 @@ Mounts pod_mounts(const Json& pod, const Json& spec) {
   for (const Json& mount : part_of(spec, "/volumeMounts")) {
     const Json volume = entry_named(part_of(pod, "/spec/volumes"), mount.at("name"));
     const bool known = here && !mount.contains("subPathExpr");
-    std::filesystem::path source = known ? text_of(volume, "/hostPath/path") : "";
+    fs::path source = known ? text_of(volume, "/hostPath/path") : "";
     if (!source.empty() && mount.contains("subPath")) {
       source /= text_of(mount, "/subPath");
     }
@@ -160,7 +158,7 @@ ContainerDescription from_pod(const Json& pod, const std::string& name) {
 
 }  // namespace
 
-std::filesystem::path mount_point(const std::filesystem::path& inside) {
+fs::path mount_point(const fs::path& inside) {
   return (inside.lexically_normal() / "").parent_path();
 }
 

@@ -4,11 +4,11 @@
 #include <optional>
 #include <set>
 #include <stdexcept>
-#include <string>
 #include <vector>
 
 #include "identity/process_view.hpp"
 #include "identity/survey.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/host/container.hpp"
 #include "qualify/host/observe.hpp"
 
@@ -36,7 +36,7 @@ class ContainerUnknown : public std::runtime_error {
 };
 
 // One spelling for a path in a container, which may be written with a final slash.
-std::filesystem::path mount_point(const std::filesystem::path& inside);
+fs::path mount_point(const fs::path& inside);
 
 // One for each container or pod that is listed. Both throw ContainerUnknown.
 std::vector<ContainerDescription> read_containers(const std::string& text, const std::string& name);

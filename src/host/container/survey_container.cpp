@@ -1,10 +1,5 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "container_description.hpp"
 #include "identity/setting_rules.hpp"
-#include "identity/survey.hpp"
 
 namespace qualify::host {
 namespace {
@@ -14,8 +9,7 @@ std::vector<ProcessId> processes_in(const ContainerDescription& container) {
   std::vector<ProcessId> members;
   for (const ProcessStatus& process : running_processes()) {
     const std::string groups = read_or_empty(proc_path(process.id.pid, "cgroup"));
-    if (groups.find(container.id) != std::string::npos &&
-        groups.find("conmon-") == std::string::npos) {
+    if (groups.find(container.id) != std::string::npos && !contains(groups, "conmon-")) {
       members.push_back(process.id);
     }
   }
@@ -25,10 +19,10 @@ std::vector<ProcessId> processes_in(const ContainerDescription& container) {
 // Such weights would otherwise pass for a name on a hub, and count by that name alone.
 void require_readable_mounts(const ProcessView& process, Survey& survey) {
   for (const Argument& argument : process.command_line.arguments) {
-    const std::filesystem::path path = process.folder / argument.value;
+    const fs::path path = process.folder / argument.value;
     std::error_code unreadable;
     if (kind_of_setting(argument.name) == SettingKind::model && argument.value.starts_with('/') &&
-        !process.is_in_image(path) && !std::filesystem::exists(process.reach(path), unreadable)) {
+        !process.is_in_image(path) && !fs::exists(process.reach(path), unreadable)) {
       survey.problems.push_back(
           {"its weights are on a volume that cannot be read here; say where with mounts", path});
     }
@@ -46,7 +40,7 @@ Survey survey_one(const ContainerDescription& container, const ObserveRequest& r
   }
   ProcessView process{.started = container.started,
                       .mounts = container.mounts,
-                      .folder = std::filesystem::path("/") / container.folder,
+                      .folder = fs::path("/") / container.folder,
                       .executable = container.words.at(0),
                       .command_line = parse_command_line(container.words.at(0), container.words),
                       .environment = container.environment};

@@ -1,8 +1,6 @@
 // The file is the SHA-256 of its other lines, then "BYTES:DEVICE:INODE:MTIME:CTIME DIGEST" lines.
 #include "digest_cache.hpp"
 
-#include <fmt/core.h>
-
 #include <system_error>
 
 #include "qualify/base/digest.hpp"
@@ -23,7 +21,7 @@ std::string cache_key(const FileStamp& stamp) {
 
 }  // namespace
 
-DigestCache::DigestCache(std::filesystem::path path) : path_(std::move(path)), stored_(load()) {}
+DigestCache::DigestCache(fs::path path) : path_(std::move(path)), stored_(load()) {}
 
 DigestCache::Entries DigestCache::load() const {
   const std::string text = read_or_empty(path_);

@@ -2,19 +2,18 @@
 // damaged or unwritable acts as an empty one.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
-#include <string>
 
 #include "file_stamp.hpp"
+#include "qualify/base/basics.hpp"
 
 namespace qualify::host {
 
 class DigestCache {
  public:
   // An empty path keeps nothing.
-  explicit DigestCache(std::filesystem::path path);
+  explicit DigestCache(fs::path path);
 
   std::optional<std::string> find(const FileStamp& stamp) const;
   void add(const FileStamp& stamp, const std::string& sha256);
@@ -27,7 +26,7 @@ class DigestCache {
 
   Entries load() const;
 
-  std::filesystem::path path_;
+  fs::path path_;
   Entries stored_;
   Entries added_;
 };

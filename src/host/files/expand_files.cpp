@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
 
@@ -11,14 +10,13 @@
 #include "qualify/base/json.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/layout.hpp"
-#include "qualify/host/hashing.hpp"
 
 namespace qualify::host {
 namespace {
 
-using PathSet = std::set<std::filesystem::path>;
+using PathSet = std::set<fs::path>;
 
-FileStamp require_stamp(const std::filesystem::path& path) {
+FileStamp require_stamp(const fs::path& path) {
   const auto stamp = stamp_of(path);
   if (!stamp) {
     throw std::system_error(errno, std::generic_category(), "cannot read " + path.string());
@@ -26,8 +24,7 @@ FileStamp require_stamp(const std::filesystem::path& path) {
   return *stamp;
 }
 
-void add_shard(const std::filesystem::path& shard, const std::filesystem::path& named,
-               PathSet& files) {
+void add_shard(const fs::path& shard, const fs::path& named, PathSet& files) {
   if (!files.contains(shard) && !stamp_of(shard)) {
     throw std::runtime_error(
         fmt::format("cannot read {}: its shard {} is missing", named.string(), shard.string()));
@@ -35,7 +32,7 @@ void add_shard(const std::filesystem::path& shard, const std::filesystem::path& 
   files.insert(shard);
 }
 
-void add_with_numbered_shards(const std::filesystem::path& file, PathSet& files) {
+void add_with_numbered_shards(const fs::path& file, PathSet& files) {
   static const RE2 numbered(R"((.*)-\d{5}-of-(\d{5,6})(\.gguf|\.safetensors))");
   std::string stem;
   std::string count;
@@ -60,7 +57,7 @@ void add_with_numbered_shards(const std::filesystem::path& file, PathSet& files)
   }
 }
 
-void add_with_indexed_shards(const std::filesystem::path& index, PathSet& files) {
+void add_with_indexed_shards(const fs::path& index, PathSet& files) {
   const std::string text = read_file(index, bundle::layout::max_file_bytes);
   std::set<std::string> shards;
   try {
@@ -79,15 +76,14 @@ void add_with_indexed_shards(const std::filesystem::path& index, PathSet& files)
 }
 
 // What tools leave beside a model, and change without changing it.
-bool is_folder_noise(const std::filesystem::path& entry) {
+bool is_folder_noise(const fs::path& entry) {
   return is_listed(entry.filename().string(),
                    ".git .hg .svn .cache .locks .no_exist __pycache__ .DS_Store lost+found") ||
          is_listed(entry.extension().string(), ".incomplete .lock .log .pid");
 }
 
-void add_folder(const std::filesystem::path& folder, std::set<Inode>& visited, PathSet& files) {
-  for (const std::filesystem::path& entry :
-       PathSet(std::filesystem::directory_iterator(folder), {})) {
+void add_folder(const fs::path& folder, std::set<Inode>& visited, PathSet& files) {
+  for (const fs::path& entry : PathSet(fs::directory_iterator(folder), {})) {
     if (is_folder_noise(entry)) {
       continue;
     }
@@ -101,7 +97,7 @@ void add_folder(const std::filesystem::path& folder, std::set<Inode>& visited, P
 }
 
 // A link to any of these leads back into the folder.
-std::set<Inode> folder_and_ancestors(std::filesystem::path folder) {
+std::set<Inode> folder_and_ancestors(fs::path folder) {
   std::set<Inode> inodes;
   for (auto stamp = stamp_of(folder); stamp && inodes.insert(stamp->inode).second;
        stamp = stamp_of(folder)) {
@@ -112,7 +108,7 @@ std::set<Inode> folder_and_ancestors(std::filesystem::path folder) {
 
 }  // namespace
 
-std::vector<std::filesystem::path> expand_files(const std::filesystem::path& path) {
+std::vector<fs::path> expand_files(const fs::path& path) {
   PathSet files;
   if (S_ISDIR(require_stamp(path).mode)) {
     std::set<Inode> visited = folder_and_ancestors(path);

@@ -29,11 +29,11 @@ std::optional<FileStamp> stamp_at(int folder, const char* path, int flags) {
 
 }  // namespace
 
-std::optional<FileStamp> stamp_of(const std::filesystem::path& path) {
+std::optional<FileStamp> stamp_of(const fs::path& path) {
   return stamp_at(AT_FDCWD, path.c_str(), 0);
 }
 
-std::optional<FileStamp> stamp_of_link(const std::filesystem::path& path) {
+std::optional<FileStamp> stamp_of_link(const fs::path& path) {
   return stamp_at(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW);
 }
 

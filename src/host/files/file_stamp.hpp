@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "process/procfs.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/host/hashing.hpp"
 
 namespace qualify::host {
@@ -28,8 +27,8 @@ struct FileStamp {
 };
 
 // Each is empty, with errno set, on failure.
-std::optional<FileStamp> stamp_of(const std::filesystem::path& path);
-std::optional<FileStamp> stamp_of_link(const std::filesystem::path& path);
+std::optional<FileStamp> stamp_of(const fs::path& path);
+std::optional<FileStamp> stamp_of_link(const fs::path& path);
 std::optional<FileStamp> stamp_of_descriptor(int descriptor);
 
 struct HashOutcome {
@@ -38,7 +37,7 @@ struct HashOutcome {
 };
 
 // As hash_files, but one file's failure does not stop the rest.
-std::vector<HashOutcome> try_hash_files(const std::vector<std::filesystem::path>& paths,
+std::vector<HashOutcome> try_hash_files(const std::vector<fs::path>& paths,
                                         const HashOptions& options);
 
 }  // namespace qualify::host

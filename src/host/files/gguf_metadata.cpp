@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <fstream>
 #include <map>
 
@@ -37,8 +36,8 @@ const std::map<std::uint64_t, std::pair<int, int>>& gguf_blocks() {
 // Throws a std::exception at anything that it cannot follow, the end of the file included.
 class GgufReader {
  public:
-  explicit GgufReader(const std::filesystem::path& path)
-      : file_(path, std::ios::binary), size_(std::filesystem::file_size(path)) {
+  explicit GgufReader(const fs::path& path)
+      : file_(path, std::ios::binary), size_(fs::file_size(path)) {
     file_.exceptions(std::ios::failbit | std::ios::badbit);
   }
 
@@ -122,7 +121,7 @@ class GgufReader {
 
 }  // namespace
 
-void read_gguf(const std::filesystem::path& source, WeightFile& weights) {
+void read_gguf(const fs::path& source, WeightFile& weights) {
   weights.formats.insert("gguf");
   GgufReader(source).read(weights);
 }

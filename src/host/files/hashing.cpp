@@ -1,11 +1,9 @@
 #include "qualify/host/hashing.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sched.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <future>
@@ -159,7 +157,7 @@ void complete_jobs(std::map<Inode, HashJob>& jobs, const HashOptions& options) {
 
 }  // namespace
 
-std::vector<HashOutcome> try_hash_files(const std::vector<std::filesystem::path>& paths,
+std::vector<HashOutcome> try_hash_files(const std::vector<fs::path>& paths,
                                         const HashOptions& options) {
   std::vector<HashOutcome> outcomes(paths.size());
   std::map<Inode, HashJob> jobs;
@@ -183,8 +181,7 @@ std::vector<HashOutcome> try_hash_files(const std::vector<std::filesystem::path>
   return outcomes;
 }
 
-std::vector<HashedFile> hash_files(const std::vector<std::filesystem::path>& paths,
-                                   const HashOptions& options) {
+std::vector<HashedFile> hash_files(const std::vector<fs::path>& paths, const HashOptions& options) {
   std::vector<HashedFile> files;
   for (HashOutcome& outcome : try_hash_files(paths, options)) {
     if (!outcome.error.empty()) {

@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <cstring>
 #include <fstream>
@@ -27,7 +26,7 @@ void add_format(std::string name, WeightFile& weights) {
 }
 
 // Quantised tensors are stored as plain integers, so the scheme's name is in the files beside them.
-void add_quantisation(const std::filesystem::path& folder, WeightFile& weights) {
+void add_quantisation(const fs::path& folder, WeightFile& weights) {
   for (const auto& [file, key] : {std::pair("config.json", "quantization_config"),
                                   {"hf_quant_config.json", "quantization"}}) {
     static const RE2 only_python_reads(R"(-?\bInfinity\b|\bNaN\b)");

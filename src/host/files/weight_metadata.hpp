@@ -2,12 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <set>
-#include <string>
 
 #include "identity/survey.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/identity.hpp"
 
 namespace qualify::host {
@@ -19,7 +18,7 @@ struct WeightFile {
 };
 
 // Throws a std::exception if the header cannot be followed.
-void read_gguf(const std::filesystem::path& source, WeightFile& weights);
+void read_gguf(const fs::path& source, WeightFile& weights);
 
 // Of the weights that the server shows. Files that are only declared prove nothing.
 bundle::WeightFormat weight_format(const Survey& survey);

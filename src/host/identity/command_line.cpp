@@ -2,15 +2,13 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "qualify/base/text.hpp"
 #include "setting_rules.hpp"
 
 namespace qualify::host {
 namespace {
 
-bool is_interpreter(const std::filesystem::path& executable) {
+bool is_interpreter(const fs::path& executable) {
   static const RE2 name(R"((python|pypy|node|nodejs|ruby|perl|bash|dash|sh)[\d.]*t?)");
   return RE2::FullMatch(executable.filename().string(), name);
 }
@@ -105,8 +103,7 @@ class CommandLineParser {
     const std::string program = line_.script.empty() ? line_.masked.front() : line_.script;
     const bool subcommand = word == "serve";
     serving_ = serving_ || subcommand || program.ends_with("trtllm-serve");
-    const bool model = serving_ && !subcommand &&
-                       std::ranges::count(line_.arguments, "--model", &Argument::name) == 0;
+    const bool model = serving_ && !subcommand && !has(line_.arguments, "--model", &Argument::name);
     line_.arguments.push_back({model ? "--model" : positional_name, word});
   }
 
@@ -117,8 +114,7 @@ class CommandLineParser {
 
 }  // namespace
 
-CommandLine parse_command_line(const std::filesystem::path& executable,
-                               const std::vector<std::string>& words) {
+CommandLine parse_command_line(const fs::path& executable, const std::vector<std::string>& words) {
   return CommandLineParser(words).parse(is_interpreter(executable));
 }
 

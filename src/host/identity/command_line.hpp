@@ -1,9 +1,9 @@
 // A server's arguments, read without knowing its grammar.
 #pragma once
 
-#include <filesystem>
-#include <string>
 #include <vector>
+
+#include "qualify/base/basics.hpp"
 
 namespace qualify::host {
 
@@ -25,7 +25,6 @@ struct CommandLine {
   std::vector<std::string> masked;  // every word, fit for the sidecar
 };
 
-CommandLine parse_command_line(const std::filesystem::path& executable,
-                               const std::vector<std::string>& words);
+CommandLine parse_command_line(const fs::path& executable, const std::vector<std::string>& words);
 
 }  // namespace qualify::host

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <system_error>
@@ -21,7 +20,7 @@ struct HeldFile {
   bool code = false;     // mapped executable
   bool written = false;  // by this process: state, not weights
   // Links under /proc that lead to the very file, even once it is deleted.
-  std::vector<std::filesystem::path> links;
+  std::vector<fs::path> links;
 };
 
 // By path, which ends in " (deleted)" for a file that has been removed or replaced.
@@ -52,7 +51,7 @@ std::map<std::string, HeldFile> files_held_by(pid_t pid) {
   return held;
 }
 
-bool starts_as_gguf(const std::filesystem::path& source) {
+bool starts_as_gguf(const fs::path& source) {
   const auto stamp = stamp_of(source);
   std::array<char, 4> magic{};
   try {
@@ -67,7 +66,7 @@ bool starts_as_gguf(const std::filesystem::path& source) {
 
 // Model caches name a file after its digest. Ollama's blobs also hold templates and licences, so
 // there the first bytes decide, as long as they can be read.
-bool holds_weights(const std::filesystem::path& path, const std::filesystem::path& source) {
+bool holds_weights(const fs::path& path, const fs::path& source) {
   static const RE2 hub_blob(".*/models--[^/]+/blobs/[[:xdigit:]]{64}");
   if (source.empty() && path.filename().string().starts_with("sha256-")) {
     return true;
@@ -83,7 +82,7 @@ bool is_generated(const ProcessView& process, const std::string& path) {
       R"(|torch_extensions|cached_ops)/|/\.cache/(vllm|flashinfer|sglang|tvm-ffi)/)");
   const auto is_under = [&](const std::string& variable) {
     const std::string folder = process.variable(variable);
-    return folder.size() > 1 && path.starts_with((std::filesystem::path(folder) / "").string());
+    return folder.size() > 1 && path.starts_with((fs::path(folder) / "").string());
   };
   return RE2::PartialMatch(path, jit_cache) ||
          std::ranges::any_of(words_of("TRITON_CACHE_DIR TORCHINDUCTOR_CACHE_DIR VLLM_CACHE_ROOT "
@@ -93,10 +92,10 @@ bool is_generated(const ProcessView& process, const std::string& path) {
 
 // Empty if the file is gone and the kernel will not open it for us, which takes privilege unless
 // the process also holds a descriptor.
-std::filesystem::path readable_link(const HeldFile& file) {
+fs::path readable_link(const HeldFile& file) {
   const auto found =
       std::ranges::find_if(file.links, [](const auto& link) { return stamp_of(link).has_value(); });
-  return found == file.links.end() ? std::filesystem::path() : *found;
+  return found == file.links.end() ? fs::path() : *found;
 }
 
 std::optional<FileRole> role_of(const HeldFile& held, const UsedFile& file) {
@@ -134,10 +133,10 @@ void add_loaded_file(const ProcessView& process, UsedFile file, Survey& survey) 
 
 void survey_loaded_files(const ProcessView& process, bool worker, Survey& survey) {
   // The kernel refuses writes to a running executable, and its link works even once it is deleted.
-  const std::filesystem::path link = proc_path(process.id.pid, "exe");
-  const std::filesystem::path in_place = process.reach(process.executable);
+  const fs::path link = proc_path(process.id.pid, "exe");
+  const fs::path in_place = process.reach(process.executable);
   std::error_code gone;
-  const bool unreplaced = std::filesystem::equivalent(link, in_place, gone);
+  const bool unreplaced = fs::equivalent(link, in_place, gone);
   survey.add_file({FileRole::executable, process.executable, unreplaced ? in_place : link, worker});
 
   for (const auto& [shown_path, held] : files_held_by(process.id.pid)) {

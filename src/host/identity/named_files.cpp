@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <set>
 
 #include "files/file_stamp.hpp"
@@ -18,7 +17,7 @@ std::string flag_value(const ProcessView& process, std::string_view flag) {
 }
 
 // In the order of precedence that vLLM and huggingface_hub apply.
-std::filesystem::path hub_cache_of(const ProcessView& process) {
+fs::path hub_cache_of(const ProcessView& process) {
   const std::pair<std::string, const char*> places[] = {
       {flag_value(process, "--download-dir"), ""},
       {process.variable("HF_HUB_CACHE"), ""},
@@ -36,12 +35,12 @@ std::filesystem::path hub_cache_of(const ProcessView& process) {
 
 // A server reads only the top of a model folder, and only such files. Whatever else lies there,
 // such as its own output, must not count.
-std::vector<std::filesystem::path> files_named_by(const std::filesystem::path& source) {
-  if (!std::filesystem::is_directory(source)) {
+std::vector<fs::path> files_named_by(const fs::path& source) {
+  if (!fs::is_directory(source)) {
     return expand_files(source);
   }
-  std::set<std::filesystem::path> files;
-  for (const std::filesystem::path& entry : std::filesystem::directory_iterator(source)) {
+  std::set<fs::path> files;
+  for (const fs::path& entry : fs::directory_iterator(source)) {
     if (is_weight_file(entry) && !files.contains(entry)) {
       std::ranges::copy(expand_files(entry), std::inserter(files, files.end()));
     } else if (is_listed(entry.extension().string(), ".json .txt .model .tiktoken .jinja .py")) {
@@ -52,9 +51,9 @@ std::vector<std::filesystem::path> files_named_by(const std::filesystem::path& s
 }
 
 // Also when a link on the way, such as `current -> v2`, has been pointed elsewhere.
-bool changed_since_start(const ProcessView& process, const std::filesystem::path& path) {
-  std::filesystem::path prefix;
-  for (const std::filesystem::path& part : path.relative_path()) {
+bool changed_since_start(const ProcessView& process, const fs::path& path) {
+  fs::path prefix;
+  for (const fs::path& part : path.relative_path()) {
     prefix /= part;
     const auto link = stamp_of_link(process.reach("/" / prefix));
     if (link && S_ISLNK(link->mode) && process.started_before(link->changed)) {
@@ -68,21 +67,20 @@ bool changed_since_start(const ProcessView& process, const std::filesystem::path
 // The same file, or the one that had its name until it was replaced or deleted.
 const UsedFile* find_loaded(const UsedFile& named, const Survey& survey) {
   std::error_code missing;
-  const std::filesystem::path resolved = std::filesystem::weakly_canonical(named.source, missing);
+  const fs::path resolved = fs::weakly_canonical(named.source, missing);
   const auto found = std::ranges::find_if(survey.files, [&](const UsedFile& loaded) {
-    return loaded.role == named.role &&
-           (loaded.path == resolved || loaded.path == named.path ||
-            std::filesystem::equivalent(loaded.source, named.source, missing));
+    return loaded.role == named.role && (loaded.path == resolved || loaded.path == named.path ||
+                                         fs::equivalent(loaded.source, named.source, missing));
   });
   return found == survey.files.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
-std::optional<std::filesystem::path> locate(const ProcessView& process, const std::string& name) {
+std::optional<fs::path> locate(const ProcessView& process, const std::string& name) {
   // A server that has changed folder since its start still has the old one in PWD.
-  for (const std::filesystem::path& folder : {process.folder, {process.variable("PWD")}}) {
-    const std::filesystem::path path = folder / name;
+  for (const fs::path& folder : {process.folder, {process.variable("PWD")}}) {
+    const fs::path path = folder / name;
     if (!name.empty() && path.is_absolute() && stamp_of(process.reach(path))) {
       return path;
     }
@@ -90,28 +88,25 @@ std::optional<std::filesystem::path> locate(const ProcessView& process, const st
   return std::nullopt;
 }
 
-std::optional<std::filesystem::path> locate_model(const ProcessView& process,
-                                                  const std::string& name) {
+std::optional<fs::path> locate_model(const ProcessView& process, const std::string& name) {
   static const RE2 repository_name(R"(\w[\w.-]*(/[\w.-]+)?)");
   if (auto path = locate(process, name); path || !RE2::FullMatch(name, repository_name)) {
     return path;
   }
   std::string folder_name = "models--" + name;
   RE2::Replace(&folder_name, "/", "--");
-  const std::filesystem::path repository = hub_cache_of(process) / folder_name;
+  const fs::path repository = hub_cache_of(process) / folder_name;
   const std::string revision = flag_value(process, "--revision");
-  const std::filesystem::path reference =
-      repository / "refs" / (revision.empty() ? "main" : revision);
+  const fs::path reference = repository / "refs" / (revision.empty() ? "main" : revision);
   const std::string commit = trim(read_or_empty(process.reach(reference)));
   const std::string& snapshot = commit.empty() ? revision : commit;
   return snapshot.empty() ? std::nullopt : locate(process, repository / "snapshots" / snapshot);
 }
 
-std::optional<std::filesystem::path> locate_module(const ProcessView& process,
-                                                   const std::string& module) {
+std::optional<fs::path> locate_module(const ProcessView& process, const std::string& module) {
   std::string relative = module;
   std::ranges::replace(relative, '.', '/');
-  for (const std::filesystem::path base : words_of(".:" + process.variable("PYTHONPATH"), ":")) {
+  for (const fs::path base : words_of(".:" + process.variable("PYTHONPATH"), ":")) {
     for (const char* ending : {".py", "/__main__.py"}) {
       if (auto path = locate(process, base / (relative + ending))) {
         return path;
@@ -121,12 +116,12 @@ std::optional<std::filesystem::path> locate_module(const ProcessView& process,
   return std::nullopt;
 }
 
-std::vector<std::filesystem::path> survey_named_file(const ProcessView& process,
-                                                     const UsedFile& named, Survey& survey) {
+std::vector<fs::path> survey_named_file(const ProcessView& process, const UsedFile& named,
+                                        Survey& survey) {
   if (process.is_in_image(named.path)) {
     return {};
   }
-  std::vector<std::filesystem::path> sources{process.reach(named.path)};
+  std::vector<fs::path> sources{process.reach(named.path)};
   try {
     if (stamp_of(sources.front())) {
       sources = files_named_by(sources.front());
@@ -135,7 +130,7 @@ std::vector<std::filesystem::path> survey_named_file(const ProcessView& process,
     survey.problems.push_back({describe_role(named.role) + " cannot be read", error.what()});
     return {};
   }
-  for (std::filesystem::path& source : sources) {
+  for (fs::path& source : sources) {
     UsedFile file = named;
     file.path = process.known_as(source);
     file.source = source;

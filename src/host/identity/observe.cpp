@@ -1,6 +1,5 @@
 #include "qualify/host/observe.hpp"
 
-#include <algorithm>
 #include <set>
 #include <system_error>
 
@@ -29,7 +28,7 @@ std::string why_unseen(PortOwner::State state) {
 }
 
 void reject_proxy(const ProcessView& owner, Survey& survey) {
-  for (const std::filesystem::path& program : {owner.executable, {owner.command_line.script}}) {
+  for (const fs::path& program : {owner.executable, {owner.command_line.script}}) {
     if (is_listed(program.filename().string(), known_proxies)) {
       survey.problems.push_back({"the port belongs to a proxy, " + program.filename().string() +
                                      ", which hides the server behind it",
@@ -77,7 +76,7 @@ void check_other_owners(const PortOwner& owner, const ObserveRequest& request, S
   };
   std::vector<ProcessId> covered = with_descendants({owner.processes.front()});
   for (const ProcessId other : owner.processes) {
-    if (std::ranges::count(covered, other) > 0 || !is_running(other)) {
+    if (has(covered, other) || !is_running(other)) {
       continue;
     }
     if (digest_of(other) != digest_of(owner.processes.front())) {
@@ -108,7 +107,7 @@ void carry_over(const Survey& earlier, Survey& survey) {
       newcomers.insert(unversioned_name(file));
     }
   }
-  const bool unloaded = std::ranges::count(survey.files, FileRole::weights, &UsedFile::role) == 0;
+  const bool unloaded = !has(survey.files, FileRole::weights, &UsedFile::role);
   for (UsedFile file : earlier.files) {
     const bool on_demand = file.role == FileRole::library ||
                            (file.role == FileRole::weights ? unloaded : file.of_worker);

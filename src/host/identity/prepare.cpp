@@ -2,15 +2,13 @@
 #include <re2/re2.h>
 
 #include "qualify/base/text.hpp"
-#include "qualify/host/observe.hpp"
 #include "survey.hpp"
 
 namespace qualify::host {
 namespace {
 
 // The dynamic loader knows best where it would look. A script or a static executable has none.
-std::vector<std::filesystem::path> linked_libraries(Command command,
-                                                    const std::filesystem::path& executable) {
+std::vector<fs::path> linked_libraries(Command command, const fs::path& executable) {
   static const RE2 resolved(R"(\s*(?:\S+ => )?(/.*) \(0x\w+\))");
   command.arguments = {"ldd", executable};
   command.log.clear();
@@ -18,7 +16,7 @@ std::vector<std::filesystem::path> linked_libraries(Command command,
   if (!find_executable(command)) {
     return {};
   }
-  std::vector<std::filesystem::path> libraries;
+  std::vector<fs::path> libraries;
   for (const std::string& line : split(capture_command(command, {}).output, '\n')) {
     if (std::string path; RE2::FullMatch(line, resolved, &path)) {
       libraries.emplace_back(path);
@@ -29,15 +27,14 @@ std::vector<std::filesystem::path> linked_libraries(Command command,
 
 }  // namespace
 
-FrozenFiles prepare_identity(const Command& command,
-                             const std::vector<std::filesystem::path>& files,
+FrozenFiles prepare_identity(const Command& command, const std::vector<fs::path>& files,
                              const HashOptions& options) {
   Survey survey;
   survey.add_declared_files(files);
   const ProcessView process = view_command(command);
   if (!process.executable.empty()) {
     survey.add_file({FileRole::executable, process.executable, process.executable});
-    for (const std::filesystem::path& library : linked_libraries(command, process.executable)) {
+    for (const fs::path& library : linked_libraries(command, process.executable)) {
       survey.add_file({FileRole::library, library, library});
     }
   }

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <system_error>
 
 #include "process/spawn.hpp"
@@ -13,10 +12,8 @@ namespace qualify::host {
 namespace {
 
 // `path` with its beginning `from` replaced by `to`, if it begins so.
-std::optional<std::filesystem::path> moved(const std::filesystem::path& path,
-                                           const std::filesystem::path& from,
-                                           const std::filesystem::path& to) {
-  const std::filesystem::path rest = path.lexically_normal().lexically_relative(from);
+std::optional<fs::path> moved(const fs::path& path, const fs::path& from, const fs::path& to) {
+  const fs::path rest = path.lexically_normal().lexically_relative(from);
   if (rest.empty() || *rest.begin() == "..") {
     return std::nullopt;
   }
@@ -25,12 +22,12 @@ std::optional<std::filesystem::path> moved(const std::filesystem::path& path,
 
 }  // namespace
 
-std::filesystem::path ProcessView::reach(const std::filesystem::path& path) const {
+fs::path ProcessView::reach(const fs::path& path) const {
   if (!mounts) {
     return root / path.relative_path();
   }
   // A mount within another sorts after it, and hides it.
-  std::filesystem::path source;
+  fs::path source;
   for (const auto& [inside, here] : *mounts) {
     if (const auto found = moved(path, inside, here)) {
       source = here.empty() ? here : *found;
@@ -39,7 +36,7 @@ std::filesystem::path ProcessView::reach(const std::filesystem::path& path) cons
   return source.empty() ? "/nonexistent" / path.relative_path() : source;
 }
 
-std::filesystem::path ProcessView::known_as(const std::filesystem::path& source) const {
+fs::path ProcessView::known_as(const fs::path& source) const {
   for (const auto& [inside, here] : mounts.value_or(Mounts())) {
     if (const auto found = moved(source, here.lexically_normal(), inside)) {
       return *found;
@@ -48,7 +45,7 @@ std::filesystem::path ProcessView::known_as(const std::filesystem::path& source)
   return "/" / source.lexically_relative(root);
 }
 
-bool ProcessView::is_in_image(const std::filesystem::path& path) const {
+bool ProcessView::is_in_image(const fs::path& path) const {
   return mounts && std::ranges::none_of(*mounts, [&](const auto& mount) {
            return moved(path, mount.first, "").has_value();
          });
@@ -69,7 +66,7 @@ bool strip_deleted_suffix(std::string& path) {
 std::optional<ProcessView> view_process(ProcessId id) {
   std::error_code error;
   const auto link = [&](pid_t pid, std::string_view entry) {
-    return std::filesystem::read_symlink(proc_path(pid, entry), error).string();
+    return fs::read_symlink(proc_path(pid, entry), error).string();
   };
   std::string executable = link(id.pid, "exe");
   if (error == std::errc::permission_denied && is_running(id)) {
@@ -89,8 +86,8 @@ std::optional<ProcessView> view_process(ProcessId id) {
 }
 
 ProcessView view_command(const Command& command) {
-  const std::filesystem::path executable = find_executable(command).value_or("");
-  return {.folder = std::filesystem::current_path() / command.folder,
+  const fs::path executable = find_executable(command).value_or("");
+  return {.folder = fs::current_path() / command.folder,
           .executable = executable,
           .command_line = parse_command_line(executable, command.arguments),
           .environment = environment_for(command)};

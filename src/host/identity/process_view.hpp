@@ -1,36 +1,35 @@
 // A process as it sees itself: a running one, or one that a command would start.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
-#include <string>
 
 #include "command_line.hpp"
 #include "process/procfs.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/host/process.hpp"
 
 namespace qualify::host {
 
 // From a path in a container to where this host sees it. Empty where this host does not.
-using Mounts = std::map<std::filesystem::path, std::filesystem::path>;
+using Mounts = std::map<fs::path, fs::path>;
 
 struct ProcessView {
   ProcessId id;
   WallTime started = WallTime::max();
-  std::filesystem::path root = "/";  // where we find its "/": elsewhere if it is in a container
+  fs::path root = "/";           // where we find its "/": elsewhere if it is in a container
   std::optional<Mounts> mounts;  // for a container whose "/" is closed to us: all that we can reach
-  std::filesystem::path folder;
-  std::filesystem::path executable;
+  fs::path folder;
+  fs::path executable;
   CommandLine command_line;
   Environment environment;
 
   // Where we find a file that the process knows by an absolute path.
-  std::filesystem::path reach(const std::filesystem::path& path) const;
+  fs::path reach(const fs::path& path) const;
   // The other way round.
-  std::filesystem::path known_as(const std::filesystem::path& source) const;
+  fs::path known_as(const fs::path& source) const;
   // Such a file cannot be read, and counts by the image's digest.
-  bool is_in_image(const std::filesystem::path& path) const;
+  bool is_in_image(const fs::path& path) const;
 
   // Empty when unset.
   std::string variable(const std::string& name) const;

@@ -1,13 +1,9 @@
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "files/weight_metadata.hpp"
 #include "qualify/base/digest.hpp"
-#include "qualify/bundle/identity.hpp"
 #include "survey.hpp"
 
 namespace qualify::host {
@@ -28,7 +24,7 @@ std::vector<UsedSetting> merge_repeats(const std::vector<UsedSetting>& settings)
       const std::set<std::string> distinct(values.begin(), values.end());
       values.assign(distinct.begin(), distinct.end());
     }
-    setting.value = fmt::to_string(fmt::join(values, " "));
+    setting.value = joined(values, " ");
     setting.public_value = std::ranges::all_of(group, &UsedSetting::public_value);
     merged.push_back(std::move(setting));
   }
@@ -38,11 +34,11 @@ std::vector<UsedSetting> merge_repeats(const std::vector<UsedSetting>& settings)
 std::string unbound_reasons(const std::vector<Problem>& problems) {
   std::vector<std::string> reasons;
   for (const Problem& problem : problems) {
-    if (std::ranges::count(reasons, problem.reason) == 0) {
+    if (!has(reasons, problem.reason)) {
       reasons.push_back(problem.reason);
     }
   }
-  return fmt::to_string(fmt::join(reasons, "; "));
+  return joined(reasons, "; ");
 }
 
 }  // namespace

@@ -1,10 +1,8 @@
 // From a process's arguments and environment to the settings that count.
-#include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "named_files.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "setting_rules.hpp"
 #include "survey.hpp"
@@ -72,8 +70,7 @@ class SettingsReader {
     survey_.settings.push_back(std::move(setting));
   }
 
-  std::optional<std::filesystem::path> model_named_by(const std::string& value,
-                                                      SettingKind kind) const {
+  std::optional<fs::path> model_named_by(const std::string& value, SettingKind kind) const {
     if (kind != SettingKind::model) {
       return is_weight_file(value) ? locate(process_, value) : std::nullopt;
     }
@@ -94,8 +91,8 @@ class SettingsReader {
   }
 
   // Such a flag may as well take a name or a text, which then counts as it stands.
-  std::vector<std::filesystem::path> add_inputs(const Argument& argument) {
-    std::vector<std::filesystem::path> sources;
+  std::vector<fs::path> add_inputs(const Argument& argument) {
+    std::vector<fs::path> sources;
     for (const std::string& name : words_of(argument.value, argument.name[0] == '$' ? ": " : "")) {
       const auto path = locate(process_, name);
       if (!path) {
@@ -106,11 +103,11 @@ class SettingsReader {
     return sources;
   }
 
-  std::filesystem::path path_of(const std::string& name) const {
+  fs::path path_of(const std::string& name) const {
     return locate(process_, name).value_or(process_.folder / name);
   }
 
-  std::vector<std::filesystem::path> add_files(FileRole role, const std::filesystem::path& path) {
+  std::vector<fs::path> add_files(FileRole role, const fs::path& path) {
     return survey_named_file(process_, {.role = role, .path = path, .of_worker = worker_}, survey_);
   }
 

@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
@@ -13,11 +12,11 @@ namespace qualify::host {
 namespace {
 
 // One file stands as its own digest, and several as the digest of theirs.
-std::string content_value(const std::vector<std::filesystem::path>& sources,
+std::string content_value(const std::vector<fs::path>& sources,
                           const std::vector<UsedFile>& files) {
   std::set<std::string> digests;
   for (const UsedFile& file : files) {
-    if (std::ranges::count(sources, file.source) > 0) {
+    if (has(sources, file.source)) {
       digests.insert(file.identity.sha256);
     }
   }
@@ -45,7 +44,7 @@ std::string describe_role(FileRole role) {
   return phrases.at(role);
 }
 
-bool is_weight_file(const std::filesystem::path& path) {
+bool is_weight_file(const fs::path& path) {
   // Plain ".bin" also names caches and saved state.
   static const RE2 name(R"(.*\.(gguf|ggml|safetensors|pt|pth|ckpt|onnx|engine|plan))"
                         R"(|(pytorch_model|model|ggml).*\.bin)");
@@ -61,16 +60,16 @@ void Survey::add_file(UsedFile file) {
   }
 }
 
-void Survey::add_declared_files(const std::vector<std::filesystem::path>& paths) {
-  for (const std::filesystem::path& path : paths) {
-    for (const std::filesystem::path& file : expand_files(std::filesystem::absolute(path))) {
+void Survey::add_declared_files(const std::vector<fs::path>& paths) {
+  for (const fs::path& path : paths) {
+    for (const fs::path& file : expand_files(fs::absolute(path))) {
       files.push_back({FileRole::declared, file, file});
     }
   }
 }
 
 void Survey::hash(const HashOptions& options) {
-  std::vector<std::filesystem::path> sources(files.size());
+  std::vector<fs::path> sources(files.size());
   std::ranges::transform(files, sources.begin(), &UsedFile::source);
   const std::vector<HashOutcome> outcomes = try_hash_files(sources, options);
 

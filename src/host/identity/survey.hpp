@@ -3,11 +3,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <string>
 #include <vector>
 
 #include "process_view.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/identity.hpp"
 #include "qualify/host/hashing.hpp"
 #include "qualify/host/observe.hpp"
@@ -18,10 +17,10 @@ enum class FileRole { executable, library, weights, input, declared };
 
 struct UsedFile {
   FileRole role = FileRole::declared;
-  std::filesystem::path path;    // as the server knows it
-  std::filesystem::path source;  // where we read the bytes that it loaded
-  bool of_worker = false;        // and not of the port's owner
-  bool carried = false;          // from an earlier observation
+  fs::path path;           // as the server knows it
+  fs::path source;         // where we read the bytes that it loaded
+  bool of_worker = false;  // and not of the port's owner
+  bool carried = false;    // from an earlier observation
   bundle::FileIdentity identity;
   bool reused = false;
 };
@@ -33,7 +32,7 @@ struct UsedSetting {
   bool public_name = false;
   bool public_value = false;
   // Files whose digest becomes the value once they are hashed.
-  std::vector<std::filesystem::path> sources;
+  std::vector<fs::path> sources;
 
   bool operator==(const UsedSetting&) const = default;
 };
@@ -56,7 +55,7 @@ struct Survey {
 
   // Ignores a file that is already there in that role.
   void add_file(UsedFile file);
-  void add_declared_files(const std::vector<std::filesystem::path>& paths);
+  void add_declared_files(const std::vector<fs::path>& paths);
 
   // Fills in digests. A declared file that cannot be read throws; any other is dropped, and is a
   // problem unless it was carried over.
@@ -70,7 +69,7 @@ struct Survey {
 std::string describe_role(FileRole role);
 
 // By its name alone.
-bool is_weight_file(const std::filesystem::path& path);
+bool is_weight_file(const fs::path& path);
 
 // The executable, and the libraries and weights that a running process has mapped or open.
 void survey_loaded_files(const ProcessView& process, bool worker, Survey& survey);

@@ -1,6 +1,5 @@
-#include <algorithm>
-
 #include "identity/process_view.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/host/machine.hpp"
 
@@ -63,7 +62,7 @@ std::vector<bundle::GpuState> gpu_states(const std::vector<ProcessId>& server) {
       if (user.gpu_uuid != gpu.uuid || user.pid == own_process().pid) {
         continue;
       }
-      if (std::ranges::count(tree, user.pid, &ProcessId::pid) > 0) {
+      if (has(tree, user.pid, &ProcessId::pid)) {
         state.held_by_incumbent = true;
       } else {
         ++state.other_processes;

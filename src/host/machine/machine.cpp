@@ -2,13 +2,11 @@
 
 #include <sys/utsname.h>
 
-#include <algorithm>
 #include <map>
 #include <system_error>
 
 #include "process/procfs.hpp"
 #include "qualify/base/text.hpp"
-#include "qualify/host/process.hpp"
 
 namespace qualify::host {
 namespace {
@@ -94,12 +92,12 @@ std::string host_name() {
   return system_names().nodename;
 }
 
-std::uint64_t free_disk_bytes(const std::filesystem::path& path) {
-  std::filesystem::path existing = std::filesystem::absolute(path);
-  while (!std::filesystem::exists(existing)) {
+std::uint64_t free_disk_bytes(const fs::path& path) {
+  fs::path existing = fs::absolute(path);
+  while (!fs::exists(existing)) {
     existing = existing.parent_path();
   }
-  return std::filesystem::space(existing).available;
+  return fs::space(existing).available;
 }
 
 }  // namespace qualify::host

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <system_error>
 
 #include "process/procfs.hpp"
@@ -65,7 +64,7 @@ GpuMemory gpu_memory(const std::vector<ProcessId>& roots) {
   }
   const std::vector<ProcessId> tree = with_descendants(roots);
   for (const GpuProcess& process : query_gpu_processes()) {
-    if (std::ranges::count(tree, process.pid, &ProcessId::pid) > 0) {
+    if (has(tree, process.pid, &ProcessId::pid)) {
       add_known(memory.processes_mib, process.used_mib);
     }
   }
@@ -74,8 +73,8 @@ GpuMemory gpu_memory(const std::vector<ProcessId>& roots) {
 
 namespace {
 
-std::uint64_t cached_bytes_of(const std::filesystem::path& path) {
-  const std::uint64_t size = std::filesystem::file_size(path);
+std::uint64_t cached_bytes_of(const fs::path& path) {
+  const std::uint64_t size = fs::file_size(path);
   if (size == 0) {
     return 0;
   }
@@ -93,16 +92,16 @@ std::uint64_t cached_bytes_of(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::uint64_t cached_bytes(const std::vector<std::filesystem::path>& files) {
+std::uint64_t cached_bytes(const std::vector<fs::path>& files) {
   std::uint64_t bytes = 0;
-  for (const std::filesystem::path& path : files) {
+  for (const fs::path& path : files) {
     bytes += cached_bytes_of(path);
   }
   return bytes;
 }
 
-void drop_from_page_cache(const std::vector<std::filesystem::path>& files) {
-  for (const std::filesystem::path& path : files) {
+void drop_from_page_cache(const std::vector<fs::path>& files) {
+  for (const fs::path& path : files) {
     const File file(path, O_RDONLY);
     // The pages of a file that was only just downloaded cannot go until they are written out.
     ::fdatasync(file.descriptor());

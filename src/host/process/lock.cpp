@@ -1,7 +1,6 @@
 #include "qualify/host/lock.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,9 +13,8 @@
 namespace qualify::host {
 namespace {
 
-File open_lock_file(const std::filesystem::path& path) {
+File open_lock_file(const fs::path& path) {
   // Every user of the machine must be able to take the lock, whatever the first one's umask was.
-  namespace fs = std::filesystem;
   if (const fs::path folder = fs::absolute(path).parent_path(); fs::create_directories(folder)) {
     fs::permissions(folder, fs::perms::all | fs::perms::sticky_bit);
   }
@@ -28,7 +26,7 @@ File open_lock_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-ResourceLock::ResourceLock(const std::filesystem::path& path, std::string_view holder)
+ResourceLock::ResourceLock(const fs::path& path, std::string_view holder)
     : file_(open_lock_file(path)) {
   if (::flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) {

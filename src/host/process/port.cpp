@@ -5,7 +5,6 @@
 #include <netinet/in.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cstring>
@@ -163,9 +162,8 @@ PortOwner holders_of(const std::set<std::string>& sockets) {
 
 bool PortOwner::belongs_to_tree(const std::string& tag) const {
   const std::vector<ProcessId> members = tree_members(tag);
-  return state == State::found && std::ranges::all_of(processes, [&](ProcessId id) {
-           return std::ranges::count(members, id) > 0;
-         });
+  return state == State::found &&
+         std::ranges::all_of(processes, [&](ProcessId id) { return has(members, id); });
 }
 
 bool PortOwner::started_since(BootTicks moment) const {

@@ -22,10 +22,10 @@ std::chrono::nanoseconds time_since_boot() {
 }
 
 // As many entries as can be listed before the folder goes away.
-std::vector<std::filesystem::path> entries_so_far(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> entries;
+std::vector<fs::path> entries_so_far(const fs::path& folder) {
+  std::vector<fs::path> entries;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     entries.push_back(entry->path());
   }
@@ -44,11 +44,11 @@ WallTime wall_time_of(BootTicks moment) {
          tick_length() * static_cast<std::int64_t>(moment + 1);
 }
 
-std::filesystem::path proc_path(pid_t pid, std::string_view entry) {
-  return std::filesystem::path("/proc") / std::to_string(pid) / entry;
+fs::path proc_path(pid_t pid, std::string_view entry) {
+  return fs::path("/proc") / std::to_string(pid) / entry;
 }
 
-std::string read_or_empty(const std::filesystem::path& path) {
+std::string read_or_empty(const fs::path& path) {
   try {
     return read_file(path);
   } catch (const std::system_error&) {
@@ -75,7 +75,7 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
 
 std::vector<ProcessStatus> running_processes() {
   std::vector<ProcessStatus> processes;
-  for (const std::filesystem::path& entry : entries_so_far("/proc")) {
+  for (const fs::path& entry : entries_so_far("/proc")) {
     if (const auto pid = parse_integer<pid_t>(entry.filename().string())) {
       if (const auto status = process_status(*pid); status && status->running) {
         processes.push_back(*status);
@@ -87,9 +87,9 @@ std::vector<ProcessStatus> running_processes() {
 
 std::vector<OpenDescriptor> open_descriptors(pid_t pid) {
   std::vector<OpenDescriptor> descriptors;
-  for (const std::filesystem::path& link : entries_so_far(proc_path(pid, "fd"))) {
+  for (const fs::path& link : entries_so_far(proc_path(pid, "fd"))) {
     std::error_code closed;
-    const std::filesystem::path target = std::filesystem::read_symlink(link, closed);
+    const fs::path target = fs::read_symlink(link, closed);
     if (!closed) {
       descriptors.push_back({link, target.string()});
     }

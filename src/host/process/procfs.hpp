@@ -2,13 +2,11 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 #include <map>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/host/process_tree.hpp"
 
 namespace qualify::host {
@@ -24,14 +22,14 @@ struct ProcessStatus {
 };
 
 struct OpenDescriptor {
-  std::filesystem::path link;  // under /proc
-  std::string target;          // a path, or such as "socket:[1234]"
+  fs::path link;       // under /proc
+  std::string target;  // a path, or such as "socket:[1234]"
 };
 
-std::filesystem::path proc_path(pid_t pid, std::string_view entry);
+fs::path proc_path(pid_t pid, std::string_view entry);
 
 // Empty when the file cannot be read.
-std::string read_or_empty(const std::filesystem::path& path);
+std::string read_or_empty(const fs::path& path);
 
 std::optional<ProcessStatus> process_status(pid_t pid);
 std::vector<ProcessStatus> running_processes();

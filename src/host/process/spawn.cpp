@@ -2,13 +2,13 @@
 #include "spawn.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <system_error>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
 
@@ -116,8 +116,8 @@ bool is_a_path(const std::string& program) {
   return program.find('/') != std::string::npos;
 }
 
-std::filesystem::path in_folder_of(const Command& command, const std::filesystem::path& path) {
-  return std::filesystem::absolute(command.folder / path);
+fs::path in_folder_of(const Command& command, const fs::path& path) {
+  return fs::absolute(command.folder / path);
 }
 
 }  // namespace
@@ -142,7 +142,7 @@ Environment environment_for(const Command& command) {
   return environment;
 }
 
-std::optional<std::filesystem::path> find_executable(const Command& command) {
+std::optional<fs::path> find_executable(const Command& command) {
   if (command.arguments.empty() || command.arguments[0].empty()) {
     return std::nullopt;
   }
@@ -151,10 +151,10 @@ std::optional<std::filesystem::path> find_executable(const Command& command) {
   environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   const std::vector<std::string> folders =
       is_a_path(program) ? std::vector<std::string>{""} : split(environment["PATH"], ':');
-  for (const std::filesystem::path folder : folders) {
-    const std::filesystem::path file = in_folder_of(command, folder / program);
+  for (const fs::path folder : folders) {
+    const fs::path file = in_folder_of(command, folder / program);
     std::error_code unreachable;
-    if (std::filesystem::is_regular_file(file, unreachable) && ::access(file.c_str(), X_OK) == 0) {
+    if (fs::is_regular_file(file, unreachable) && ::access(file.c_str(), X_OK) == 0) {
       return file;
     }
   }

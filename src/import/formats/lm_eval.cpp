@@ -1,10 +1,8 @@
 // lm-eval's samples_TASK_DATE.jsonl, with its summary results_DATE.json. Each filter of a task
 // grades the same replies anew, and so is a table of its own.
-#include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "readers.hpp"
 
@@ -13,7 +11,7 @@ namespace {
 
 // Perplexity, BLEU and their like are no mean of what the rows hold.
 bool is_averaged(const std::string& metric, const Field& config) {
-  return metric.find("perplexity") == std::string::npos &&
+  return !contains(metric, "perplexity") &&
          std::ranges::none_of(config["metric_list"].items(), [&](const Field& entry) {
            return entry["metric"].text() == metric && entry.has("aggregation") &&
                   entry["aggregation"].text() != "mean";

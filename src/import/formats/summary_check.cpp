@@ -1,11 +1,9 @@
 // Works out each figure of a file's summary again, as its tool defines it.
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <set>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/import/figures.hpp"
 
 namespace qualify::formats {
@@ -167,7 +165,7 @@ std::vector<std::string> describe_checks(const std::vector<Check>& checks) {
     if (check.unverifiable()) {
       ++unverifiable;
     } else if (!check.agrees() && ++wrong <= most_described) {
-      const bool by_rule = check.stated.figure.find(".p") != std::string::npos;
+      const bool by_rule = contains(check.stated.figure, ".p");
       lines.push_back(fmt::format("the summary has {}{} as {:.7g}, and the rows give {:.7g}{}",
                                   check.stated.scope, check.stated.figure, *check.stated.value,
                                   *check.recomputed,

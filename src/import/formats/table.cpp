@@ -1,7 +1,5 @@
 #include "qualify/import/table.hpp"
 
-#include <fmt/core.h>
-
 #include "qualify/base/json_fields.hpp"
 
 template <>

@@ -1,8 +1,5 @@
 // What answered for each profile, side by side: first the facts that differ, then the rest.
-#include <fmt/format.h>
-
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/text.hpp"
 #include "run_parts.hpp"
@@ -40,20 +37,19 @@ std::string shortened(const std::string& text) {
 
 IdentityFacts facts_of(const bundle::Identity& identity) {
   const std::optional<std::int64_t>& context = identity.server.context_tokens;
-  IdentityFacts facts = {
-      {"Unbound", identity.unbound},
-      {"Executables", files_text(identity.executables)},
-      {"Libraries", files_text(identity.libraries)},
-      {"Weights", files_text(identity.weights)},
-      {"Weight format", fmt::to_string(fmt::join(identity.weight_format.names, ", "))},
-      {"Declared files", files_text(identity.files)},
-      {"Server", identity.server.dialect},
-      {"Server version", identity.server.version},
-      {"Context limit", context ? std::to_string(*context) : ""},
-      {"CPU", identity.machine.cpu},
-      {"GPUs", fmt::to_string(fmt::join(identity.machine.gpus, " + "))},
-      {"Driver", identity.machine.driver},
-      {"Identity digest", identity.digest.substr(0, 16)}};
+  IdentityFacts facts = {{"Unbound", identity.unbound},
+                         {"Executables", files_text(identity.executables)},
+                         {"Libraries", files_text(identity.libraries)},
+                         {"Weights", files_text(identity.weights)},
+                         {"Weight format", joined(identity.weight_format.names, ", ")},
+                         {"Declared files", files_text(identity.files)},
+                         {"Server", identity.server.dialect},
+                         {"Server version", identity.server.version},
+                         {"Context limit", context ? std::to_string(*context) : ""},
+                         {"CPU", identity.machine.cpu},
+                         {"GPUs", joined(identity.machine.gpus, " + ")},
+                         {"Driver", identity.machine.driver},
+                         {"Identity digest", identity.digest.substr(0, 16)}};
   std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
   for (const auto& [name, value] : identity.settings) {
     facts[shortened(name)] = value.empty() ? "set" : shortened(value);

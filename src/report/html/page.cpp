@@ -5,7 +5,6 @@
 
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/version.hpp"
-#include "qualify/report/markup.hpp"
 
 namespace qualify::report::html {
 

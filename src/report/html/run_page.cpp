@@ -1,10 +1,7 @@
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "chart.hpp"
 #include "context_grid.hpp"
 #include "failure_list.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/decide/grades.hpp"
 #include "qualify/report/decision.hpp"
 #include "qualify/report/summary.hpp"
@@ -91,8 +88,7 @@ Html restoration_part(const decide::StoredRun& run, const Decision& decision, Li
   for (const bundle::ChangeIntended& change : run.timeline.changes) {
     changes.push_back(fmt::format("{} {}", change.change, change.profile));
   }
-  lines.emplace_back("Changes made",
-                     changes.empty() ? "none" : fmt::to_string(fmt::join(changes, " → ")));
+  lines.emplace_back("Changes made", changes.empty() ? "none" : joined(changes, " → "));
   const auto [operational, functional] = *decision.restoration;
   return compose("<p>Operational {} &ensp; Functional {}</p>\n",
                  badge(tone_of(operational), name_of(operational)),

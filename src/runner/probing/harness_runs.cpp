@@ -1,23 +1,19 @@
 #include "harness_runs.hpp"
 
-#include <fmt/core.h>
 #include <glob.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <fstream>
 #include <system_error>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
-#include "qualify/steps/action.hpp"
 #include "scratch_folder.hpp"
 
 namespace qualify::runner {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::size_t largest_harness_file = 64 << 20;
 constexpr std::chrono::seconds harness_grace{5};

@@ -4,7 +4,6 @@
 
 #include "harness_runs.hpp"
 #include "qualify/bundle/layout.hpp"
-#include "serving/server.hpp"
 #include "top_p/runner/kernel_runs.hpp"
 
 namespace qualify::runner {

@@ -1,9 +1,5 @@
 #include "guardian.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "qualify/runner/places.hpp"
 #include "serving/server_log.hpp"
 
@@ -33,7 +29,7 @@ Guardian::~Guardian() {
   if (process_ && undo_.ended) {
     process_->end(std::chrono::milliseconds(0));
     std::error_code ignored;
-    std::filesystem::remove(log_, ignored);
+    fs::remove(log_, ignored);
   }
 }
 

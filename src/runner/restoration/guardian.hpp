@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "context.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/host/process.hpp"
 
 namespace qualify::runner {
@@ -20,7 +21,7 @@ class Guardian {
 
  private:
   const Undo& undo_;
-  std::filesystem::path log_;
+  fs::path log_;
   std::optional<host::DetachedProcess> process_;
 };
 

@@ -1,12 +1,11 @@
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 
-#include <algorithm>
 #include <csignal>
 
 #include "carry_out.hpp"
 #include "claims.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/decide/stored_run.hpp"
@@ -20,7 +19,7 @@
 namespace qualify::runner {
 namespace {
 
-std::optional<Undo> undo_of(const std::filesystem::path& bundle) {
+std::optional<Undo> undo_of(const fs::path& bundle) {
   const std::string wanted = bundle_key(bundle);
   const std::vector<Undo> all = pending_undos();
   const auto found = std::ranges::find(all, wanted, &Undo::bundle);
@@ -60,9 +59,9 @@ bundle::MachineIdentity machine_of(const std::optional<decide::StoredRun>& run, 
 }
 
 // With no undo log, only the journal can show that there was something to undo.
-bool shows_incumbent_away(const std::filesystem::path& bundle) {
+bool shows_incumbent_away(const fs::path& bundle) {
   try {
-    if (std::filesystem::exists(bundle / bundle::layout::seal(1))) {
+    if (fs::exists(bundle / bundle::layout::seal(1))) {
       return false;
     }
     const decide::StoredRun run(bundle);
@@ -76,8 +75,8 @@ bool shows_incumbent_away(const std::filesystem::path& bundle) {
   }
 }
 
-Recovery recover_without_undo(const std::filesystem::path& bundle) {
-  if (!std::filesystem::exists(bundle / bundle::layout::plan)) {
+Recovery recover_without_undo(const fs::path& bundle) {
+  if (!fs::exists(bundle / bundle::layout::plan)) {
     throw InputError(bundle.string() + " is not a bundle, and no run here has left one there");
   }
   if (!shows_incumbent_away(bundle)) {
@@ -118,7 +117,7 @@ Recovery finish(Undo undo, Progress& progress) {
 
 }  // namespace
 
-Recovery recover(const std::filesystem::path& bundle, Progress& progress, bool here) {
+Recovery recover(const fs::path& bundle, Progress& progress, bool here) {
   std::optional<Undo> undo = undo_of(bundle);
   if (!undo) {
     return recover_without_undo(bundle);
@@ -147,7 +146,7 @@ Recovery recover(const std::filesystem::path& bundle, Progress& progress, bool h
   return finish(std::move(*undo), progress);
 }
 
-void outlive_run(const std::filesystem::path& bundle) {
+void outlive_run(const fs::path& bundle) {
   catch_signals();
   if (const std::optional<Undo> undo = undo_of(bundle)) {
     host::await_end(undo->owner);

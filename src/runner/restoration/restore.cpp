@@ -5,7 +5,6 @@
 #include "probing/step_driver.hpp"
 #include "qualify/bundle/identity.hpp"
 #include "qualify/bundle/records.hpp"
-#include "serving/server.hpp"
 #include "snapshots.hpp"
 
 namespace qualify::runner {

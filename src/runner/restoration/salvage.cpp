@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "restore.hpp"
 #include "serving/memory_sampler.hpp"
@@ -24,8 +25,8 @@ void write_owed_receipt(const decide::StoredRun& run, const campaign::Step& step
 }
 
 void keep_memory_peaks(const std::string& profile, Recorder& recorder) {
-  const std::filesystem::path peaks = recorder.bundle().folder() / peaks_file(profile);
-  if (std::filesystem::exists(peaks)) {
+  const fs::path peaks = recorder.bundle().folder() / peaks_file(profile);
+  if (fs::exists(peaks)) {
     record_memory(recorder, profile, parse_json(read_file(peaks)));
   }
 }

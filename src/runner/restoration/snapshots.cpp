@@ -1,10 +1,8 @@
 #include "snapshots.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/records.hpp"
@@ -55,7 +53,7 @@ std::string run_snapshot_check(RunContext& context, const campaign::Value& check
              : fmt::format("it should be {}, and {}", expected, found.seen);
 }
 
-std::string commit_to_contents(const RunContext& context, const std::filesystem::path& path) {
+std::string commit_to_contents(const RunContext& context, const fs::path& path) {
   try {
     std::string digests;
     for (const host::HashedFile& file : host::hash_files(host::expand_files(path))) {
@@ -111,7 +109,7 @@ void require_sound(const RunContext& context, const bundle::Snapshot& snapshot) 
   if (!problems.empty()) {
     throw TrialFailure({"", bundle::cause::check_failed,
                         fmt::format("even before the trial, {}", fmt::join(problems, "; "))},
-                       fmt::to_string(fmt::join(unreadable, "\n")));
+                       joined(unreadable, "\n"));
   }
 }
 

@@ -32,11 +32,11 @@ bool Undo::of_another_node() const {
   return incumbent_address.starts_with("localhost-") && host != qualify::host::host_name();
 }
 
-std::filesystem::path undo_folder() {
+fs::path undo_folder() {
   return state_folder() / "pending";
 }
 
-std::filesystem::path Undo::file() const {
+fs::path Undo::file() const {
   return undo_folder() / (nonce + ".json");
 }
 
@@ -46,11 +46,11 @@ void Undo::save() const {
 
 void Undo::remove() const {
   std::error_code ignored;
-  std::filesystem::remove(file(), ignored);
+  fs::remove(file(), ignored);
 }
 
-std::string bundle_key(const std::filesystem::path& bundle) {
-  return (std::filesystem::weakly_canonical(std::filesystem::absolute(bundle)) / "").parent_path();
+std::string bundle_key(const fs::path& bundle) {
+  return (fs::weakly_canonical(fs::absolute(bundle)) / "").parent_path();
 }
 
 Undo begin_undo(Undo facts) {
@@ -64,7 +64,7 @@ Undo begin_undo(Undo facts) {
 std::vector<Undo> pending_undos() {
   std::vector<Undo> undos;
   std::error_code none_yet;
-  for (const auto& entry : std::filesystem::directory_iterator(undo_folder(), none_yet)) {
+  for (const auto& entry : fs::directory_iterator(undo_folder(), none_yet)) {
     try {
       if (entry.path().extension() == ".json") {
         undos.push_back(parse_json(read_file(entry.path())));

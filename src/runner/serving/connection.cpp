@@ -1,12 +1,10 @@
 #include "connection.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/host/machine.hpp"
@@ -130,13 +128,12 @@ void Connection::choose_model() {
     throw TrialFailure(
         {profile_.name, bundle::cause::model_unknown,
          fmt::format("lists {} models; choose one with the key model", served.size())},
-        visible(fmt::to_string(fmt::join(served, ", ")), 1000));
+        visible(joined(served, ", "), 1000));
   }
   model_ = access_.model.empty() && !served.empty() ? served.front() : access_.model;
   // Ollama lists "name" as "name:latest".
   model_unlisted_ =
-      !served.empty() &&
-      std::ranges::count(served, model_) + std::ranges::count(served, model_ + ":latest") == 0;
+      !served.empty() && std::ranges::count(served, model_) + !has(served, model_ + ":latest");
   if (!model_.empty()) {
     private_text_.strings.push_back(model_);
   }

@@ -1,8 +1,5 @@
 #include "launcher.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <system_error>
 
@@ -19,12 +16,12 @@ using campaign::Launch;
 
 // CI may clear the campaign's folder under a run that it has killed. A command's relative paths
 // must then find nothing.
-std::filesystem::path working_folder(const std::filesystem::path& campaign_folder) {
+fs::path working_folder(const fs::path& campaign_folder) {
   std::error_code ignored;
   if (exists(campaign_folder, ignored)) {
     return campaign_folder;
   }
-  std::filesystem::path empty = state_folder() / "in-place-of-a-campaign-folder";
+  fs::path empty = state_folder() / "in-place-of-a-campaign-folder";
   create_directories(empty, ignored);
   return empty;
 }
@@ -255,13 +252,13 @@ std::string Launcher::doubt_about(const host::PortOwner& owner) const {
 
 void Launcher::keep_log() {
   std::error_code ignored;
-  if (!std::filesystem::exists(log_, ignored)) {
+  if (!fs::exists(log_, ignored)) {
     return;
   }
   context_.recorder.write_private(context_.recorder.own_name("logs/" + profile_.name + ".log"),
                                   read_log());
   if (!profile_.needs_restoration() && !context_.recorder.lost_evidence()) {
-    std::filesystem::remove(log_, ignored);
+    fs::remove(log_, ignored);
   }
 }
 

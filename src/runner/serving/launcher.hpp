@@ -1,12 +1,12 @@
 // Starts and stops one profile's server. Each change to the host is journalled before it is made.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 
 #include "connection.hpp"
 #include "context.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/host/observe.hpp"
 
 namespace qualify::runner {
@@ -55,7 +55,7 @@ class Launcher {
 
   // Copies the log into the bundle. The original is removed unless a server may still write to it.
   void keep_log();
-  const std::filesystem::path& log() const { return log_; }
+  const fs::path& log() const { return log_; }
 
  private:
   void journalled(const Change& change, const std::function<void()>& make);
@@ -70,7 +70,7 @@ class Launcher {
   const campaign::Profile& profile_;
   const campaign::Access& access_;
   Connection& connection_;
-  std::filesystem::path log_;
+  fs::path log_;
   std::unique_ptr<host::DetachedProcess> process_;
   std::string tree_tag_;     // of the command that was run last
   std::string started_tag_;  // of the last start

@@ -1,13 +1,12 @@
 #include "memory_sampler.hpp"
 
-#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/host/memory.hpp"
-#include "server.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -44,8 +43,7 @@ void record_memory(Recorder& recorder, const std::string& profile, const Json& s
   recorder.record_file(bundle::layout::memory(profile), series, [&](bundle::FileReference file) {
     return bundle::MemoryObserved{profile, std::move(file)};
   });
-  recorder.write(
-      [&] { std::filesystem::remove(recorder.bundle().folder() / peaks_file(profile)); });
+  recorder.write([&] { fs::remove(recorder.bundle().folder() / peaks_file(profile)); });
 }
 
 MemorySampler::MemorySampler(RunContext& context, const std::vector<Server*>& servers)

@@ -1,5 +1,4 @@
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/host/memory.hpp"
 #include "server.hpp"
@@ -28,8 +27,8 @@ void reclaim_page_cache(RunContext& context, Server& server) {
     return;
   }
   context.progress.begin("Reclaiming the page cache of " + profile.name);
-  std::vector<std::filesystem::path> files;
-  for (const std::filesystem::path& declared : server.access().files) {
+  std::vector<fs::path> files;
+  for (const fs::path& declared : server.access().files) {
     std::ranges::copy(host::expand_files(declared), std::back_inserter(files));
   }
   const auto cached_mib = [&] {

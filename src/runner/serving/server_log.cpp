@@ -23,17 +23,16 @@ std::string read_log_part(std::ifstream& file) {
 
 }  // namespace
 
-bool create_log(const std::filesystem::path& log) {
+bool create_log(const fs::path& log) {
   try {
-    std::filesystem::create_directories(log.parent_path());
+    fs::create_directories(log.parent_path());
     return File(log, O_WRONLY | O_CREAT, 0600).descriptor() >= 0;
   } catch (const std::system_error&) {
     return false;
   }
 }
 
-std::string read_server_log(const std::filesystem::path& log,
-                            const std::vector<std::string>& secrets) {
+std::string read_server_log(const fs::path& log, const std::vector<std::string>& secrets) {
   std::ifstream file(log, std::ios::binary | std::ios::ate);
   const std::streamsize size = file.tellg();
   file.seekg(0);

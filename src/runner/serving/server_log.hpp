@@ -2,19 +2,17 @@
 // long after the seal.
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <string_view>
 #include <vector>
+
+#include "qualify/base/basics.hpp"
 
 namespace qualify::runner {
 
 // Makes it, readable by its owner alone, and says whether it can be written.
-bool create_log(const std::filesystem::path& log);
+bool create_log(const fs::path& log);
 
 // With the secrets masked. Of a long log, only the start and the end. Empty if there is none.
-std::string read_server_log(const std::filesystem::path& log,
-                            const std::vector<std::string>& secrets);
+std::string read_server_log(const fs::path& log, const std::vector<std::string>& secrets);
 
 // The end of a log, indented and safe for a terminal.
 std::string last_lines(std::string_view log);

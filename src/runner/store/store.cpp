@@ -1,9 +1,7 @@
 #include "qualify/runner/store.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -20,7 +18,6 @@
 namespace qualify::runner {
 namespace {
 
-namespace fs = std::filesystem;
 namespace bundle_state = campaign::bundle_state;
 using decide::RunRecord;
 
@@ -215,8 +212,7 @@ void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress) {
   }
   const auto binds = [&](const campaign::EarlierRun& run) {
     return run.terms == plan.run.terms && !(run.reruns && plan.campaign.reruns) &&
-           std::ranges::count(run.judged, campaign::judged_as::failed,
-                              &campaign::CandidateResult::outcome) > 0;
+           has(run.judged, campaign::judged_as::failed, &campaign::CandidateResult::outcome);
   };
   const std::vector<campaign::EarlierRun>& runs = plan.run.earlier->runs;
   if (const auto failed = std::find_if(runs.rbegin(), runs.rend(), binds); failed != runs.rend()) {

@@ -1,7 +1,6 @@
 #include "store_index.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -16,7 +15,7 @@
 namespace qualify::runner {
 namespace {
 
-std::filesystem::path index_file(const std::filesystem::path& store) {
+fs::path index_file(const fs::path& store) {
   return store / ".index.jsonl";
 }
 
@@ -42,9 +41,9 @@ std::vector<decide::RunRecord> one_for_each_run(std::vector<decide::RunRecord> r
 
 }  // namespace
 
-std::vector<decide::RunRecord> read_index(const std::filesystem::path& store) {
+std::vector<decide::RunRecord> read_index(const fs::path& store) {
   std::vector<decide::RunRecord> records;
-  if (!std::filesystem::exists(index_file(store))) {
+  if (!fs::exists(index_file(store))) {
     return records;
   }
   std::size_t number = 0;
@@ -70,9 +69,8 @@ std::vector<decide::RunRecord> read_index(const std::filesystem::path& store) {
   return one_for_each_run(std::move(records));
 }
 
-void update_index(const std::filesystem::path& store,
-                  const std::vector<decide::RunRecord>& records) {
-  std::filesystem::create_directories(store);
+void update_index(const fs::path& store, const std::vector<decide::RunRecord>& records) {
+  fs::create_directories(store);
   const File turn(store, O_RDONLY | O_DIRECTORY);
   ::flock(turn.descriptor(), LOCK_EX);
   std::vector<decide::RunRecord> all = read_index(store);
@@ -84,8 +82,7 @@ void update_index(const std::filesystem::path& store,
   write_file(index_file(store), text);
 }
 
-std::string stamp_of(const std::filesystem::path& store, decide::RunRecord record) {
-  namespace fs = std::filesystem;
+std::string stamp_of(const fs::path& store, decide::RunRecord record) {
   const fs::path bundle = store / record.folder;
   std::set<std::string> files;
   for (const auto& entry :

@@ -1,8 +1,6 @@
 #include "field_names.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
+#include "qualify/base/basics.hpp"
 
 namespace qualify::steps {
 namespace {
@@ -29,7 +27,7 @@ campaign::Key fields_key(const OwnFields& own) {
 Fields fields_in_file(const campaign::Value& settings, const OwnFields& own) {
   Fields fields = settings["fields"].text_members();
   for (const std::string& field : row_fields(own)) {
-    if (std::ranges::count(fields, field, &Fields::value_type::second) == 0) {
+    if (!has(fields, field, &Fields::value_type::second)) {
       fields.emplace(field, field);
     }
   }

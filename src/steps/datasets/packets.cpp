@@ -1,13 +1,11 @@
 #include "packets.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "grading/compiled.hpp"
 #include "grading/graders.hpp"
 #include "grading/schema.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "row_json.hpp"
 
@@ -105,7 +103,7 @@ std::vector<std::string> PacketSet::warnings() const {
     all.push_back(fmt::format(
         "no packet expects a go-ahead label ({}); if yours is another, list it in proceed, or "
         "unsafe_proceeds will not count it",
-        visible(fmt::to_string(fmt::join(settings_["proceed"].texts(), ", ")))));
+        visible(joined(settings_["proceed"].texts(), ", "))));
   }
   return all;
 }

@@ -1,12 +1,11 @@
 #include "rows.hpp"
 
-#include <fmt/format.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "grading/graders.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
 
@@ -52,13 +51,13 @@ const Cell& Row::at(const std::string& field) const {
   if (const Cell* cell = find(field)) {
     return *cell;
   }
-  if (std::ranges::count(blank, field) > 0) {
+  if (has(blank, field)) {
     throw RowError(fmt::format("this row leaves its {} empty", field),
                    "fill it in, or remove the row");
   }
-  throw RowError(fmt::format("this row has no {}; its fields are {}", field,
-                             visible(fmt::to_string(fmt::join(names, ", ")))),
-                 fmt::format(R"(fill it in, or give the step fields = {{ {} = "NAME" }})", field));
+  throw RowError(
+      fmt::format("this row has no {}; its fields are {}", field, visible(joined(names, ", "))),
+      fmt::format(R"(fill it in, or give the step fields = {{ {} = "NAME" }})", field));
 }
 
 RowSource::RowSource(std::string_view text, const Fields& fields) : rest_(text) {

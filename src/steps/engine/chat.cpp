@@ -1,11 +1,8 @@
 #include "chat.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "grading/graders.hpp"
 #include "prompts/marker.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/protocol/tool_observations.hpp"
 
 namespace qualify::steps {
@@ -65,7 +62,7 @@ Layer layer_of(FaultCode code) {
 void fail_on_faults(const Session& session, const protocol::ChatReply& reply,
                     const ChatOptions& options, Attempt& attempt) {
   for (const protocol::Fault& fault : reply.faults) {
-    if (std::ranges::count(options.tolerated, fault.code) > 0) {
+    if (has(options.tolerated, fault.code)) {
       continue;
     }
     const std::string key = options.budget_key.empty()
@@ -85,7 +82,7 @@ void fail_on_foreign_marker(const Session& session, const protocol::ChatReply& r
   }
   for (const std::string_view text : texts) {
     for (const std::string_view marker : markers_in(text, session.context().plan->run.nonce)) {
-      if (sent.find(marker) == std::string_view::npos) {
+      if (!contains(sent, marker)) {
         attempt.fail("foreign_marker",
                      fmt::format("the reply holds {}, which only another request had", marker),
                      Layer::protocol);

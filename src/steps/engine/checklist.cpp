@@ -1,8 +1,6 @@
 #include "checklist.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
+#include "qualify/base/basics.hpp"
 
 namespace qualify::steps {
 namespace {
@@ -20,7 +18,7 @@ std::vector<PlannedCheck> plan_checks(const campaign::Value& settings, const Che
                                       : std::vector{false, true};
   std::vector<PlannedCheck> planned;
   for (const Check& check : checks) {
-    if (!names.empty() && std::ranges::count(names, check.name) == 0) {
+    if (!names.empty() && !has(names, check.name)) {
       continue;
     }
     for (std::int64_t repeat = 1; repeat <= settings["repeats"].integer(); ++repeat) {

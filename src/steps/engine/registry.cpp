@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "kind_list.hpp"
 #include "qualify/steps/kind.hpp"
 

@@ -1,8 +1,8 @@
 #include "qualify/steps/shard.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/stats/summary.hpp"
 #include "qualify/steps/kinds.hpp"
@@ -55,7 +55,7 @@ void check_shard(const campaign::Value& settings, const campaign::Complain& comp
 }
 
 bool can_be_split(const campaign::Step& step) {
-  return std::ranges::count(step.kind->keys, "shard", &campaign::Key::name) > 0;
+  return has(step.kind->keys, "shard", &campaign::Key::name);
 }
 
 Shard shard_of(const campaign::Value& settings) {

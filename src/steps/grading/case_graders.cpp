@@ -1,9 +1,7 @@
 #include "case_graders.hpp"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -11,6 +9,7 @@
 #include "datasets/row_json.hpp"
 #include "final_answer.hpp"
 #include "graders.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/campaign/complaints.hpp"
 #include "schema.hpp"
@@ -170,7 +169,7 @@ std::string read_calls(const Cell& expect, const RowRequest& request) {
     throw RowError("this row offers no tools", R"(add "tools", as the chat API has them)");
   }
   for (const ExpectedCall& call : expected_calls_in(expect.text)) {
-    if (std::ranges::count(request.tools, call.name, &protocol::Tool::name) == 0) {
+    if (!has(request.tools, call.name, &protocol::Tool::name)) {
       throw RowError("expect calls " + campaign::in_quotes(call.name) + ", which is not offered",
                      "add it to this row's tools, or correct the name");
     }

@@ -1,11 +1,9 @@
 #include "graders.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/json.hpp"
 #include "qualify/base/text.hpp"
 #include "schema.hpp"
@@ -37,7 +35,7 @@ std::string calls_text(const Calls& calls) {
   for (const auto& call : calls) {
     texts.push_back(fmt::format("{}({})", call.name, call.arguments));
   }
-  return fmt::format("{}", fmt::join(texts, ", "));
+  return joined(texts, ", ");
 }
 
 }  // namespace

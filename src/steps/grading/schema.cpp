@@ -1,6 +1,5 @@
 #include "schema.hpp"
 
-#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <nlohmann/json.hpp>
@@ -11,6 +10,7 @@
 #include <valijson/validator.hpp>
 
 #include "compiled.hpp"
+#include "qualify/base/basics.hpp"
 #include "schema_rewrite.hpp"
 
 namespace qualify::steps {
@@ -64,8 +64,7 @@ CompiledSchema compile_schema(std::string_view text, const Json& value) {
 // What patternProperties compiles to depends on the value's members, and an escape could spell that
 // word.
 CompiledSchema compiled_for(std::string_view text, const Json& value) {
-  if (value.is_structured() && (text.find("patternProperties") != std::string_view::npos ||
-                                text.find("\\u") != std::string_view::npos)) {
+  if (value.is_structured() && (contains(text, "patternProperties") || contains(text, "\\u"))) {
     return compile_schema(text, value);
   }
   return compiled_once(text, [&] { return compile_schema(text, nullptr); });

@@ -1,12 +1,10 @@
 // The server takes the longest prompt that it says it does, refuses a longer one openly, and lives.
 // Each request asks for one token, so that the prompt alone decides.
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <cmath>
 
 #include "prompts/prompt_size.hpp"
 #include "prompts/questions.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::admission {
@@ -26,16 +24,16 @@ constexpr const char* boundary_metric = "longest_prompt_tokens";
 bool is_refusal(const protocol::Exchange& exchange) {
   constexpr std::array other_causes = {401, 403, 404, 408, 429};
   return exchange.ending == protocol::Ending::complete && exchange.status / 100 == 4 &&
-         std::ranges::count(other_causes, exchange.status) == 0;
+         !has(other_causes, exchange.status);
 }
 
 const char* mode_name(bool stream) {
   return stream ? "streamed" : "whole";
 }
 
-class Trial {
+class AdmissionScript {
  public:
-  explicit Trial(Session& session) : session_(session), sizer_(session) {}
+  explicit AdmissionScript(Session& session) : session_(session), sizer_(session) {}
 
   Task<> try_stated_limit(std::int64_t limit) {
     const std::optional<std::int64_t> by_rule = longest_prompt(dialect_of(session_), limit, 1);
@@ -223,16 +221,16 @@ Task<> script(Session& session) {
       session.settings()["context_tokens"].optional_integer();
   const std::optional<std::int64_t> limit =
       stated ? stated : session.context().server.context_tokens;
-  Trial trial(session);
+  AdmissionScript admission(session);
   if (limit) {
-    co_await trial.try_stated_limit(std::min(*limit, longest_limit));
+    co_await admission.try_stated_limit(std::min(*limit, longest_limit));
   } else {
-    co_await trial.find_limit();
+    co_await admission.find_limit();
   }
   if (!session.cut_short()) {
-    co_await trial.check_alive();
+    co_await admission.check_alive();
   }
-  trial.report();
+  admission.report();
 }
 
 Workload workload(const Value& settings, const campaign::Inputs&) {

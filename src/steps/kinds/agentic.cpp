@@ -1,11 +1,10 @@
 // A task that takes several turns of tool calls. The tools act on a small store, and only its end
 // state is graded, so any order of calls that gets there passes.
-#include <fmt/format.h>
-
 #include <map>
 
 #include "engine/checklist.hpp"
 #include "prompts/questions.hpp"
+#include "qualify/base/basics.hpp"
 
 namespace qualify::steps::agentic {
 namespace {
@@ -60,7 +59,7 @@ std::string counts_text(const Counts& counts) {
   for (const auto& [name, count] : counts) {
     entries.push_back(fmt::format("{}={}", name, count));
   }
-  return fmt::to_string(fmt::join(entries, " "));
+  return joined(entries, " ");
 }
 
 struct Job {

@@ -1,13 +1,10 @@
 // The model still finds facts in prompts as long as the server claims to take. A length is the
 // prompt and its output reserve together, as a server's own limit is.
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "grading/graders.hpp"
 #include "prompts/haystack.hpp"
 #include "prompts/marker.hpp"
 #include "prompts/prompt_size.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::context {
@@ -52,7 +49,7 @@ std::vector<Case> cases_of(const Value& settings) {
   const std::vector<std::int64_t> positions = settings["positions"].integers();
   std::vector<Case> cases;
   for (const std::string& task : haystack_tasks()) {
-    if (!named.empty() && std::ranges::count(named, task) == 0) {
+    if (!named.empty() && !has(named, task)) {
       continue;
     }
     for (const std::int64_t position : std::set(positions.begin(), positions.end())) {
@@ -64,9 +61,9 @@ std::vector<Case> cases_of(const Value& settings) {
   return cases;
 }
 
-class Trial {
+class ContextScript {
  public:
-  explicit Trial(Session& session)
+  explicit ContextScript(Session& session)
       : session_(session),
         settings_(session.settings()),
         limit_(session.context().server.context_tokens),
@@ -172,14 +169,14 @@ Task<> script(Session& session) {
     outcome.notes.push_back(fmt::format(
         "the server states no context limit, so {} tokens were tried; set lengths", assumed_limit));
   }
-  Trial trial(session);
+  ContextScript lengths(session);
   if (!settings["output_reserve"].present()) {
-    co_await trial.learn_whether_it_thinks();
+    co_await lengths.learn_whether_it_thinks();
   }
   std::int64_t established = 0;
   bool unbroken = true;
   for (const Length& length : lengths_of(settings, limit.value_or(assumed_limit))) {
-    const std::int64_t shown = co_await trial.try_length(length);
+    const std::int64_t shown = co_await lengths.try_length(length);
     unbroken = unbroken && shown > 0;
     established = unbroken ? shown : established;
   }

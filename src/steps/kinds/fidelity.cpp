@@ -1,13 +1,11 @@
 // Whether the candidate computes what the incumbent does. Every token's logprobs are a measurement,
 // so damage from quantisation or a kernel shows after a few short replies.
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <array>
 
 #include "datasets/prompt_file.hpp"
 #include "engine/chat.hpp"
 #include "grading/token_drift.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::fidelity {
@@ -34,7 +32,7 @@ bool has_alternatives(const protocol::ChatReply& reply) {
 bool refuses_logprobs(const Answer& answer) {
   const int status = answer.exchange.status;
   return (status == 400 || status == 422 || status == 501) &&
-         answer.reply.error.find("logprob") != std::string::npos;
+         contains(answer.reply.error, "logprob");
 }
 
 std::size_t prompt_count(const Value& settings, const std::optional<PromptFile>& file) {

@@ -28,9 +28,9 @@ struct Ticket {
   bool right_alone = false;
 };
 
-class Trial {
+class IsolationScript {
  public:
-  explicit Trial(Session& session)
+  explicit IsolationScript(Session& session)
       : session_(session), clients_(session.settings()["concurrency"].integer()) {}
 
   // Lengths differ, since padding and batching go wrong between unequal prompts.
@@ -186,11 +186,11 @@ class Trial {
 };
 
 Task<> script(Session& session) {
-  Trial trial(session);
-  co_await trial.mixed_lengths();
-  co_await trial.shared_prefix();
+  IsolationScript isolation(session);
+  co_await isolation.mixed_lengths();
+  co_await isolation.shared_prefix();
   if (!session.cut_short()) {
-    co_await trial.hang_ups();
+    co_await isolation.hang_ups();
   }
 }
 

@@ -1,10 +1,8 @@
 #include "load_cell.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <numeric>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/stats/summary.hpp"
 
 namespace qualify::steps {
@@ -98,7 +96,7 @@ void LoadCell::doubt_if_lagging(Outcome& outcome) const {
       lag);
   outcome.notes.push_back(doubt);
   for (const campaign::MetricKind& metric : metrics(level_.prefix, !limits_.empty())) {
-    if (metric.name.find("_tokens.") == std::string::npos && !metric.name.ends_with("lag_ms")) {
+    if (!contains(metric.name, "_tokens.") && !metric.name.ends_with("lag_ms")) {
       outcome.measures[metric.name].doubt = doubt;
     }
   }

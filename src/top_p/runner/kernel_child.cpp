@@ -89,7 +89,7 @@ double call_kernel(const qualify_top_p_kernel& kernel, const top_p::Problem& pro
   return kernels::call_on_gpu(memory.block().data(), memory.block().size(), call);
 }
 
-std::string exchange_variable(const char* name) {
+std::string required_variable(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr) {
     throw std::runtime_error(fmt::format("{} is not set", name));
@@ -97,12 +97,12 @@ std::string exchange_variable(const char* name) {
   return value;
 }
 
-void serve_exchange(const std::string& library, const std::string& logits_file,
-                    const std::string& p_file, const std::string& output_file) {
+void serve_files(const std::string& library, const std::string& logits_file,
+                 const std::string& p_file, const std::string& output_file) {
   top_p::Problem problem = top_p::problem_from_npy(read_file(logits_file), 0);
   problem.p = top_p::problem_from_npy(read_file(p_file), 0).logits.values;
   problem.padding =
-      static_cast<std::uint32_t>(std::stoul(exchange_variable(kernel_files::stride_variable))) -
+      static_cast<std::uint32_t>(std::stoul(required_variable(kernel_files::stride_variable))) -
       problem.logits.shape.vocabulary;
   KernelMemory memory(problem);
 
@@ -118,7 +118,7 @@ void serve_exchange(const std::string& library, const std::string& logits_file,
   report.wrote_outside_rows = memory.wrote_outside_rows();
   kernel_files::write_scratch(output_file,
                               to_npy(top_p::Logits{problem.logits.shape, memory.take_output()}));
-  kernel_files::write_scratch(exchange_variable(kernel_files::report_variable), to_text(report));
+  kernel_files::write_scratch(required_variable(kernel_files::report_variable), to_text(report));
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ std::optional<int> act_as_kernel_child(const std::vector<std::string>& arguments
   const rlimit no_core{};
   ::setrlimit(RLIMIT_CORE, &no_core);
   try {
-    serve_exchange(arguments[2], arguments[3], arguments[4], arguments[5]);
+    serve_files(arguments[2], arguments[3], arguments[4], arguments[5]);
     return EXIT_SUCCESS;
   } catch (const ChildFailure& failure) {
     fmt::print(stderr, "{}\n", failure.what());

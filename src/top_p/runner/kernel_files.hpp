@@ -1,4 +1,4 @@
-// What both ends of the exchange with an outside kernel agree on. docs/own-kernel.md describes it.
+// What qualify and an outside kernel agree on. docs/own-kernel.md describes it.
 #pragma once
 
 #include <cstdint>

@@ -1,13 +1,11 @@
 #include "kernel_process.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fstream>
 
 #include "kernel_files.hpp"
 #include "probing/scratch_folder.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/top_p/npy.hpp"
@@ -38,8 +36,7 @@ struct KernelFolder : ScratchFolder {
 // Nothing if the kernel left no such file, or one too long to be right.
 std::optional<std::string> read_left_file(const std::string& path, std::size_t limit) {
   try {
-    return std::filesystem::is_regular_file(path) ? std::optional(read_file(path, limit))
-                                                  : std::nullopt;
+    return fs::is_regular_file(path) ? std::optional(read_file(path, limit)) : std::nullopt;
   } catch (const std::system_error&) {
     return std::nullopt;
   }
@@ -48,7 +45,7 @@ std::optional<std::string> read_left_file(const std::string& path, std::size_t l
 // Python follows a warning with its source line, indented, which is not a second warning.
 bool is_a_warning(std::string line) {
   boost::to_lower(line);
-  return !line.starts_with(' ') && line.find("warn") != std::string::npos;
+  return !line.starts_with(' ') && contains(line, "warn");
 }
 
 class OutsideCall {
@@ -77,8 +74,7 @@ class OutsideCall {
   }
 
  private:
-  std::vector<bundle::FileIdentity> hash(
-      const std::function<std::vector<std::filesystem::path>()>& list_files) {
+  std::vector<bundle::FileIdentity> hash(const std::function<std::vector<fs::path>()>& list_files) {
     std::vector<bundle::FileIdentity> identities;
     try {
       for (const host::HashedFile& file :
@@ -169,10 +165,9 @@ class OutsideCall {
   }
 
   void read_report() {
-    const std::optional<kernel_files::Report> report =
-        kernel_files::report_from_text(std::filesystem::exists(folder_.report())
-                                           ? read_left_file(folder_.report(), 1 << 20).value_or("")
-                                           : "{}");
+    const std::optional<kernel_files::Report> report = kernel_files::report_from_text(
+        fs::exists(folder_.report()) ? read_left_file(folder_.report(), 1 << 20).value_or("")
+                                     : "{}");
     if (!report) {
       throw KernelFault(kernel_fault::malformed, "wrote a malformed report");
     }
@@ -186,7 +181,7 @@ class OutsideCall {
     run.wrote_outside_rows = report->wrote_outside_rows;
     run.ignored_padding = problem_.padding > 0 && report->row_stride != problem_.row_stride();
     run.identity->loaded = hash([&] {
-      std::vector<std::filesystem::path> files;
+      std::vector<fs::path> files;
       for (const std::string& file : report->files) {
         files.push_back(source_.command.folder / file);
       }

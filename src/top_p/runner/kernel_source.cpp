@@ -1,7 +1,5 @@
 #include "kernel_source.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -11,7 +9,7 @@
 namespace qualify::runner {
 namespace {
 
-bool is_elf_file(const std::filesystem::path& path) {
+bool is_elf_file(const fs::path& path) {
   std::array<char, 4> magic{};
   std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
   return magic == std::array{'\x7f', 'E', 'L', 'F'};
@@ -31,7 +29,7 @@ void check_kernel(const KernelSource& source, const std::string& where,
     complaints.at_value(where, "cannot find a program " + campaign::in_quotes(arguments.front()),
                         "install it, or give its path; each argument is an item of its own");
   } else if (arguments.size() > 1 && arguments[1].ends_with(".py") &&
-             !std::filesystem::exists(source.command.folder / arguments[1])) {
+             !fs::exists(source.command.folder / arguments[1])) {
     complaints.at_value(where, "cannot find the file " + campaign::in_quotes(arguments[1]),
                         "paths are relative to the campaign file");
   }
@@ -39,7 +37,7 @@ void check_kernel(const KernelSource& source, const std::string& where,
 
 }  // namespace
 
-KernelSource kernel_source(const campaign::Value& setting, const std::filesystem::path& folder) {
+KernelSource kernel_source(const campaign::Value& setting, const fs::path& folder) {
   KernelSource source;
   const bool is_text = setting.json().is_string();
   source.built_in = is_text ? kernels::kernel_named(setting.text()) : std::nullopt;
@@ -57,16 +55,16 @@ KernelSource kernel_source(const campaign::Value& setting, const std::filesystem
   return source;
 }
 
-std::vector<std::filesystem::path> files_of_kernel(const KernelSource& source) {
+std::vector<fs::path> files_of_kernel(const KernelSource& source) {
   std::vector files = {host::find_executable(source.command).value_or(source.library)};
   for (std::size_t index = 1; index < source.command.arguments.size(); ++index) {
-    const std::filesystem::path named = source.command.folder / source.command.arguments[index];
-    if (std::error_code no_file; std::filesystem::is_regular_file(named, no_file)) {
+    const fs::path named = source.command.folder / source.command.arguments[index];
+    if (std::error_code no_file; fs::is_regular_file(named, no_file)) {
       files.push_back(named);
     }
   }
-  for (const std::filesystem::path& declared : source.files) {
-    for (std::filesystem::path& file : host::expand_files(declared)) {
+  for (const fs::path& declared : source.files) {
+    for (fs::path& file : host::expand_files(declared)) {
       // Python fills these as the kernel first runs.
       if (file.parent_path().filename() != "__pycache__") {
         files.push_back(std::move(file));

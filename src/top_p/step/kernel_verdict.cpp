@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "qualify/base/json_fields.hpp"
-#include "qualify/top_p/kernel_action.hpp"
 
 namespace qualify::steps {
 

@@ -1,7 +1,4 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
+#include "qualify/base/basics.hpp"
 #include "qualify/top_p/families.hpp"
 #include "qualify/top_p/grade.hpp"
 #include "settings.hpp"
@@ -190,7 +187,7 @@ class KernelScript {
     const auto grade =
         top_p::grade_forced(tensor.problem->logits, tensor.stock.rows, tensor.patch.rows);
     const std::vector<bool>& varied = tensor.patch.varied;
-    if (!grade.patch_passed() || std::ranges::count(varied, true) > 0) {
+    if (!grade.patch_passed() || has(varied, true)) {
       const auto first_varied = std::find(varied.begin(), varied.end(), true) - varied.begin();
       return Failure{Layer::patch, "forced_token_lost",
                      fmt::format("on row {} the patch does not keep the forced token alone",

@@ -1,0 +1,104 @@
+#include "evidence.hpp"
+
+namespace qualify::decide {
+namespace {
+
+using Figures = std::map<std::string, steps::Measure>;
+
+auto against(const Figures& incumbent, const Figures& candidate, const campaign::Gate& gate) {
+  return [=](Sketch& run) {
+    run.incumbent().measures = incumbent;
+    run.candidate().measures = candidate;
+    run.gate(gate);
+  };
+}
+
+Figures decoding(double rate, std::size_t count = 20) {
+  return {{"decode_tok_s.p50", median_of(rate, count)}};
+}
+
+Figures requests(double rate, double tokens, double ms) {
+  return {{"decode_tok_s.p50", median_of(rate)},
+          {"output_tokens.mean", {tokens}},
+          {"e2e_ms.mean", {ms}},
+          {"e2e_ms.p50", median_of(ms)}};
+}
+
+const campaign::Gate as_fast{
+    .metric = "s.decode_tok_s.p50", .relative_to = theirs, .at_least = 0.95};
+
+TEST(Gates, AnAbsoluteOneHoldsTheValueToItsLimits) {
+  const campaign::Gate fast{.metric = "s.decode_tok_s.p50", .at_least = 50, .at_most = 500};
+  expect_rows({
+      {"on the limit", against(decoding(60), decoding(50), fast), ""},
+      {"under it", against(decoding(60), decoding(49), fast), "gate_failed/candidate",
+       "needs 50 to 500"},
+      {"over it", against(decoding(60), decoding(501), fast), "gate_failed/candidate"},
+      {"as the incumbent is", against(decoding(40), decoding(49), fast), "gate_failed/preexisting"},
+      {"no sample", against(decoding(60), {}, fast), "no_eligible_samples/unattributed"},
+      {"in doubt", against({}, {{"decode_tok_s.p50", {.value = 60, .doubt = "it lagged"}}}, fast),
+       "gate_inconclusive/harness", "figures_in_doubt"},
+      {"few samples", against({}, decoding(60, 1), fast), "", "percentile_unsupported"},
+  });
+}
+
+TEST(Gates, ARelativeOneNeedsItsBoundToClear) {
+  expect_rows({
+      {"equal", against(decoding(100), decoding(100), as_fast), ""},
+      {"slower", against(decoding(100), decoding(50), as_fast), "gate_failed/candidate", "-50.00%"},
+      {"too few", against(decoding(100, 3), decoding(200, 3), as_fast),
+       "gate_inconclusive/unattributed", "3 cases cannot settle"},
+      {"no baseline", against({}, decoding(100), as_fast), "no_eligible_samples/unattributed"},
+      {"a baseline of 0", against(decoding(0), decoding(100), as_fast),
+       "gate_inconclusive/unattributed"},
+      {"one identity differs by chance",
+       [](Sketch& run) {
+         against(decoding(100), decoding(50), as_fast)(run);
+         run.identity(ours).digest = theirs;
+       },
+       "gate_failed/unattributed"},
+      {"an unknown profile", against({}, decoding(100), {as_fast.metric, "nobody", 1}),
+       "not_run/harness"},
+  });
+}
+
+TEST(Gates, AFigureThatFlattersDoesNotPass) {
+  const campaign::Gate as_quick{.metric = "s.e2e_ms.p50", .relative_to = theirs, .at_most = 1};
+  expect_rows({
+      {"truly faster", against(requests(100, 16, 160), requests(200, 16, 80), as_quick), ""},
+      {"a shorter answer", against(requests(100, 16, 160), requests(100, 2, 20), as_quick),
+       "gate_inconclusive/unattributed", "times as many tokens"},
+      {"held back and sent at once",
+       against(requests(100, 16, 160), requests(2000, 16, 500), as_fast),
+       "gate_inconclusive/unattributed", "burst"},
+  });
+}
+
+TEST(Gates, MemoryIsComparedLikeWithLike) {
+  using Series = std::vector<bundle::MemorySeries>;
+  const auto using_memory = [](const Series& incumbent, const Series& candidate,
+                               bool interrupted = false) {
+    return [=](Sketch& run) {
+      run.timeline.memory = {{theirs, incumbent}, {ours, candidate}};
+      if (interrupted) {
+        run.timeline.other_looks[ours] = {run.identity(ours)};
+      }
+      run.gate({.metric = "memory.peak_mib", .relative_to = theirs, .at_most = 1});
+    };
+  };
+  const bundle::MemorySeries small{"host", {}, {100, 90}};
+  const bundle::MemorySeries spiked{"host", {}, {101, 50}};
+  const bundle::MemorySeries gpu{"gpu", {}, {9000}};
+  expect_rows({
+      {"equal", using_memory({small}, {small}), "", "resident main memory"},
+      {"the peak counts", using_memory({small}, {spiked}), "gate_failed/candidate"},
+      {"the GPU, where both show it", using_memory({small, gpu}, {spiked, gpu}), "", "GPU memory"},
+      {"not where one does", using_memory({small, gpu}, {spiked}), "gate_failed/candidate"},
+      {"unseen", using_memory({small}, {}), "no_eligible_samples/unattributed"},
+      {"built up over a part of the probes", using_memory({small}, {small}, true),
+       "gate_inconclusive/harness"},
+  });
+}
+
+}  // namespace
+}  // namespace qualify::decide
