@@ -1,5 +1,5 @@
 """Times `gate` on 10,000 and 100,000 attempts, whole and streamed. The baseline is `zstdcat | jq`,
-which only parses the same observations.
+which only parses the same observations. Then times the commands that read only the sealed grades.
 
     python3 bench/gate_scale.py [FOLDER]
 
@@ -52,6 +52,12 @@ def main(folder: Path) -> None:
                 flush=True,
             )
         print(f"  under 5 s and 200 MB: {verdict(gate.wall_s < 5 and gate.peak_mb < 200)}")
+        for words in (["report"], ["show", "--failed"]):
+            read = best_of([measure([QUALIFY, *words, bundle]) for _ in range(RUNS)])
+            print(
+                f"  {' '.join(words):23}{read}, {read.wall_s / gate.wall_s:.2f} of gate's time; "
+                f"under 2 s: {verdict(read.wall_s < 2)}"
+            )
 
 
 if __name__ == "__main__":

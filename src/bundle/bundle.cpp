@@ -88,13 +88,12 @@ Json Bundle::read_statement(const std::string& name, std::string_view type,
 void Bundle::check_plan() {
   Subjects subjects;
   const Json predicate = read_statement(layout::plan_signature, layout::plan_predicate, subjects);
-  int format = 0;
   blaming(layout::plan_signature, [&] {
     version_ = predicate.at("version");
-    format = predicate.at("format");
+    format_ = predicate.at("format");
   });
-  if (format > bundle_format) {
-    needs_version(version_, fmt::format("it is in format {}", format));
+  if (format_ > bundle_format) {
+    needs_version(version_, fmt::format("it is in format {}", format_));
   }
   plan_ = {layout::plan, subjects[layout::plan].sha256};
   read(plan_);

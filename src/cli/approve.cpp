@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "output.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/decide/sign_offs.hpp"
 #include "qualify/import/kind.hpp"
@@ -61,6 +62,10 @@ std::function<int()> approve_command(const Arguments& arguments) {
         print_message(fmt::format("{} rejected this run. That does not count: {}.",
                                   review.content.name, review.discount));
       }
+    }
+    if (!decision.not_regraded.empty()) {
+      print_message("These steps were not regraded, and stand as sealed: " +
+                    joined(decision.not_regraded, ", "));
     }
     add_sign_off(run, decision, approval, key);
     print_message(

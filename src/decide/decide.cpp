@@ -42,9 +42,8 @@ Decision decide_on_candidate(const StoredRun& run, const Grades& grades, const E
   const LineageFindings lineage = judge_lineage(evidence, decision);
   decision.add(lineage);
   decision.judged = lineage.judged;
-  // What a shard sealed is about its own share.
-  if (!run.plan.is_what_if && !grades.pooled) {
-    uphold_sealed_decision(run, decision);
+  if (!run.plan.is_what_if) {
+    uphold_sealed_decision(run, grades.pooled, decision);
   }
   decision.not_regraded = grades.not_regraded;
   decision.what_if = run.plan.is_what_if;
@@ -88,21 +87,24 @@ Decision decide_on_run(const StoredRun& run, Grades grades, const Options& optio
   Decision decision = variants.empty() ? decide_on_candidate(run, grades, evidence)
                                        : decision_on_all(std::move(variants), plan.campaign);
 
+  const auto for_each_part = [&](const std::function<void(Decision&)>& change) {
+    change(decision);
+    std::ranges::for_each(decision.variants, change);
+  };
+  for_each_part([&](Decision& one) { one.add(of_the_run); });
+
   std::set<std::string> trusted;
   std::ranges::transform(options.trusted, std::inserter(trusted, trusted.end()),
                          &bundle::PublicKey::id);
   // People sign off on the run as a whole, so a review that is missing is missing for each variant.
   const SignOffFindings sign_offs =
       judge_sign_offs(parties_of(run), open_sign_offs(run), trusted, decision);
-  const auto finish = [&](Decision& one) {
-    one.add(of_the_run);
+  for_each_part([&](Decision& one) {
     one.add(sign_offs);
     one.sign_offs = sign_offs.results;
     one.promoted = sign_offs.promoted;
     one.signer_trusted = !trusted.empty();
-  };
-  finish(decision);
-  std::ranges::for_each(decision.variants, finish);
+  });
   return decision;
 }
 
@@ -110,9 +112,13 @@ Sealed seal_with(const bundle::BundleWriter& writer, const campaign::StepKinds& 
                  Grades (*grade)(const StoredRun&)) {
   writer.remove_conclusions();
   const StoredRun run(writer.folder(), kinds);
-  Sealed sealed{decide_on_run(run, grade(run), {}, true),
+  // A run of format 1 that this build restores stays one, which its own build may resume.
+  const bool has_grades = run.bundle.format() > 1;
+  Sealed sealed{decide_on_run(run, has_grades ? grade(run) : audited_grades(run), {}, true),
                 can_be_resumed(run.plan.campaign, run.timeline)};
-  writer.write(bundle::layout::verdict, verdict_text(sealed.decision));
+  if (has_grades) {
+    writer.write(bundle::layout::verdict, verdict_text(sealed.decision));
+  }
   writer.write(bundle::layout::decision, to_json_text(sealed.decision));
   writer.seal(run.timeline.end && run.timeline.end->signal == 0 && !sealed.can_be_resumed);
   return sealed;

@@ -9,6 +9,7 @@
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/staging.hpp"
 #include "qualify/bundle/writer.hpp"
+#include "qualify/decide/sign_offs.hpp"
 #include "scan.hpp"
 #include "withholding.hpp"
 
@@ -106,7 +107,7 @@ Publication publish(const decide::StoredRun& run, const decide::Options& options
   require_sound_request(run, request);
   const std::set<std::string> withheld = files_to_withhold(run, request);
   // What is about to be withheld must verify too.
-  decide::decide(run, options);
+  const decide::Decision original = decide::decide(run, options);
   require_nothing_private(run.bundle, withheld, request.allowed);
 
   const bundle::Staging staging(request.out);
@@ -115,6 +116,12 @@ Publication publish(const decide::StoredRun& run, const decide::Options& options
   const std::size_t count = write_copy(run.bundle, withheld, top / archived_bundle);
   const decide::StoredRun copy(top / archived_bundle, run.plan.kinds);
   Publication done{count, withheld.size(), decide::decide(copy, options)};
+  if (decide::evidence_verdict(done.decision) == "promote" &&
+      decide::evidence_verdict(original) != "promote") {
+    throw InputError(
+        "nothing was published: this build refuses the run, and its sealed grades alone would "
+        "promote it. `qualify gate` names the steps whose grades differ; do not withhold those");
+  }
   if (stem) {
     add_reader_files(top, copy, done.decision);
     write_archive(top, staging / request.out.filename());

@@ -85,12 +85,12 @@ void require_unfinished(const decide::StoredRun& run) {
 }
 
 void require_same_plan(const decide::StoredRun& run, const campaign::LoadedCampaign& loaded) {
-  if (run.plan.campaign_digest != loaded.digest()) {
-    refuse_to_resume(run.bundle.folder(), "the campaign, or a file of cases, has changed since");
-  }
   if (run.plan.run.harness != host::own_executable({digest_cache_file()})) {
     refuse_to_resume(run.bundle.folder(),
                      "another build of qualify began it, of version " + run.bundle.version());
+  }
+  if (run.plan.campaign_digest != loaded.digest()) {
+    refuse_to_resume(run.bundle.folder(), "the campaign, or a file of cases, has changed since");
   }
 }
 

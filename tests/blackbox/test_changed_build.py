@@ -9,6 +9,8 @@ import subprocess
 import tomllib
 
 import pytest
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from forgery import reseal, write_files
 from harness import BINARY, ROOT, Bench, child
 from reruns import codes, plan_of, run_with
 from test_kept import changes
@@ -99,6 +101,8 @@ class TestFormat2:
         assert result.message("stored_decision_differs")
         assert later.show(run.bundle, "--failed") == []
         assert later.qualify("approve", run.bundle).code == 1
+        hidden = later.qualify("publish", run.bundle, "--withhold-text", "--out", "public")
+        assert (hidden.code, (bench.folder / "public").exists()) == (2, False)
 
     def test_a_looser_grader_does_not_undo_a_refusal_or_its_place_in_the_store(self, bench):
         campaign = flaky_replay(bench)
@@ -112,6 +116,13 @@ class TestFormat2:
         (bench.folder / "runs/.index.jsonl").unlink()
         rerun = run_with(later, campaign, "")
         assert (rerun.decision["steps"][0]["attempts"], codes(rerun)) == (12, ["earlier_failure"])
+
+    def test_spelling_out_a_default_that_has_moved_clears_no_failure(self, bench):
+        campaign = flaky_replay(bench)
+        later = changed(bench)
+        assert codes(run_with(later, campaign, "near-miss")) == ["gate_failed"]
+        spelt = campaign | {"step": [REPLAY | {"repeats": 2}]}
+        assert codes(run_with(later, spelt, "")) == ["earlier_failure"]
 
     def test_a_digest_has_one_meaning_and_the_file_is_still_recognised(self, bench):
         campaign = flaky_replay(bench)
@@ -197,6 +208,14 @@ class TestFormat1:
         history = kept.qualify("history", "runs", "--campaign", "replay", "--format", "json")
         runs = history.decision["campaigns"][0]["runs"]
         assert sorted(one["judged"][0]["outcome"] for one in runs) == ["failed", "passed"]
+
+    def test_a_review_is_still_needed_where_its_key_is_no_longer_known(self, kept):
+        files = read_files(kept.folder / "runs/every-kind")
+        files = {name: data for name, data in files.items() if not name.startswith("att")}
+        files["plan.json"] = files["plan.json"].replace(b'"review"', b'"old_review"')
+        reseal(files, load_pem_private_key((kept.folder / OPERATOR[:-4]).read_bytes(), None))
+        result = Bench(kept.folder).gate(write_files(kept.folder / "renamed", files))
+        assert codes(result) == ["review_missing"]
 
     def test_the_second_verifier_takes_them(self, kept):
         for name in ("published", "withheld", "imported", "runs/resumed"):

@@ -143,6 +143,18 @@ def test_a_kernel_is_the_same_candidate_until_it_is_rebuilt(bench):
     assert codes(bench.run(campaign)) == ["gate_failed"]
     flag.unlink()
     assert codes(bench.run(campaign)) == ["earlier_failure"]
+
+    # Nobody signs a ledger, so anyone can withhold the observations that name the patch.
+    assert bench.qualify("publish", "bundle1", "--out", "runs/copy").code == 0
+    ledger = json.loads((bench.folder / "runs/copy/ledger.json").read_text())
+    gone = [one for one in ledger["manifest"] if one["name"].startswith("observations/")]
+    ledger["manifest"] = [one for one in ledger["manifest"] if one not in gone]
+    ledger["withheld"] = sorted(ledger["withheld"] + gone, key=lambda one: one["name"])
+    bench.write("runs/copy/ledger.json", json.dumps(ledger, indent=2, sort_keys=True) + "\n")
+    shutil.rmtree(bench.folder / "runs/copy/observations")
+    index_of(bench).unlink()
+    assert bench.run(campaign).reasons == [("earlier_failure", "unattributed")]
+
     numpy_kernel(bench)
     assert bench.run(campaign).code == 0
 

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -119,8 +120,37 @@ def test_resigned_grades_of_a_better_run_are_seen_through(bench, runs, parts):
     files |= {name: data for name, data in runs.good.items() if name.startswith(parts)}
     reseal(files, runs.key)
     result = judge(bench, runs, files)
-    assert (result.code, codes(result)) == (1, ["gate_failed"])
+    assert (result.code, codes(result)) == (1, ["gate_failed", "grades_differ"])
+    assert bench.qualify("publish", "copy", "--withhold-text", "--out", "public").code in (0, 2)
+    assert bench.gate("public").code != 0
     assert "10 of 10 attempts passed when sealed, and 9 of 10" in result.message("grades_differ")
+
+
+@pytest.mark.parametrize(
+    ("name", "edit", "code"),
+    [
+        ("grades/ours/candidate/000001.jsonl", (b'"amounts":[', b'"amounts":[1'), "grades_differ"),
+        (
+            "decision.json",
+            (b'"ours.pass_k": 1.0', b'"ours.pass_k": 2.0'),
+            "stored_decision_differs",
+        ),
+    ],
+)
+def test_an_edited_figure_is_refused_though_it_changes_no_verdict(bench, runs, name, edit, code):
+    files = {file: data for file, data in runs.good.items() if not file.startswith("att")}
+    files[name] = files[name].replace(*edit)
+    reseal(files, runs.key)
+    assert codes(judge(bench, runs, files)) == [code]
+
+
+def test_signed_grades_with_a_figure_and_no_samples_are_refused(bench, runs):
+    name = "grades/ours/candidate/000001.jsonl"
+    files = runs.failed | {
+        name: re.sub(rb'"(amounts|cases)":\[.*?\]', rb'"\1":[]', runs.failed[name])
+    }
+    reseal(files, runs.key)
+    assert bench.qualify("report", write_files(bench.folder / "copy", files)).code == 3
 
 
 @pytest.mark.parametrize("name", ["decision.json", "grades/verdict.json"])

@@ -32,6 +32,7 @@ class Bundle {
   const std::string& plan_sha256() const { return plan_.sha256; }
   // The version of qualify that began the run.
   const std::string& version() const { return version_; }
+  int format() const { return format_; }
 
   // The digest of the seal that covers the bundle as it stands. A run that was killed has none.
   const std::optional<std::string>& seal_sha256() const { return seal_sha256_; }
@@ -73,6 +74,7 @@ class Bundle {
   std::optional<PublicKey> signer_;
   FileReference plan_;
   std::string version_;
+  int format_ = 0;
   Subjects sealed_;
   std::optional<std::string> seal_sha256_;
   std::string seal_name_;

@@ -35,7 +35,8 @@ struct CandidateResult {
   std::vector<std::string> server;
   std::vector<std::string> kernels;  // digests of the patches
   std::vector<std::string> reasons;  // as "CODE" or "CODE in STEP"
-  std::string terms;  // of a variant, as they would be in a campaign of its own; else empty
+  std::string terms;       // of a variant, as they would be in a campaign of its own; else empty
+  std::string full_terms;  // the same with the defaults, of any candidate; empty in format 1
 };
 
 // Of an earlier run's bundle, when the plan was made.

@@ -24,6 +24,7 @@ struct RunFacts {
   std::string terms;
   std::optional<EarlierRuns> earlier;  // absent where no store was consulted
   std::map<std::string, std::string> variant_terms;
+  std::map<std::string, std::string> full_terms;  // with the defaults, by variant or ""
 };
 
 struct Plan {

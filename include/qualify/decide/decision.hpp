@@ -34,6 +34,7 @@ inline constexpr const char* earlier_failure = "earlier_failure";
 inline constexpr const char* review_missing = "review_missing";
 inline constexpr const char* evidence_withheld = "evidence_withheld";
 inline constexpr const char* stored_decision_differs = "stored_decision_differs";
+inline constexpr const char* grades_differ = "grades_differ";
 }  // namespace reason
 
 struct Finding {

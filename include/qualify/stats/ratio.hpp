@@ -23,8 +23,6 @@ Bounds percentile_ratio(std::span<const double> candidate, std::span<const doubl
 struct Share {
   double amount = 0;
   double weight = 1;
-
-  bool operator==(const Share&) const = default;
 };
 
 inline constexpr std::size_t fewest_for_quotient = 20;

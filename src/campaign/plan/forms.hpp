@@ -14,10 +14,13 @@ Json public_form(const Json& data, const std::string& salt, const StepKinds& kin
 // it, so one file has one such form in every build. Its digest is that format's campaign digest.
 Json lasting_form(Json written);
 
+// As written, they are the same in every build. With the defaults, they are the same whether or not
+// the file spells one out.
+enum class Terms { as_written, with_defaults };
+
 // A digest of what a campaign asks of its candidate. It stays the same when the candidate moves to
-// another port or path, when only the policy changes, and from build to build.
-// With a `variant`, the other variants are left out.
-std::string terms_digest(const LoadedCampaign& loaded, const std::string& variant = "");
+// another port or path, or when only the policy changes. With a `variant`, the others are left out.
+std::string terms_digest(const LoadedCampaign& loaded, Terms of, const std::string& variant = "");
 
 // Gives a plan that has its kinds and inputs the campaign that was stored.
 void read_campaign(Plan& plan, Json stored);

@@ -11,7 +11,20 @@
 namespace qualify::campaign {
 
 QUALIFY_JSON_FIELDS(RerunRule, passes, of_last)
-QUALIFY_JSON_FIELDS(CandidateResult, variant, outcome, server, kernels, reasons, terms)
+
+// A line of a store's index keeps its stamp only if it is spelt as it was.
+void to_json(Json& out, const CandidateResult& value) {
+  QUALIFY_JSON_WRITE(variant, outcome, server, kernels, reasons, terms)
+  if (!value.full_terms.empty()) {
+    out["full_terms"] = value.full_terms;
+  }
+}
+
+void from_json(const Json& in, CandidateResult& value) {
+  const auto& fields = in.get_ref<const Json::object_t&>();
+  QUALIFY_JSON_READ(variant, outcome, server, kernels, reasons, terms, full_terms)
+}
+
 QUALIFY_JSON_FIELDS(EarlierRun, nonce, created, seal, bundle, verdict, smoke, terms, reruns, judged)
 QUALIFY_JSON_FIELDS(EarlierRuns, store_found, runs, left_out)
 

@@ -2,6 +2,7 @@
 
 #include "forms.hpp"
 #include "load/consistency.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/json_fields.hpp"
 #include "qualify/bundle/layout.hpp"
@@ -99,8 +100,10 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
     inputs.push_back(digest);
   }
   Json variant_terms = Json::object();
+  Json full_terms = {{"", terms_digest(loaded, Terms::with_defaults)}};
   for (const std::string& variant : loaded.campaign.variants()) {
-    variant_terms[variant] = terms_digest(loaded, variant);
+    variant_terms[variant] = terms_digest(loaded, Terms::as_written, variant);
+    full_terms[variant] = terms_digest(loaded, Terms::with_defaults, variant);
   }
   return {{"campaign", public_form(with_profiles_named(loaded), salt, kinds)},
           {"campaign_digest", loaded.digest()},
@@ -110,7 +113,8 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
           {"inputs", inputs},
           {"nonce", run.nonce},
           {"smoke", run.smoke},
-          {"terms", terms_digest(loaded)},
+          {"terms", terms_digest(loaded, Terms::as_written)},
+          {"full_terms", full_terms},
           {"variant_terms", variant_terms},
           {"earlier_runs", run.earlier}};
 }
@@ -118,7 +122,7 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
 Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
   Plan plan{.kinds = kinds};
   bundle.use_plan([&](const Json& stored) {
-    // Format 1 has no written digest, and its imports have none of the last three.
+    // Format 1 has no written digest or full terms, and its imports no terms or earlier runs.
     plan.campaign_digest = stored.at("campaign_digest");
     plan.written_digest = stored.value("written_digest", "");
     plan.run = {stored.at("nonce"),
@@ -127,22 +131,28 @@ Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
                 stored.at("smoke"),
                 stored.value("terms", plan.campaign_digest),
                 stored.value("earlier_runs", Json()).get<std::optional<EarlierRuns>>(),
-                stored.value("variant_terms", Json::object())};
+                stored.value("variant_terms", Json::object()),
+                stored.value("full_terms", Json::object())};
     for (const std::string digest : stored.at("inputs")) {
       if (!bundle.withheld(bundle::layout::input(digest))) {
         plan.inputs[digest] = bundle.read({bundle::layout::input(digest), digest});
       }
     }
-    // A later version's key may be a rule that this one would not know to keep.
-    if (bundle::is_later_version(bundle.version())) {
-      const std::string problem = first_complaint([&](Complaints& complaints) {
-        Conformer(kinds, complaints).conform(campaign_shape(kinds), stored.at("campaign"), "");
-      });
-      if (!problem.empty()) {
-        bundle::needs_version(bundle.version(), problem);
-      }
-    }
     read_campaign(plan, stored.at("campaign"));
+    const std::string problem = first_complaint([&](Complaints& complaints) {
+      Conformer(kinds, complaints).conform(campaign_shape(kinds), plan.data.json(), "");
+      complaints.raise();
+      check_steps_and_gates(plan.campaign, plan.inputs, complaints);
+    });
+    // A later version's key may be a rule that this one would not know to keep.
+    if (!problem.empty() && bundle::is_later_version(bundle.version())) {
+      bundle::needs_version(bundle.version(), problem);
+    }
+    // A reader may know fewer kinds than its build does: the store has no use for `imported`.
+    if (!problem.empty() && plan.run.harness.sha256 == bundle::own_build() &&
+        !has(plan.campaign.steps, "", [](const Step& step) { return step.kind->name; })) {
+      throw VerifyError(problem);
+    }
   });
   return plan;
 }

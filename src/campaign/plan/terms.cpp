@@ -61,9 +61,9 @@ constexpr std::array keys_that_ask = {
 constexpr std::array keys_that_name = {"command", "start",    "env",   "files",       "container",
                                        "model",   "thinking", "top_p", "temperature", "body"};
 
-Json terms_of(const LoadedCampaign& loaded, const Profile& profile) {
+Json terms_of(const LoadedCampaign& loaded, const Value& keys, const Profile& profile) {
   Json table = format_1_defaults()["profile"];
-  table.update(profile_table(loaded.written, profile).json());
+  table.update(profile_table(keys, profile).json());
   if (profile.role == Role::incumbent) {
     table.erase("exclusive");
   }
@@ -123,11 +123,12 @@ Json lasting_form(Json written) {
   return written;
 }
 
-std::string terms_digest(const LoadedCampaign& loaded, const std::string& variant) {
-  const Json lasting = lasting_form(loaded.written.json());
+std::string terms_digest(const LoadedCampaign& loaded, Terms of, const std::string& variant) {
+  const Value& keys = of == Terms::as_written ? loaded.written : loaded.data;
+  const Json campaign = of == Terms::as_written ? lasting_form(keys.json()) : keys.json();
   Json terms = Json::object();
   for (const char* key : {"seed", "step", "gate", "require"}) {
-    terms[key] = lasting.value(key, Json());
+    terms[key] = campaign.value(key, Json());
   }
   // Splitting a run into shards asks nothing else of it.
   for (Json& step : terms["step"]) {
@@ -137,9 +138,9 @@ std::string terms_digest(const LoadedCampaign& loaded, const std::string& varian
   std::set<Json> candidates;
   for (const Profile& profile : loaded.campaign.profiles) {
     if (profile.role != Role::candidate) {
-      terms["others"][profile.name] = terms_of(loaded, profile);
+      terms["others"][profile.name] = terms_of(loaded, keys, profile);
     } else if (variant.empty() || profile.name == variant) {
-      candidates.insert(terms_of(loaded, profile));
+      candidates.insert(terms_of(loaded, keys, profile));
     }
   }
   terms["candidates"] = candidates;

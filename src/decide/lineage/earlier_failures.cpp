@@ -111,7 +111,9 @@ class LineageJudge {
     const std::string& terms = found.judged.terms.empty() ? run.facts.terms : found.judged.terms;
     for (const EarlierRun& earlier : boost::adaptors::reverse(earlier_)) {
       const CandidateResult* judged = finding_on(earlier, now);
-      if (judged != nullptr && earlier.terms_of(*judged) == terms) {
+      if (judged != nullptr &&
+          (earlier.terms_of(*judged) == terms ||
+           (!judged->full_terms.empty() && judged->full_terms == found.judged.full_terms))) {
         precedents_.push_back({&earlier, judged});
       } else if (judged != nullptr && judged->outcome == judged_as::failed) {
         on_other_terms_.push_back({&earlier, judged});
@@ -200,6 +202,9 @@ LineageFindings judge_lineage(const Evidence& run, const Findings& so_far) {
   if (const auto own = run.facts.variant_terms.find(run.variant);
       own != run.facts.variant_terms.end()) {
     found.judged.terms = own->second;
+  }
+  if (run.facts.full_terms.contains(run.variant)) {
+    found.judged.full_terms = run.facts.full_terms.at(run.variant);
   }
   if (run.facts.earlier) {
     LineageJudge(run, found).judge();

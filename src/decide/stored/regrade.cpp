@@ -1,4 +1,6 @@
 // Grades stored observations by feeding them to the machine that asked for them.
+#include <cmath>
+
 #include "qualify/base/errors.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/steps/kind.hpp"
@@ -98,12 +100,22 @@ void pair_with_incumbent(const StoredRun& run, const campaign::Step& step,
 
 bool are_alike(const std::map<std::string, steps::Measure>& sealed,
                const std::map<std::string, steps::Measure>& today) {
+  const auto same = [](std::optional<double> then, std::optional<double> now) {
+    // JSON has no infinity, so one is read back as no number.
+    return then == now || (!std::isfinite(then.value_or(NAN)) && !std::isfinite(now.value_or(NAN)));
+  };
+  const auto same_sample = [&](const auto& then, const auto& now) {
+    return then.first == now.first && same(then.second.amount, now.second.amount) &&
+           same(then.second.weight, now.second.weight);
+  };
   return std::ranges::all_of(sealed, [&](const auto& entry) {
     const auto& [name, then] = entry;
     const auto now = today.find(name);
-    return now != today.end() && now->second.value == then.value &&
+    return now != today.end() && same(then.value, now->second.value) &&
            now->second.doubt.empty() == then.doubt.empty() &&
-           (!then.samples || (now->second.samples && *now->second.samples == *then.samples));
+           (!then.samples ||
+            (now->second.samples &&
+             std::ranges::equal(*then.samples, *now->second.samples, same_sample)));
   });
 }
 
@@ -230,8 +242,11 @@ class Grader {
     Findings differences;
     for (const auto& [profile, outcome] : outcomes) {
       if (const std::string how = difference_from_sealed(step, profile, outcome); !how.empty()) {
-        differences.note("grades_differ", step.id,
-                         fmt::format("on {}, {}; today's grades count", profile, how));
+        // One build grades the same observations alike, so its own grades can only have been
+        // edited.
+        (run_.is_of_this_build() ? differences.reasons : differences.notes)
+            .push_back({reason::grades_differ, step.id, Attribution::unattributed,
+                        fmt::format("on {}, {}; today's grades count", profile, how)});
       }
     }
     grades_.differences.add(differences);

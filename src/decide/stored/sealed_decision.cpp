@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
+#include "qualify/base/json_fields.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "stored.hpp"
 
@@ -102,7 +103,7 @@ void stand_on_sealed_decision(const StoredRun& run, const std::set<std::string>&
   }
 }
 
-void uphold_sealed_decision(const StoredRun& run, Decision& decision) {
+void uphold_sealed_decision(const StoredRun& run, bool pooled, Decision& decision) {
   std::vector<Decision> all;
   if (run.sealed_decision) {
     all.push_back(*run.sealed_decision);
@@ -114,25 +115,38 @@ void uphold_sealed_decision(const StoredRun& run, Decision& decision) {
     decision.block(reason::evidence_withheld, "", Attribution::harness,
                    "promote needs the sealed decision too, which this copy lacks");
   }
-  const std::string today = evidence_verdict(decision);
+  const std::string today = decision.promote() ? "promote" : "do_not_promote";
   for (const Decision& whole : all) {
     const Decision* part = on_variant(whole, decision.variant);
-    const Decision& sealed = part == nullptr ? whole : *part;
-    if (evidence_verdict(sealed) == today) {
-      continue;
-    }
-    decision.note(
-        reason::stored_decision_differs, "",
-        fmt::format(
-            "the sealed decision is {}, and the evidence gives {} today; promote needs both",
-            evidence_verdict(sealed), today));
-    if (decision.promote()) {
-      // It was sealed before anyone could review the run.
-      std::ranges::copy_if(sealed.reasons, std::back_inserter(decision.reasons),
-                           [](const Finding& one) { return one.code != reason::review_missing; });
+    Decision sealed = part == nullptr ? whole : *part;
+    // It was sealed before anyone could review the run, and a shard's is about its own share.
+    std::erase_if(sealed.reasons, [&](const Finding& one) {
+      return pooled
+                 ? one.code != reason::gate_failed
+                 : one.code == reason::review_missing && run.plan.campaign.sign_offs.reviewers > 0;
+    });
+    if (sealed.judged.outcome == campaign::judged_as::failed) {
       decision.judged = sealed.judged;
     }
-    return;
+    if (decision.promote()) {
+      decision.reasons = sealed.reasons;
+    }
+    if (sealed.verdict() != today && !(pooled && sealed.promote()) &&
+        !has(decision.notes, reason::stored_decision_differs, &Finding::code)) {
+      decision.note(
+          reason::stored_decision_differs, "",
+          fmt::format(
+              "the sealed decision is {}, and the evidence gives {} today; promote needs both",
+              sealed.verdict(), today));
+    }
+  }
+  const Decision* whole =
+      run.sealed_decision ? on_variant(*run.sealed_decision, decision.variant) : nullptr;
+  if (!pooled && decision.promote() && whole != nullptr &&
+      json_line(whole->metrics) != json_line(decision.metrics) && run.is_of_this_build()) {
+    decision.block(
+        reason::stored_decision_differs, "", Attribution::unattributed,
+        "this build made the run, and decision.json has other figures than its evidence");
   }
 }
 

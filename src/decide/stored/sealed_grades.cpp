@@ -78,8 +78,9 @@ NamedMeasures measures_in(const Json& all, const SampleSets& sets) {
     if (fields.value("samples", sets.size()) < sets.size()) {
       measure.samples = sets[fields.at("samples")];
     }
-    if (measure.percent < 0 || measure.percent > 99 || (measure.percent > 0 && !measure.samples)) {
-      throw JsonError(name + " is no percentile of stored samples");
+    if (measure.percent < 0 || measure.percent > 99 ||
+        (measure.samples ? measure.value && measure.samples->empty() : measure.percent > 0)) {
+      throw JsonError(name + " does not follow from stored samples");
     }
   }
   return measures;

@@ -35,8 +35,9 @@ Grades write_grades(const StoredRun& run);
 void stand_on_sealed_decision(const StoredRun& run, const std::set<std::string>& ungraded,
                               Decision& decision);
 
-// `promote` needs the sealed decision too, so where only that refuses, its reasons stand.
-void uphold_sealed_decision(const StoredRun& run, Decision& decision);
+// `promote` needs the sealed decision too, so where only that refuses, its reasons stand. So
+// does a failure that it found, for later runs.
+void uphold_sealed_decision(const StoredRun& run, bool pooled, Decision& decision);
 
 // As Evidence::patches. A patch that never ran to its end is known by its files alone.
 std::map<std::string, std::vector<std::string>> patches_of(const StoredRun& run);

@@ -103,6 +103,13 @@ class StoreReader {
       }
       RunRecord fresh = decide::record_of(run, decision);
       fresh.folder = record.folder;
+      // Whoever can write here could seal other grades, and nothing above audits them.
+      if (has(record.run.judged, campaign::judged_as::failed,
+              &campaign::CandidateResult::outcome) &&
+          !has(fresh.run.judged, campaign::judged_as::failed,
+               &campaign::CandidateResult::outcome)) {
+        throw VerifyError("it no longer shows the failure that it did");
+      }
       record = std::move(fresh);
       // One with no seal may still be going, and will then write its own line.
       if (run.bundle.seal_sha256()) {
