@@ -37,10 +37,10 @@ class StrictBuilder {
   bool end_array() { return close(); }
 
   bool key(std::string& name) {
-    const auto [entry, added] =
-        open_.back()->template get_ref<typename Tree::object_t&>().emplace(name, nullptr);
+    const auto [entry, added] = open_.back()->template get_ref<typename Tree::object_t&>().emplace(
+        std::move(name), nullptr);
     if (!added) {
-      throw JsonError(fmt::format("the key {} appears twice", Tree(name).dump()));
+      throw JsonError(fmt::format("the key {} appears twice", Tree(entry->first).dump()));
     }
     slot_ = &entry->second;
     return true;
@@ -88,6 +88,9 @@ bool is_unicode(std::string_view text) {
     }
     text.remove_prefix(sizeof word);
   }
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
+    return true;
+  }
   rapidjson::MemoryStream rest(text.data(), text.size());
   for (unsigned code_point = 0; rest.Tell() < text.size();) {
     if (!rapidjson::UTF8<>::Decode(rest, &code_point)) {
@@ -128,7 +131,7 @@ class QuickReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Quick
     if (std::uint64_t count = 0; spells(count)) {
       return builder_.number_unsigned(count);
     }
-    if (std::int64_t negative = 0; spells(negative)) {
+    if (std::int64_t negative = 0; text[0] == '-' && spells(negative)) {
       return builder_.number_integer(negative);
     }
     double real = 0;

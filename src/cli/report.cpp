@@ -32,7 +32,7 @@ std::string page_of(const fs::path& folder, const decide::Options& options) {
     return report::comparison_page(compare::check_signed_comparison(folder, {}, options.trusted));
   }
   const decide::StoredRun run(folder, steps::bundle_kinds());
-  return report::run_page(run, decide::decide(run, decide::sealed_grades(run), options));
+  return report::run_page(run, options);
 }
 
 }  // namespace

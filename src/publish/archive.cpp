@@ -114,12 +114,12 @@ std::string checksums(const fs::path& folder) {
 }  // namespace
 
 void add_reader_files(const fs::path& folder, const decide::StoredRun& copy,
-                      const decide::Decision& decision) {
+                      const decide::Decision& decision, const decide::Options& options) {
   const char* withheld = decision.not_regraded.empty()
                              ? ""
                              : " Some steps cannot be graded again from this copy: `gate` "
                                "lists\nthem as not regraded.";
-  write_file(folder / "report.html", report::run_page(copy, decision));
+  write_file(folder / "report.html", report::run_page(copy, options));
   write_file(
       folder / "VERIFY.md",
       fmt::format(instructions, fmt::arg("version", visible(copy.bundle.version(), 20)),

@@ -19,6 +19,6 @@ inline constexpr const char* archived_bundle = "bundle";
 
 // Writes what an archive holds beside the copy: its report, how to verify it, and every checksum.
 void add_reader_files(const fs::path& folder, const decide::StoredRun& copy,
-                      const decide::Decision& decision);
+                      const decide::Decision& decision, const decide::Options& options);
 
 }  // namespace qualify::publish

@@ -123,7 +123,7 @@ Publication publish(const decide::StoredRun& run, const decide::Options& options
         "promote it. `qualify gate` names the steps whose grades differ; do not withhold those");
   }
   if (stem) {
-    add_reader_files(top, copy, done.decision);
+    add_reader_files(top, copy, done.decision, options);
     write_archive(top, staging / request.out.filename());
   }
   staging.deliver(stem ? staging / request.out.filename() : top / archived_bundle);

@@ -21,8 +21,11 @@ struct Grades {
 // sealed grades count. Throws VerifyError instead if this very build made the bundle.
 Grades audited_grades(const StoredRun& run);
 
+using SinkFor =
+    std::function<steps::AttemptSink(const std::string& step, const std::string& profile)>;
+
 // The same, but only a step that has no sealed grades is replayed.
-Grades sealed_grades(const StoredRun& run);
+Grades sealed_grades(const StoredRun& run, const SinkFor& sink_for = {});
 
 // One step on one profile, by the same choice. `sink` sees each attempt, or none if there are no
 // grades to be had.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "qualify/campaign/load.hpp"
+#include "qualify/decide/decide.hpp"
 #include "qualify/decide/decision.hpp"
 #include "qualify/decide/forecast.hpp"
 #include "qualify/decide/stored_run.hpp"
@@ -15,7 +16,7 @@ std::string decision_markdown(const decide::Decision& decision);
 std::string decision_junit(const decide::Decision& decision);
 
 // One HTML page that needs nothing else. Its size does not grow with the number of attempts.
-std::string run_page(const decide::StoredRun& run, const decide::Decision& decision);
+std::string run_page(const decide::StoredRun& run, const decide::Options& options);
 
 // What `qualify check` prints.
 

@@ -153,7 +153,8 @@ class Grader {
  public:
   enum class Purpose { read, audit, write };
 
-  Grader(const StoredRun& run, Purpose purpose) : run_(run), purpose_(purpose) {}
+  Grader(const StoredRun& run, Purpose purpose, SinkFor sink_for = {})
+      : run_(run), purpose_(purpose), sink_for_(std::move(sink_for)) {}
 
   Grades grade() && {
     for (const campaign::Step* step : run_.plan.campaign.all_steps()) {
@@ -212,7 +213,8 @@ class Grader {
     OutcomeByProfile outcomes;
     for (const bundle::Receipt* receipt : receipts) {
       std::optional<steps::Outcome> outcome =
-          read_sealed_grades(run_.bundle, receipt->step, receipt->profile);
+          read_sealed_grades(run_.bundle, receipt->step, receipt->profile,
+                             sink_for_ ? sink_for_(receipt->step, receipt->profile) : nullptr);
       if (!outcome) {
         return std::nullopt;
       }
@@ -251,6 +253,12 @@ class Grader {
     }
     grades_.differences.add(differences);
     audit_inputs(step);
+    // Only now, since a sink must not see half of a replay.
+    for (const bundle::Receipt* receipt : receipts) {
+      if (sink_for_) {
+        replay(run_, step, *receipt, sink_for_(step.id, receipt->profile));
+      }
+    }
     return outcomes;
   }
 
@@ -284,6 +292,7 @@ class Grader {
 
   const StoredRun& run_;
   Purpose purpose_;
+  SinkFor sink_for_;
   Grades grades_;
   std::set<const steps::Kind*> audited_kinds_;
   std::map<std::string, std::string> input_problems_;  // by step
@@ -295,8 +304,8 @@ Grades audited_grades(const StoredRun& run) {
   return Grader(run, Grader::Purpose::audit).grade();
 }
 
-Grades sealed_grades(const StoredRun& run) {
-  return Grader(run, Grader::Purpose::read).grade();
+Grades sealed_grades(const StoredRun& run, const SinkFor& sink_for) {
+  return Grader(run, Grader::Purpose::read, sink_for).grade();
 }
 
 Grades write_grades(const StoredRun& run) {

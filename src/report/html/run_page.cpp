@@ -2,7 +2,6 @@
 #include "context_grid.hpp"
 #include "failure_list.hpp"
 #include "qualify/base/basics.hpp"
-#include "qualify/decide/grades.hpp"
 #include "qualify/report/decision.hpp"
 #include "qualify/report/summary.hpp"
 #include "run_parts.hpp"
@@ -21,28 +20,32 @@ struct StepViews {
   FailureList failures;
 };
 
-StepViews view_steps(const decide::StoredRun& run) {
+// Fills in the views as it reads the grades.
+decide::Grades view_steps(const decide::StoredRun& run, StepViews& views) {
   const campaign::Campaign& campaign = run.plan.campaign;
-  StepViews views;
+  std::map<decide::StepAndProfile, ContextGrid> grids;
+  decide::Grades grades =
+      sealed_grades(run, [&](const std::string& step, const std::string& profile) {
+        return [&, step, profile, &grid = grids[{step, profile}]](const steps::Attempt& attempt) {
+          grid.add(attempt);
+          views.failures.add(step, profile, attempt);
+        };
+      });
   for (const campaign::Step* step : campaign.all_steps()) {
     OutcomesByProfile outcomes;
-    Html grids;
+    Html drawn;
     for (const std::string& profile : step->profiles) {
-      ContextGrid grid;
-      auto outcome = decide::read_attempts(run, *step, profile, [&](const steps::Attempt& attempt) {
-        grid.add(attempt);
-        views.failures.add(step->id, profile, attempt);
-      });
-      if (outcome) {
-        outcomes[profile] = std::move(*outcome);
+      if (const auto found = grades.outcomes.find({step->id, profile});
+          found != grades.outcomes.end()) {
+        outcomes[profile] = found->second;
       }
-      grids += grid.figure(profile);
+      drawn += grids[{step->id, profile}].figure(profile);
     }
     views.distributions += subsection(step->id, distribution_charts(campaign, outcomes));
     views.sweeps += subsection(step->id, sweep_charts(campaign, outcomes));
-    views.grids += subsection(step->id, figures(grids));
+    views.grids += subsection(step->id, figures(drawn));
   }
-  return views;
+  return grades;
 }
 
 Html finding_list(const std::vector<decide::Finding>& findings, Tone tone) {
@@ -103,7 +106,8 @@ Html provenance(const decide::StoredRun& run, const Decision& decision) {
                          {"Seal", run.bundle.seal_sha256().value_or("none")},
                          {"Signer", decision.signer}}) +
          Html{
-             "<p class=\"aside\">This page is not signed. To check it, run <code>qualify gate "
+             "<p class=\"aside\">This page is not signed, and takes the grades as sealed. To check "
+             "it, run <code>qualify gate "
              "BUNDLE --trust KEY.pub</code> on the bundle with this seal.</p>\n"};
 }
 
@@ -123,9 +127,10 @@ std::size_t look_of(const campaign::Campaign& campaign, const std::string& profi
 
 namespace qualify::report {
 
-std::string run_page(const decide::StoredRun& run, const decide::Decision& decision) {
+std::string run_page(const decide::StoredRun& run, const decide::Options& options) {
   using namespace html;
-  const StepViews views = view_steps(run);
+  StepViews views;
+  const Decision decision = decide::decide(run, view_steps(run, views), options);
   Lines lines = circumstances(decision);
   const Html comparisons = labelled_lines(take_lines(lines, {"Comparison", "Owner"}));
   const Html startups = labelled_lines(take_lines(lines, {"Start-up"}));
