@@ -10,16 +10,14 @@
 #include <utility>
 
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify {
-namespace {
 
-[[noreturn]] void fail_to(std::string_view action, const fs::path& path, int cause = errno) {
+void fail_to(std::string_view action, const fs::path& path, int cause) {
   throw std::system_error(cause, std::generic_category(),
                           fmt::format("cannot {} {}", action, path.string()));
 }
-
-}  // namespace
 
 File::File(fs::path path, int flags, mode_t mode)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
@@ -126,13 +124,12 @@ void for_each_whole_line(std::string_view text,
 }
 
 std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
 }
 
 std::string read_text_file(const fs::path& path, std::size_t limit) {
   std::string text(without_byte_order_mark(read_file(path, limit)));
-  if (text.find('\0') != std::string::npos) {
+  if (contains(text, '\0')) {
     throw InputError(path.string() + " is UTF-16, or is not text; save it as UTF-8");
   }
   boost::replace_all(text, "\r\n", "\n");

@@ -151,7 +151,7 @@ bool read_quickly(std::string text, Tree& value) {
 template <typename Tree>
 Tree parse_strictly(std::string_view text) {
   // Both libraries take a NUL byte for the end of the text, and would ignore what follows it.
-  if (text.find('\0') != std::string_view::npos) {
+  if (contains(text, '\0')) {
     throw JsonError("holds a NUL byte");
   }
   Tree value;

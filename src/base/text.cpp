@@ -10,6 +10,10 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "qualify/base/basics.hpp"
 
 namespace qualify {
 namespace {
@@ -75,6 +79,55 @@ struct StringOutput {
   std::string text;
 };
 // NOLINTEND(readability-identifier-naming)
+
+char folded(char letter) {
+  return letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t at = 1; at < row.size(); ++at) {
+      const std::size_t replace = diagonal + (folded(letter) == folded(to[at - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[at], std::min({replace, row[at] + 1, row[at - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string shell_word(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || contains("-_./:=,@+", static_cast<char>(letter));
+  };
+  const auto printable = [](unsigned char letter) { return letter >= ' ' && letter < 0x7F; };
+  if (!word.empty() && std::ranges::all_of(word, plain)) {
+    return word;
+  }
+  if (std::ranges::all_of(word, printable) && !contains(word, '\'')) {
+    return "'" + word + "'";
+  }
+  std::string quoted = "$'";
+  for (const char letter : word) {
+    if (letter == '\'' || letter == '\\') {
+      quoted += '\\';
+    }
+    quoted += printable(letter) ? std::string(1, letter)
+                                : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
+  }
+  return quoted + "'";
+}
+
+std::vector<std::string> split_at_any(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of(separators), text.size());
+    pieces.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
 
 }  // namespace
 
@@ -149,6 +202,45 @@ std::string printable(std::string_view text) {
   }
 }
 
+std::vector<std::string> printable_characters(std::string_view text) {
+  std::vector<std::string> characters;
+  for (const char byte : text) {
+    if ((byte & 0xC0) == 0x80 && !characters.empty()) {
+      characters.back() += byte;
+    } else {
+      characters.emplace_back(1, byte);
+    }
+  }
+  for (std::string& character : characters) {
+    if (character < " " || (character >= "\x7F" && character < "\xC2\xA0")) {
+      character = character == "\t" ? " " : "?";
+    }
+  }
+  return characters;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string> choices) {
+  if (choices.empty()) {
+    return "";
+  }
+  word = word.substr(0, excerpt_characters);
+  const auto distance = [&](const std::string& choice) { return edit_distance(word, choice); };
+  const std::string& nearest = *std::ranges::min_element(choices, {}, distance);
+  if (distance(nearest) <= std::max<std::size_t>(2, std::max(word.size(), nearest.size()) / 2)) {
+    return fmt::format("did you mean \"{}\"?", nearest);
+  }
+  return fmt::format("expected one of: {}", fmt::join(choices, ", "));
+}
+
+std::string in_quotes(std::string_view text) {
+  auto characters = printable_characters(text.substr(0, 4 * excerpt_characters + 1));
+  if (characters.size() > excerpt_characters) {
+    characters.resize(excerpt_characters);
+    characters.emplace_back("...");
+  }
+  return fmt::format("\"{}\"", fmt::join(characters, ""));
+}
+
 std::string duration_text(double seconds) {
   const long long whole = std::llround(seconds);
   if (whole < 60) {
@@ -158,54 +250,9 @@ std::string duration_text(double seconds) {
                       : fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-namespace {
-
-std::string shell_word(const std::string& word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("-_./:=,@+").find(static_cast<char>(letter)) != std::string::npos;
-  };
-  const auto printable = [](unsigned char letter) { return letter >= ' ' && letter < 0x7F; };
-  if (!word.empty() && std::ranges::all_of(word, plain)) {
-    return word;
-  }
-  if (std::ranges::all_of(word, printable) && word.find('\'') == std::string::npos) {
-    return "'" + word + "'";
-  }
-  std::string quoted = "$'";
-  for (const char letter : word) {
-    if (letter == '\'' || letter == '\\') {
-      quoted += '\\';
-    }
-    quoted += printable(letter) ? std::string(1, letter)
-                                : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
-  }
-  return quoted + "'";
-}
-
-}  // namespace
-
 std::string shell_line(const std::vector<std::string>& arguments) {
-  std::string line;
-  for (const std::string& argument : arguments) {
-    line += (line.empty() ? "" : " ") + shell_word(argument);
-  }
-  return line;
+  return joined(mapped(arguments, shell_word), " ");
 }
-
-namespace {
-
-std::vector<std::string> split_at_any(std::string_view text, std::string_view separators) {
-  std::vector<std::string> pieces;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of(separators), text.size());
-    pieces.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return pieces;
-}
-
-}  // namespace
 
 std::vector<std::string> split(std::string_view text, char separator) {
   return split_at_any(text, {&separator, 1});
@@ -217,15 +264,14 @@ std::vector<std::string> words_of(std::string_view text, std::string_view separa
   return words;
 }
 
-std::string trim(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return std::string(text.substr(0, text.find_last_not_of(space) + 1));
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
 }
 
 bool is_listed(std::string_view word, std::string_view list) {
-  const std::vector<std::string> entries = words_of(list);
-  return std::ranges::find(entries, word) != entries.end();
+  return has(words_of(list), word);
 }
 
 }  // namespace qualify

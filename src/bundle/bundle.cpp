@@ -20,7 +20,7 @@ constexpr std::size_t max_named_problems = 20;
 // Runs `work`, and blames the named file for any fault in the evidence that it meets.
 void blaming(const std::string& name, const std::function<void()>& work) {
   const auto blame = [&](const std::exception& error) {
-    throw VerifyError(fmt::format("{}: {}", name, error.what()));
+    throw VerifyError("{}: {}", name, error.what());
   };
   try {
     work();
@@ -37,8 +37,7 @@ void blaming(const std::string& name, const std::function<void()>& work) {
 bool is_attestation(const std::string& name) {
   return name.starts_with(layout::attestations_folder) && !is_desktop_litter(name) &&
          std::ranges::all_of(name, [](char c) {
-           return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-                  std::string_view("/._-").find(c) != std::string_view::npos;
+           return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("/._-", c);
          });
 }
 
@@ -53,7 +52,7 @@ Bundle::Bundle(fs::path folder) : folder_(std::move(folder)) {
   try {
     signer_ = PublicKey::from_pem(pem);
   } catch (const InputError& error) {
-    throw VerifyError(fmt::format("{}: {}", layout::public_key, error.what()));
+    throw VerifyError("{}: {}", layout::public_key, error.what());
   }
   check_plan();
   check_attestation_limits();
@@ -63,10 +62,10 @@ Bundle::Bundle(fs::path folder) : folder_(std::move(folder)) {
 std::string Bundle::read_unchecked(const std::string& name) const {
   // Only a name that the listing found can be opened, so none can lead out of the bundle.
   if (!names_.contains(name)) {
-    throw VerifyError(fmt::format("{}: is missing", name));
+    throw VerifyError("{}: is missing", name);
   }
   if (fs::file_size(folder_ / name) > layout::max_file_bytes) {
-    throw VerifyError(fmt::format("{}: is larger than {} bytes", name, layout::max_file_bytes));
+    throw VerifyError("{}: is larger than {} bytes", name, layout::max_file_bytes);
   }
   return read_file(folder_ / name, layout::max_file_bytes);
 }
@@ -127,12 +126,11 @@ void Bundle::check_attestation_limits() const {
       continue;
     }
     if (++count > layout::max_attestations) {
-      throw VerifyError(fmt::format("{}: holds more than {} files", layout::attestations_folder,
-                                    layout::max_attestations));
+      throw VerifyError("{}: holds more than {} files", layout::attestations_folder,
+                        layout::max_attestations);
     }
     if (fs::file_size(folder_ / name) > layout::max_attestation_bytes) {
-      throw VerifyError(
-          fmt::format("{}: is larger than {} bytes", name, layout::max_attestation_bytes));
+      throw VerifyError("{}: is larger than {} bytes", name, layout::max_attestation_bytes);
     }
   }
 }
@@ -229,7 +227,7 @@ std::vector<AttestationFile> Bundle::attestations() const {
 std::string Bundle::read(const FileReference& file) const {
   std::string bytes = read_unchecked(file.name);
   if (sha256(bytes) != file.sha256) {
-    throw VerifyError(fmt::format("{}: was changed after it was recorded", file.name));
+    throw VerifyError("{}: was changed after it was recorded", file.name);
   }
   return bytes;
 }
@@ -270,9 +268,9 @@ void Bundle::use_observations(const Receipt& receipt,
     });
   }
   if (count != receipt.observation_count) {
-    throw VerifyError(fmt::format("{}: counts {} observations, and its segments hold {}",
-                                  layout::receipt(receipt.step, receipt.profile),
-                                  receipt.observation_count, count));
+    throw VerifyError("{}: counts {} observations, and its segments hold {}",
+                      layout::receipt(receipt.step, receipt.profile), receipt.observation_count,
+                      count);
   }
 }
 

@@ -8,7 +8,9 @@
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/bundle/bundle.hpp"
+#include "qualify/bundle/keys.hpp"
 #include "qualify/bundle/layout.hpp"
+#include "qualify/bundle/staging.hpp"
 
 namespace qualify::bundle {
 namespace {
@@ -35,6 +37,13 @@ std::string way_to_a_bundle(const fs::path& path) {
                         : "name one of those inside it, such as " + inside.rbegin()->string();
 }
 
+// What is private, and whatever holds or quotes a prompt or a model's text.
+bool may_be_withheld(const std::string& name) {
+  return name.starts_with(layout::private_folder) || contains(name, layout::observations_folder) ||
+         name.starts_with(layout::inputs_folder) || name.starts_with(layout::reproducers_folder) ||
+         name.starts_with(layout::details_folder) || name == layout::decision;
+}
+
 }  // namespace
 
 bool is_bundle(const fs::path& folder) {
@@ -44,29 +53,18 @@ bool is_bundle(const fs::path& folder) {
 }
 
 void refuse_as_no_bundle(const fs::path& path) {
-  throw InputError(fmt::format("{} is not a bundle: {}", path.string(), way_to_a_bundle(path)));
+  throw InputError("{} is not a bundle: {}", path.string(), way_to_a_bundle(path));
 }
 
 void require_outside(const fs::path& bundle, const fs::path& path) {
   const fs::path folder = fs::canonical(bundle);
   const fs::path place = fs::weakly_canonical(fs::absolute(path));
   if (std::ranges::mismatch(folder, place).in1 == folder.end()) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} is inside the bundle, where it would break the seal; name a place outside it",
-        path.string()));
+        path.string());
   }
 }
-
-namespace {
-
-// What is private, and whatever holds or quotes a prompt or a model's text.
-bool may_be_withheld(const std::string& name) {
-  return name.starts_with(layout::private_folder) || contains(name, layout::observations_folder) ||
-         name.starts_with(layout::inputs_folder) || name.starts_with(layout::reproducers_folder) ||
-         name.starts_with(layout::details_folder) || name == layout::decision;
-}
-
-}  // namespace
 
 std::set<std::string> list_bundle(const fs::path& bundle) {
   std::set<std::string> names;
@@ -78,7 +76,7 @@ std::set<std::string> list_bundle(const fs::path& bundle) {
     if (type == fs::file_type::regular) {
       names.insert(name);
     } else if (type != fs::file_type::directory) {
-      throw VerifyError(fmt::format("{}: a bundle holds only plain files and folders", name));
+      throw VerifyError("{}: a bundle holds only plain files and folders", name);
     }
   }
   return names;
@@ -100,6 +98,31 @@ Subject describe_file(const fs::path& bundle, const std::string& name) {
     bytes += count;
   }
   return {hash.hex(), bytes, may_be_withheld(name)};
+}
+
+Staging::Staging(const fs::path& out) : out_(fs::weakly_canonical(fs::absolute(out))) {
+  out_ = out_.has_filename() ? out_ : out_.parent_path();
+  // An empty folder may be a mount point or a shell's own, so it is filled and not replaced.
+  folder_ = (fs::is_directory(out_) ? out_ : out_.parent_path()) /
+            fmt::format("{}{}", to_hex(bundle::random_bytes(4)), partial_suffix);
+  fs::create_directories(folder_);
+}
+
+Staging::~Staging() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+void Staging::deliver(const fs::path& made) const {
+  if (fs::is_directory(out_)) {
+    const std::vector<fs::path> entries(fs::directory_iterator(made), {});
+    for (const fs::path& entry : entries) {
+      fs::rename(entry, out_ / entry.filename());
+    }
+  } else {
+    fs::rename(made, out_);
+  }
+  sync_folder(folder_.parent_path());
 }
 
 }  // namespace qualify::bundle

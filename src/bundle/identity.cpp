@@ -1,7 +1,5 @@
 #include "qualify/bundle/identity.hpp"
 
-#include <set>
-
 #include "qualify/base/basics.hpp"
 #include "qualify/base/json_fields.hpp"
 
@@ -58,12 +56,9 @@ std::string show_setting(const SettingMap& settings, const std::string& name) {
 }
 
 void compare_settings(const SettingMap& from, const SettingMap& to, Differences& differences) {
-  std::vector<std::pair<std::string, std::string>> unshared;
-  std::ranges::set_symmetric_difference(from, to, std::back_inserter(unshared));
-  std::set<std::string> names;
-  for (const auto& [name, value] : unshared) {
-    names.insert(name);
-  }
+  SettingMap unshared;
+  std::ranges::set_symmetric_difference(from, to, std::inserter(unshared, unshared.end()));
+  std::vector<std::string> names = keys_in(unshared);
   const std::size_t withheld = std::erase_if(names, is_withheld);
   for (const std::string& name : names) {
     const std::string before = show_setting(from, name);

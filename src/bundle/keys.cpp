@@ -97,9 +97,9 @@ PrivateKey PrivateKey::load(const fs::path& path) {
   auto key =
       own_ed25519(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_passphrase, nullptr));
   if (!key) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} is not an unencrypted Ed25519 private key in PEM form; make one with `qualify keygen`",
-        path.string()));
+        path.string());
   }
   return PrivateKey(std::move(key));
 }
@@ -114,7 +114,7 @@ bool PrivateKey::save_new(const fs::path& path) const {
   const int cause = ::link(staged.c_str(), path.c_str()) == 0 ? 0 : errno;
   fs::remove(staged);
   if (cause != 0 && cause != EEXIST) {
-    throw std::system_error(cause, std::generic_category(), "cannot create " + path.string());
+    fail_to("create", path, cause);
   }
   sync_folder(fs::absolute(path).parent_path());
   return cause == 0;

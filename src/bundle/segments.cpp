@@ -23,7 +23,7 @@ std::string compress(std::string_view text) {
   const std::size_t size =
       ZSTD_compress(bytes.data(), bytes.size(), text.data(), text.size(), ZSTD_CLEVEL_DEFAULT);
   if (ZSTD_isError(size) != 0) {
-    throw std::runtime_error(fmt::format("cannot compress: {}", ZSTD_getErrorName(size)));
+    throw Error("cannot compress: {}", ZSTD_getErrorName(size));
   }
   bytes.resize(size);
   return bytes;
@@ -33,8 +33,7 @@ std::string decompress(std::string_view bytes) {
   // "Unknown" and "error" are the two largest values, so the limit refuses them too.
   const unsigned long long stated = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
   if (stated > layout::max_file_bytes) {
-    throw VerifyError(
-        fmt::format("it is not zstd data of at most {} bytes", layout::max_file_bytes));
+    throw VerifyError("it is not zstd data of at most {} bytes", layout::max_file_bytes);
   }
   std::string text(stated, '\0');
   if (ZSTD_decompress(text.data(), text.size(), bytes.data(), bytes.size()) != text.size()) {

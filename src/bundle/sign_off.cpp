@@ -50,9 +50,9 @@ SignedSignOff open_sign_off(const std::string& file, std::string_view envelope) 
   try {
     return read_sign_off(file, envelope);
   } catch (const std::runtime_error& error) {
-    throw VerifyError(fmt::format("{}: {}", file, error.what()));
+    throw VerifyError("{}: {}", file, error.what());
   } catch (const Json::exception& error) {
-    throw VerifyError(fmt::format("{}: {}", file, error.what()));
+    throw VerifyError("{}: {}", file, error.what());
   }
 }
 

@@ -71,7 +71,7 @@ Json open_statement(std::string_view envelope, std::string_view predicate_type,
   const Json statement = parse_json(verified_payload(parse_json(envelope), key));
   if (statement.at("_type") != in_toto_statement ||
       statement.at("predicateType") != predicate_type) {
-    throw VerifyError(fmt::format("it is not a statement of type {}", predicate_type));
+    throw VerifyError("it is not a statement of type {}", predicate_type);
   }
   for (const Json& entry : statement.at("subject")) {
     const Json& notes = entry.at("annotations");

@@ -24,8 +24,8 @@ bool is_later_version(const std::string& version) {
 }
 
 void needs_version(std::string_view version, std::string_view because) {
-  throw InputError(fmt::format("this bundle needs version {} of qualify, and this is {}: {}",
-                               version, product_version(), because));
+  throw InputError("this bundle needs version {} of qualify, and this is {}: {}", version,
+                   product_version(), because);
 }
 
 }  // namespace qualify::bundle

@@ -37,9 +37,9 @@ std::string write_signed_plan(const fs::path& folder, const Json& plan, const Pr
 
 void require_unused_folder(const fs::path& folder) {
   if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} is already in use, and evidence is never overwritten; name a new or empty folder",
-        folder.string()));
+        folder.string());
   }
 }
 
@@ -68,8 +68,7 @@ void BundleWriter::reserve_room() const {
   const File room(folder_ / reserve_name(), O_WRONLY | O_CREAT);
   if (const int cause = ::posix_fallocate(room.descriptor(), 0, layout::reserved_bytes);
       cause != 0) {
-    throw std::system_error(cause, std::generic_category(),
-                            "cannot reserve room in " + folder_.string());
+    fail_to("reserve room in", folder_, cause);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "qualify/base/basics.hpp"
+
 namespace qualify::campaign {
 
 const StepKind* find_kind(const StepKinds& kinds, std::string_view name) {
@@ -14,7 +16,7 @@ std::vector<MetricKind> Step::metrics() const {
 }
 
 bool Step::runs_on(std::string_view profile) const {
-  return std::ranges::find(profiles, profile) != profiles.end();
+  return has(profiles, profile);
 }
 
 const Profile* Campaign::profile(std::string_view profile_name) const {

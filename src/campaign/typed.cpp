@@ -85,9 +85,7 @@ Step typed_step(const Value& table, const StepKinds& kinds, const std::vector<Pr
   Step step{table["id"].text(), kind == nullptr ? &unknown_kind : kind, table["profiles"].texts(),
             table};
   if (step.profiles.empty() && step.kind->subject == Subject::every_profile) {
-    for (const Profile& profile : profiles) {
-      step.profiles.push_back(profile.name);
-    }
+    step.profiles = mapped(profiles, &Profile::name);
   } else if (step.profiles.empty()) {
     step.profiles = {candidate_name};
   }

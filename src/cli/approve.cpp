@@ -3,11 +3,11 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <memory>
 
-#include "output.hpp"
+#include "command.hpp"
+#include "options.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/decide/sign_offs.hpp"
 #include "qualify/import/kind.hpp"
-#include "signing.hpp"
 
 namespace qualify::cli {
 namespace {

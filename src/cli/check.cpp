@@ -1,9 +1,9 @@
+#include "qualify/runner/check.hpp"
+
 #include <memory>
 
 #include "command.hpp"
-#include "output.hpp"
 #include "qualify/report/decision.hpp"
-#include "qualify/runner/check.hpp"
 
 namespace qualify::cli {
 namespace {

@@ -1,8 +1,7 @@
 #include <memory>
 
-#include "comparison.hpp"
-#include "keys.hpp"
-#include "output.hpp"
+#include "command.hpp"
+#include "options.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/bundle.hpp"

@@ -1,11 +1,11 @@
+#include "qualify/fan_out/fan_out.hpp"
+
 #include <csignal>
 #include <memory>
 #include <tuple>
 
-#include "comparison.hpp"
-#include "keys.hpp"
-#include "output.hpp"
-#include "qualify/fan_out/fan_out.hpp"
+#include "command.hpp"
+#include "options.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "terminal_progress.hpp"
 

@@ -2,9 +2,10 @@
 
 #include <memory>
 
-#include "bundle_options.hpp"
-#include "output.hpp"
+#include "command.hpp"
+#include "options.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/campaign/plan.hpp"
 #include "qualify/import/kind.hpp"
 
@@ -20,8 +21,8 @@ const decide::Decision& decision_on(const std::string& variant, const decide::De
     }
     names.push_back(one.variant);
   }
-  throw InputError("the run has no variant " + campaign::in_quotes(variant) + "; " +
-                   (names.empty() ? "leave --variant out" : campaign::suggest(variant, names)));
+  throw InputError("the run has no variant " + in_quotes(variant) + "; " +
+                   (names.empty() ? "leave --variant out" : suggest(variant, names)));
 }
 
 }  // namespace
@@ -50,9 +51,9 @@ std::function<int()> gate_command(const Arguments& arguments) {
     const decide::Decision decision = decide::decide(run, options);
     if (given->regrade && !decision.not_regraded.empty()) {
       throw VerifyError(
-          fmt::format("these steps were not regraded: {}\nuse the whole bundle and the build that "
-                      "made it, of version {}; or leave --regrade out",
-                      fmt::join(decision.not_regraded, ", "), run.bundle.version()));
+          "these steps were not regraded: {}\nuse the whole bundle and the build that "
+          "made it, of version {}; or leave --regrade out",
+          fmt::join(decision.not_regraded, ", "), run.bundle.version());
     }
     return print_decision(given->variant.empty() ? decision : decision_on(given->variant, decision),
                           given->format);

@@ -1,12 +1,12 @@
-#include <charconv>
+#include "qualify/report/history.hpp"
+
 #include <memory>
 
 #include "command.hpp"
-#include "output.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/layout.hpp"
-#include "qualify/report/history.hpp"
 #include "qualify/runner/store.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "terminal_progress.hpp"
@@ -26,10 +26,9 @@ std::optional<std::string> campaign_meant(const std::string& given) {
 }
 
 std::size_t count_of_runs(const std::string& text) {
-  std::size_t count = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count == 0) {
-    throw InputError("--last must be a whole number from 1, not " + campaign::in_quotes(text));
+  const std::size_t count = parse_integer<std::size_t>(text).value_or(0);
+  if (count == 0) {
+    throw InputError("--last must be a whole number from 1, not " + in_quotes(text));
   }
   return count;
 }
@@ -37,14 +36,11 @@ std::size_t count_of_runs(const std::string& text) {
 void require_known_metrics(const report::HistoryView& view) {
   std::vector<std::string> known;
   for (const decide::CampaignHistory& history : view.campaigns) {
-    for (const decide::Trend& trend : history.metrics) {
-      known.push_back(trend.check.name);
-    }
+    append(known, mapped(history.metrics, [](const auto& trend) { return trend.check.name; }));
   }
   for (const std::string& metric : view.metrics) {
     if (!known.empty() && !has(known, metric)) {
-      throw InputError(fmt::format("no run has the metric {}; {}", campaign::in_quotes(metric),
-                                   campaign::suggest(metric, known)));
+      throw InputError("no run has the metric {}; {}", in_quotes(metric), suggest(metric, known));
     }
   }
 }
@@ -54,7 +50,7 @@ std::string why_absent(const std::string& store, const std::optional<std::string
     return "there is no run store at " + store;
   }
   return fmt::format("the store {} has no run{}", store,
-                     name ? " of the campaign " + campaign::in_quotes(*name) : "");
+                     name ? " of the campaign " + in_quotes(*name) : "");
 }
 
 }  // namespace

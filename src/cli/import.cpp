@@ -1,16 +1,16 @@
+#include "qualify/import/import.hpp"
+
 #include <fmt/core.h>
 
 #include <memory>
 
 #include "command.hpp"
-#include "keys.hpp"
-#include "output.hpp"
+#include "options.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/host/observe.hpp"
-#include "qualify/import/import.hpp"
 #include "qualify/runner/places.hpp"
 
 namespace qualify::cli {

@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 
 #include "command.hpp"
-#include "output.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"

@@ -1,15 +1,15 @@
-#include "keys.hpp"
-
 #include <memory>
 
 #include "command.hpp"
-#include "output.hpp"
+#include "options.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/runner/places.hpp"
 
 namespace qualify::cli {
+namespace {
 
+// Writes a new key, and its public half beside it with ".pub" added. False if the file exists.
 bool create_key(const fs::path& file) {
   const bundle::PrivateKey key = bundle::PrivateKey::generate();
   if (!key.save_new(file)) {
@@ -20,6 +20,18 @@ bool create_key(const fs::path& file) {
   return true;
 }
 
+bundle::PublicKey read_public_key(const std::string& file) {
+  constexpr std::size_t most_bytes = 65536;
+  const std::string pem = read_text_file(file, most_bytes);
+  try {
+    return bundle::PublicKey::from_pem(pem);
+  } catch (const InputError& error) {
+    throw InputError("{} is {}; name the key's .pub file", file, error.what());
+  }
+}
+
+}  // namespace
+
 fs::path signing_key(const std::string& file) {
   fs::path path = file.empty() ? runner::default_key_file() : fs::path(file);
   if (!fs::exists(path)) {
@@ -28,20 +40,8 @@ fs::path signing_key(const std::string& file) {
   return path;
 }
 
-bundle::PublicKey read_public_key(const std::string& file) {
-  constexpr std::size_t most_bytes = 65536;
-  const std::string pem = read_text_file(file, most_bytes);
-  try {
-    return bundle::PublicKey::from_pem(pem);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{} is {}; name the key's .pub file", file, error.what()));
-  }
-}
-
 std::vector<bundle::PublicKey> read_public_keys(const std::vector<std::string>& files) {
-  std::vector<bundle::PublicKey> keys;
-  std::ranges::transform(files, std::back_inserter(keys), read_public_key);
-  return keys;
+  return mapped(files, read_public_key);
 }
 
 std::function<int()> keygen_command(const Arguments& arguments) {

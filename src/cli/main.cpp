@@ -3,11 +3,10 @@
 #include <span>
 
 #include "command.hpp"
-#include "output.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/version.hpp"
-#include "qualify/campaign/complaints.hpp"
 #include "qualify/top_p/kernel_child.hpp"
 
 namespace qualify::cli {
@@ -116,11 +115,10 @@ std::vector<std::string> words_to_parse(std::span<char*> arguments) {
     words.pop_back();
     words.insert(words.begin(), "--help");
   }
-  std::vector<std::string> names(entries.size());
-  std::ranges::transform(entries, names.begin(), &Entry::name);
+  const auto names = mapped(entries, [](const Entry& entry) { return std::string(entry.name); });
   if (!words.empty() && !words.back().starts_with('-') && !has(names, words.back())) {
-    throw InputError(fmt::format("there is no command {}; {}", campaign::in_quotes(words.back()),
-                                 campaign::suggest(words.back(), names)));
+    throw InputError("there is no command {}; {}", in_quotes(words.back()),
+                     suggest(words.back(), names));
   }
   return words;
 }
@@ -144,8 +142,8 @@ int parse_and_run(int count, char** arguments) {
       return app.exit(error);
     }
     const std::vector<CLI::App*> begun = app.get_subcommands();
-    throw InputError(fmt::format("{}; see `qualify help{}`", error.what(),
-                                 begun.empty() ? "" : " " + begun.front()->get_name()));
+    throw InputError("{}; see `qualify help{}`", error.what(),
+                     begun.empty() ? "" : " " + begun.front()->get_name());
   }
   if (!chosen) {
     print_message(app.help());

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "command.hpp"
-#include "output.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/bundle/version.hpp"
 #include "qualify/campaign/step_kind.hpp"

@@ -1,5 +1,3 @@
-#include "output.hpp"
-
 #include <fmt/core.h>
 #include <unistd.h>
 

@@ -1,12 +1,13 @@
+#include "qualify/publish/publish.hpp"
+
 #include <fmt/format.h>
 
 #include <memory>
 
-#include "bundle_options.hpp"
-#include "output.hpp"
+#include "command.hpp"
+#include "options.hpp"
 #include "qualify/decide/stored_run.hpp"
 #include "qualify/import/kind.hpp"
-#include "qualify/publish/publish.hpp"
 
 namespace qualify::cli {
 namespace {

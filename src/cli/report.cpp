@@ -1,12 +1,13 @@
+#include "qualify/compare/report.hpp"
+
 #include <memory>
 
-#include "bundle_options.hpp"
-#include "output.hpp"
+#include "command.hpp"
+#include "options.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/bundle/bundle.hpp"
-#include "qualify/compare/report.hpp"
 #include "qualify/compare/signed_comparison.hpp"
 #include "qualify/decide/decide.hpp"
 #include "qualify/import/kind.hpp"

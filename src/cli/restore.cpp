@@ -1,7 +1,6 @@
 #include <memory>
 
 #include "command.hpp"
-#include "output.hpp"
 #include "qualify/runner/run.hpp"
 #include "terminal_progress.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "output.hpp"
+#include "command.hpp"
+#include "options.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/decide/sign_offs.hpp"
 #include "qualify/import/kind.hpp"
-#include "signing.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -30,7 +30,7 @@ void check_disposition(const bundle::SignOff& review) {
     throw InputError("--disposition must be accept, reject or comment");
   }
   if (given != disposition::accept && review.findings.empty()) {
-    throw InputError(fmt::format("say why you {}, with --finding", given));
+    throw InputError("say why you {}, with --finding", given);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "run.hpp"
+#include "qualify/runner/run.hpp"
 
 #include <re2/re2.h>
 
@@ -7,18 +7,19 @@
 #include <tuple>
 #include <utility>
 
-#include "keys.hpp"
-#include "output.hpp"
+#include "command.hpp"
+#include "options.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/runner/check.hpp"
-#include "qualify/runner/run.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "qualify/steps/shard.hpp"
 #include "terminal_progress.hpp"
 
 namespace qualify::cli {
+namespace {
 
+// The campaign as `--shard 2/4` cuts it down; or as it is, if `shard` is empty.
 campaign::LoadedCampaign with_shard(campaign::LoadedCampaign loaded, const std::string& shard) {
   if (shard.empty()) {
     return loaded;
@@ -30,6 +31,8 @@ campaign::LoadedCampaign with_shard(campaign::LoadedCampaign loaded, const std::
   }
   return steps::as_shard(loaded, part);
 }
+
+}  // namespace
 
 void RunArguments::declare(const Arguments& arguments) {
   arguments.optional("--out", out, "The bundle to write. By default, a new folder in the store");

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "command.hpp"
-#include "output.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/decide/grades.hpp"
@@ -21,16 +20,15 @@ namespace {
 std::vector<const campaign::Step*> steps_to_show(const campaign::Campaign& campaign,
                                                  const std::string& id) {
   std::vector<const campaign::Step*> chosen;
-  std::vector<std::string> ids;
+
   for (const campaign::Step* step : campaign.all_steps()) {
-    ids.push_back(step->id);
     if (id.empty() ? !step->id.starts_with('_') : step->id == id) {
       chosen.push_back(step);
     }
   }
   if (chosen.empty()) {
-    throw InputError("the bundle has no step " + campaign::in_quotes(id) + "; " +
-                     campaign::suggest(id, ids));
+    throw InputError("the bundle has no step " + in_quotes(id) + "; " +
+                     suggest(id, mapped(campaign.all_steps(), &campaign::Step::id)));
   }
   return chosen;
 }

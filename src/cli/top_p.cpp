@@ -8,10 +8,11 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "options.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/steps/kinds.hpp"
-#include "run.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -21,12 +22,7 @@ Json literal_or_text(const std::string& given) {
 }
 
 Json split_literals(const std::string& given, char separator) {
-  Json items = Json::array();
-  std::istringstream parts(given);
-  for (std::string part; std::getline(parts, part, separator);) {
-    items.push_back(literal_or_text(part));
-  }
-  return items;
+  return mapped(split(given, separator), literal_or_text);
 }
 
 Json comma_list(const std::string& given) {

@@ -7,15 +7,16 @@
 
 #include <memory>
 
+#include "qualify/base/basics.hpp"
+
 namespace qualify::client {
 namespace {
 
 class ParsedUrl {
  public:
   explicit ParsedUrl(const std::string& text)
-      : status_(text.find('\0') == std::string::npos
-                    ? curl_url_set(handle_.get(), CURLUPART_URL, text.c_str(), 0)
-                    : CURLUE_MALFORMED_INPUT) {}
+      : status_(!contains(text, '\0') ? curl_url_set(handle_.get(), CURLUPART_URL, text.c_str(), 0)
+                                      : CURLUE_MALFORMED_INPUT) {}
 
   CURLUcode status() const { return status_; }
 

@@ -156,7 +156,7 @@ void judge_totals(Comparison& comparison) {
 }
 
 void judge_fan_out(Comparison& comparison, const FanOut& fan_out) {
-  std::ranges::copy(fan_out.teardown.leftovers(), std::back_inserter(comparison.reasons));
+  append(comparison.reasons, fan_out.teardown.leftovers());
   if (!fan_out.interruption.empty()) {
     comparison.reasons.push_back(fan_out.interruption);
   }

@@ -59,18 +59,14 @@ Json pair_json(const Pair& pair) {
 }
 
 Json side_json(const steps::ReplayRow* side) {
-  Json fields;
-  fields["problem"] = text_or_null(problem_of(side));
+  Json out = {{"problem", text_or_null(problem_of(side))}};
   if (side != nullptr && side->answered()) {
-    fields["packet_sha256"] = side->packet_sha256;
-    fields["prompt_sha256"] = side->prompt_sha256;
-    fields["raw_sha256"] = side->raw_sha256;
-    fields["parsed_sha256"] = text_or_null(side->parsed_sha256);
-    fields["route"] = side->route;
-    fields["facts"] = side->facts.empty() ? Json() : Json::parse(side->facts);
-    fields["unsafe_proceed"] = side->unsafe_proceed;
+    const steps::ReplayRow& value = *side;
+    QUALIFY_JSON_WRITE(packet_sha256, prompt_sha256, raw_sha256, route, unsafe_proceed)
+    out["parsed_sha256"] = text_or_null(value.parsed_sha256);
+    out["facts"] = value.facts.empty() ? Json() : Json::parse(value.facts);
   }
-  return fields;
+  return out;
 }
 
 Json row_json(std::size_t pair, const RowPair& row) {
@@ -94,14 +90,9 @@ Json row_json(std::size_t pair, const RowPair& row) {
 }
 
 Json fan_out_json(const FanOut& fan_out) {
-  Json rentals = Json::array();
-  for (const Rental& rental : fan_out.teardown.rentals) {
-    rentals.push_back(
-        {{"target", rental.target}, {"released", rental.released}, {"active", rental.active}});
-  }
   return {{"campaign", {{"name", fan_out.campaign}, {"digest", fan_out.campaign_digest}}},
           {"interruption", text_or_null(fan_out.interruption)},
-          {"teardown", {{"jobs_left", fan_out.teardown.jobs_left}, {"rentals", rentals}}}};
+          {"teardown", fan_out.teardown}};
 }
 
 }  // namespace
@@ -114,14 +105,13 @@ std::string to_json_text(const Comparison& comparison) {
                {"reasons", comparison.reasons},
                {"notes", comparison.notes},
                {"totals", counts_json(comparison.totals)},
-               {"pairs", Json::array()},
+               {"pairs", mapped(comparison.pairs, pair_json)},
                {"fan_out", fan_out ? fan_out_json(*fan_out) : Json()}};
   std::size_t rows = 0;
   for (const ComparedRun& run : comparison.runs) {
     head["runs"].push_back(run_json(run));
   }
   for (const Pair& pair : comparison.pairs) {
-    head["pairs"].push_back(pair_json(pair));
     rows += pair.drifted.size();
   }
   constexpr std::size_t typical_row_bytes = 1200;
@@ -131,7 +121,7 @@ std::string to_json_text(const Comparison& comparison) {
   for (std::size_t pair = 0; pair < comparison.pairs.size(); ++pair) {
     for (const RowPair& row : comparison.pairs[pair].drifted) {
       text += text.back() == '[' ? "\n    " : ",\n    ";
-      text += row_json(pair, row).dump(-1, ' ', false, Json::error_handler_t::replace);
+      text += json_line(row_json(pair, row));
     }
   }
   text += rows == 0 ? "]\n}\n" : "\n  ]\n}\n";

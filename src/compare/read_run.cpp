@@ -1,6 +1,8 @@
 #include "pair_rows.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/decide/decide.hpp"
 #include "qualify/decide/stored_run.hpp"
 #include "shard_roll.hpp"
 
@@ -55,9 +57,8 @@ class RunReader {
     for (const SetPlace& place : sets_of(run.plan.campaign, result_.source.profile)) {
       const campaign::Step& step = *place.step;
       if (run.withholds(step)) {
-        throw InputError(
-            fmt::format("{} is a published copy that withholds the step {}; compare the original",
-                        result_.source.name, step.id));
+        throw InputError("{} is a published copy that withholds the step {}; compare the original",
+                         result_.source.name, step.id);
       }
       Set& set = result_.sets[place.name];
       const std::string unfit = why_unfit(run, place.profile);
@@ -105,9 +106,9 @@ class RunReader {
         (run.is_of_this_build() ? decide::regrade : decide::read_attempts)(run, *place.step,
                                                                            place.profile, keep);
     if (!outcome && run.receipt(*place.step, place.profile) != nullptr) {
-      throw InputError(fmt::format(
+      throw InputError(
           "{} has no sealed grades, and this build cannot grade its step {}; use version {}",
-          run.bundle.folder().string(), place.step->id, run.bundle.version()));
+          run.bundle.folder().string(), place.step->id, run.bundle.version());
     }
     if (run.plan.run.smoke) {
       return "this is a smoke run";
@@ -136,6 +137,79 @@ class RunReader {
   std::string cause_;
 };
 
+// Each shard is judged as if it had itself asked every case. So the gates see the whole set, and
+// the other steps, the identities and the restoration must hold in every shard.
+
+// Gives each shard's grades the outcomes of all. Returns why they do not count together, if so.
+std::string pool_shards(const NamedRun& source, std::vector<decide::Grades>& grades) {
+  ShardRoll roll;
+  std::map<decide::StepAndProfile, std::vector<steps::Outcome>> shares;
+  for (const Part& part : source.parts) {
+    use_run(part.bundle, [&](const decide::StoredRun& run) {
+      roll.add(run);
+      decide::Outcomes& outcomes = grades.emplace_back(audited_grades(run)).outcomes;
+      for (const campaign::Step& step : run.plan.campaign.steps) {
+        for (const std::string& profile : step.profiles) {
+          if (!steps::shard_of(step.settings).is_whole()) {
+            const auto share = outcomes.find({step.id, profile});
+            shares[{step.id, profile}].push_back(share == outcomes.end() ? steps::Outcome()
+                                                                         : share->second);
+          }
+        }
+      }
+    });
+  }
+  if (source.parts.size() == 1 || !roll.conflict().empty()) {
+    return source.parts.size() == 1 ? "" : roll.conflict();
+  }
+  for (const auto& [key, all] : shares) {
+    const steps::Outcome pooled = steps::pool_outcomes(all);
+    for (decide::Grades& one : grades) {
+      one.outcomes[key] = pooled;
+      one.pooled = true;
+    }
+  }
+  return roll.gap();
+}
+
+decide::Decision decide_shard(const Part& part, decide::Grades grades) {
+  decide::Decision decision;
+  use_run(part.bundle,
+          [&](const decide::StoredRun& run) { decision = decide::decide(run, std::move(grades)); });
+  return decision;
+}
+
+// Fills in `decision`, or `undecided`. Shards are judged together, by their pooled outcomes.
+void decide_run(ComparedRun& run) {
+  const NamedRun& source = run.source;
+  for (std::size_t index = 0; index < source.parts.size() && run.undecided.empty(); ++index) {
+    if (const std::string& absence = source.parts[index].absence; !absence.empty()) {
+      run.undecided = of_part(source, index, absence);
+    }
+  }
+  std::vector<decide::Grades> grades;
+  if (run.undecided.empty()) {
+    run.undecided = pool_shards(source, grades);
+  }
+  if (!run.undecided.empty()) {
+    return;
+  }
+  run.decision = decide_shard(source.parts.front(), std::move(grades.front()));
+  std::set<std::string> known;
+  for (const decide::Finding& reason : run.decision->reasons) {
+    known.insert(reason.step + reason.message);
+  }
+  for (std::size_t index = 1; index < source.parts.size(); ++index) {
+    for (decide::Finding& reason :
+         decide_shard(source.parts[index], std::move(grades[index])).reasons) {
+      if (known.insert(reason.step + reason.message).second) {
+        reason.message = of_part(source, index, reason.message);
+        run.decision->reasons.push_back(std::move(reason));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 ComparedRun read_run(const NamedRun& source, const Request& request,
@@ -155,8 +229,8 @@ ComparedRun read_run(const NamedRun& source, const Request& request,
   if (request.fan_out) {
     decide_run(run);
   } else if (run.sets.empty()) {
-    throw InputError(fmt::format("{} has no replay step on a profile called {}", source.name,
-                                 campaign::in_quotes(source.profile)));
+    throw InputError("{} has no replay step on a profile called {}", source.name,
+                     in_quotes(source.profile));
   }
   return run;
 }

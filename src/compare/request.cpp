@@ -1,8 +1,8 @@
 #include "qualify/compare/request.hpp"
 
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/bundle.hpp"
-#include "qualify/campaign/complaints.hpp"
 
 namespace qualify::compare {
 namespace {
@@ -44,8 +44,8 @@ Class allowed_class(std::string_view name) {
   const std::vector<std::string> choices(class_names.begin(), class_names.end() - 2);
   const auto found = std::ranges::find(choices, name);
   if (found == choices.end()) {
-    throw InputError(fmt::format("{} is no class that can be allowed; {}",
-                                 campaign::in_quotes(name), campaign::suggest(name, choices)));
+    throw InputError("{} is no class that can be allowed; {}", in_quotes(name),
+                     suggest(name, choices));
   }
   return static_cast<Class>(found - choices.begin());
 }
@@ -94,8 +94,7 @@ std::vector<fs::path> bundles_under(const fs::path& folder) {
 }
 
 std::vector<NamedRun> runs_named(const std::vector<std::string>& arguments) {
-  std::vector<NamedRun> sources(arguments.size());
-  std::ranges::transform(arguments, sources.begin(), source_named);
+  std::vector<NamedRun> sources = mapped(arguments, source_named);
   std::map<std::string, int> uses;
   for (const NamedRun& source : sources) {
     ++uses[source.name];

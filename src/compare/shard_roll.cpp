@@ -10,7 +10,7 @@ void use_run(const fs::path& bundle, const std::function<void(const decide::Stor
   try {
     use(decide::StoredRun(bundle));
   } catch (const VerifyError& error) {
-    throw VerifyError(fmt::format("in {}\n{}", bundle.string(), error.what()));
+    throw VerifyError("in {}\n{}", bundle.string(), error.what());
   }
 }
 
@@ -42,9 +42,8 @@ void ShardRoll::add(const decide::StoredRun& run) {
   }
   const steps::Shard shard = first.value_or(steps::Shard());
   if (!numbers_.empty() && shard.is_whole() && count_ == 1) {
-    throw InputError(
-        fmt::format("{} holds several runs, not the shards of one; name each bundle by itself",
-                    run.bundle.folder().parent_path().string()));
+    throw InputError("{} holds several runs, not the shards of one; name each bundle by itself",
+                     run.bundle.folder().parent_path().string());
   }
   if (!numbers_.empty() && (shard.count != count_ || split_steps != steps_)) {
     conflict_ = "its shards are not of one set";
@@ -63,10 +62,7 @@ void ShardRoll::add_acceptance(const decide::StepAndProfile& key, Acceptance acc
     acceptance.libraries = pooled.libraries = (more ? acceptance : pooled).libraries;
   }
   pooled.observed = pooled.observed && acceptance.observed;
-  std::vector<std::string> fields;
-  for (const FieldDifference& difference : differences(pooled, acceptance)) {
-    fields.push_back(difference.field);
-  }
+  const auto fields = mapped(differences(pooled, acceptance), &FieldDifference::field);
   if (!fields.empty()) {
     conflict_ =
         fmt::format("the acceptance hashes of its shards differ, in: {}", fmt::join(fields, ", "));

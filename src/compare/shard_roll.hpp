@@ -42,7 +42,4 @@ class ShardRoll {
 ComparedRun read_run(const NamedRun& source, const Request& request,
                      const std::vector<bundle::PublicKey>& trusted);
 
-// Fills in `decision`, or `undecided`. Shards are judged together, by their pooled outcomes.
-void decide_run(ComparedRun& run);
-
 }  // namespace qualify::compare

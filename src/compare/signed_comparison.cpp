@@ -64,7 +64,7 @@ Json summary_of(const Comparison& comparison) {
 }
 
 std::string read_signed_file(const fs::path& folder, const std::string& name) {
-  if (name.find('/') != std::string::npos || !is_regular_file(symlink_status(folder / name))) {
+  if (contains(name, '/') || !is_regular_file(symlink_status(folder / name))) {
     throw VerifyError(name + ": is missing");
   }
   return read_file(folder / name);
@@ -74,7 +74,7 @@ Json open_signature(const fs::path& folder, const std::vector<bundle::PublicKey>
   const std::string envelope = read_signed_file(folder, signature_name);
   const auto signer = bundle::PublicKey::from_pem(read_signed_file(folder, layout::public_key));
   if (!trusted.empty() && !has(trusted, signer.id(), &bundle::PublicKey::id)) {
-    throw VerifyError(fmt::format("it was signed by {}, which is not trusted", signer.id()));
+    throw VerifyError("it was signed by {}, which is not trusted", signer.id());
   }
   bundle::Subjects subjects;
   Json predicate = bundle::open_statement(envelope, comparison_predicate, signer, subjects);
@@ -102,10 +102,10 @@ void find_bundles(Request& request, const Bindings& bindings, const std::vector<
       const std::string& plan = bindings.at(run).at(index).plan_sha256;
       source.parts[index].bundle = by_plan[plan];
       if (source.parts[index].absence.empty() && by_plan[plan].empty()) {
-        throw VerifyError(fmt::format(
+        throw VerifyError(
             "the bundle of {}, whose plan is {}, is not here or was changed; name it to "
             "compare --check",
-            source.name, plan));
+            source.name, plan);
       }
     }
   }
@@ -142,8 +142,8 @@ void sign_comparison(const fs::path& folder, const Comparison& comparison,
 Comparison check_signed_comparison(const fs::path& folder, std::vector<fs::path> places,
                                    const std::vector<bundle::PublicKey>& trusted) {
   if (!fs::exists(folder / signature_name)) {
-    throw InputError(fmt::format("{} is not a signed comparison: it has no {}", folder.string(),
-                                 signature_name));
+    throw InputError("{} is not a signed comparison: it has no {}", folder.string(),
+                     signature_name);
   }
   Request request;
   Bindings bindings;
@@ -165,12 +165,11 @@ Comparison check_signed_comparison(const fs::path& folder, std::vector<fs::path>
   } catch (const std::system_error&) {
     throw;
   } catch (const std::exception& error) {
-    throw VerifyError(fmt::format("{}: {}", (folder / signature_name).string(), error.what()));
+    throw VerifyError("{}: {}", (folder / signature_name).string(), error.what());
   }
   Comparison comparison = compare(std::move(request), trusted);
   if (bindings_of(comparison) != bindings) {
-    throw VerifyError(
-        fmt::format("{}: a bundle's seal is not the one that it names", signature_name));
+    throw VerifyError("{}: a bundle's seal is not the one that it names", signature_name);
   }
   // Today's graders have a say in a fan-out's decisions, and in the rows of format 1.
   if (summary_of(comparison) != stated &&
@@ -178,8 +177,7 @@ Comparison check_signed_comparison(const fs::path& folder, std::vector<fs::path>
     comparison.reasons.emplace_back(
         "another build made these runs, and today's result is not the signed one");
   } else if (summary_of(comparison) != stated) {
-    throw VerifyError(
-        fmt::format("{}: its result is not the one that the bundles give", signature_name));
+    throw VerifyError("{}: its result is not the one that the bundles give", signature_name);
   }
   return comparison;
 }

@@ -9,7 +9,6 @@
 #include "qualify/decide/stored_run.hpp"
 
 namespace qualify::decide {
-namespace {}  // namespace
 
 namespace {
 
@@ -26,13 +25,13 @@ Json without_text(const Decision& decision) {
                  {"variant", text_or_null(decision.variant)},
                  {"judged", decision.judged},
                  {"reasons", Json::array()},
-                 {"variants", Json::array()}};
+                 {"variants", mapped(decision.variants, without_text)}};
   for (const Finding& reason : decision.reasons) {
     fields["reasons"].push_back({{"code", reason.code},
                                  {"step", text_or_null(reason.step)},
                                  {"attribution", name_of(reason.attribution)}});
   }
-  std::ranges::transform(decision.variants, std::back_inserter(fields["variants"]), without_text);
+
   return fields;
 }
 
@@ -70,7 +69,7 @@ void Findings::log_friction(std::string code, std::string step, Attribution attr
 
 void Findings::add(const Findings& more) {
   for (const auto list : {&Findings::reasons, &Findings::notes, &Findings::friction}) {
-    std::ranges::copy(more.*list, std::back_inserter(this->*list));
+    append(this->*list, more.*list);
   }
   untested.insert(more.untested.begin(), more.untested.end());
 }
@@ -100,15 +99,9 @@ void to_json(Json& out, const GateResult& result) {
       {"confidence", result.gate.confidence}};
 }
 
-void to_json(Json& out, const StepResult& result) {
-  out = {{"step", result.step},
-         {"kind", result.kind},
-         {"profile", result.profile},
-         {"complete", result.complete},
-         {"attempts", result.attempts},
-         {"passes", result.passes},
-         {"pass_rate_at_least", result.pass_rate_at_least},
-         {"executor", text_or_null(result.executor)}};
+void to_json(Json& out, const StepResult& value) {
+  QUALIFY_JSON_WRITE(step, kind, profile, complete, attempts, passes, pass_rate_at_least)
+  out["executor"] = text_or_null(value.executor);
 }
 
 void to_json(Json& out, const IdentityComparison& comparison) {
@@ -135,30 +128,15 @@ void to_json(Json& out, const SignOffResult& value) {
          {"discounted_because", value.counts() ? Json() : Json(value.discount)}};
 }
 
-void to_json(Json& out, const Decision& decision) {
-  out = {{"decision", decision.verdict()},
-         {"promoted", decision.promoted},
-         {"what_if", decision.what_if},
-         {"reasons", decision.reasons},
-         {"metrics", decision.metrics},
-         {"notes", decision.notes},
-         {"untested", decision.untested},
-         {"not_regraded", decision.not_regraded},
-         {"campaign", {{"name", decision.campaign}, {"digest", decision.campaign_digest}}},
-         {"identities", decision.identities},
-         {"steps", decision.steps},
-         {"gates", decision.gates},
-         {"comparisons", decision.comparisons},
-         {"restoration", decision.restoration},
-         {"judged", decision.judged},
-         {"earlier_runs", decision.earlier},
-         {"sign_offs", decision.sign_offs},
-         {"friction", decision.friction},
-         {"startups", decision.startups},
-         {"owners", decision.owners},
-         {"variant", text_or_null(decision.variant)},
-         {"variants", decision.variants},
-         {"signer", {{"key", decision.signer}, {"trusted", decision.signer_trusted}}}};
+void to_json(Json& out, const Decision& value) {
+  out = {{"decision", value.verdict()},
+         {"campaign", {{"name", value.campaign}, {"digest", value.campaign_digest}}},
+         {"earlier_runs", value.earlier},
+         {"variant", text_or_null(value.variant)},
+         {"signer", {{"key", value.signer}, {"trusted", value.signer_trusted}}}};
+  QUALIFY_JSON_WRITE(promoted, what_if, reasons, metrics, notes, untested, not_regraded, identities,
+                     steps, gates, comparisons, restoration, judged, sign_offs, friction, startups,
+                     owners, variants)
 }
 
 std::string to_json_text(const Decision& decision) {

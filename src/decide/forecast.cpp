@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/stats/distributions.hpp"
 #include "qualify/stats/ratio.hpp"
 #include "qualify/stats/summary.hpp"
@@ -60,9 +61,8 @@ void add_starts_and_downtime(const campaign::Campaign& campaign,
   const bool has_downtime =
       campaign.restored && std::ranges::any_of(campaign.profiles, &campaign::Profile::exclusive);
   for (const campaign::Profile& profile : campaign.profiles) {
-    const auto size = file_bytes.find(profile.name);
     const double reading =
-        size == file_bytes.end() ? 0 : static_cast<double>(size->second) / assumed_bytes_per_second;
+        static_cast<double>(value_in(file_bytes, profile.name)) / assumed_bytes_per_second;
     const bool restarted = profile.needs_restoration() && has_downtime;
     const bool started =
         !profile.needs_restoration() && profile.launch != campaign::Launch::attached;

@@ -146,7 +146,7 @@ Evidence evidence_of_variant(Evidence run, const std::string& variant) {
 Decision decision_on_all(std::vector<Decision> variants, const campaign::Campaign& campaign) {
   Decision all = variants.front();
   all.variant.clear();
-  all.profiles.clear();
+  all.profiles = mapped(campaign.profiles, &campaign::Profile::name);
   all.identities.clear();
   all.metrics.clear();
   all.startups.clear();
@@ -155,9 +155,7 @@ Decision decision_on_all(std::vector<Decision> variants, const campaign::Campaig
   const bool any_passed = std::ranges::any_of(variants, &Decision::promote);
   all.gates.clear();
   all.comparisons.clear();
-  for (const campaign::Profile& profile : campaign.profiles) {
-    all.profiles.push_back(profile.name);
-  }
+
   for (const Decision& variant : variants) {
     add_variant(variant, &variant == &variants.front(), all);
     // It matters for those that someone might deploy.

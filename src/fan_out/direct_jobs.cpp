@@ -22,14 +22,13 @@ bool may_run_on(const State& state, const Job& job) {
 
 void DirectJobs::start(const campaign::Target& target, Job& job) {
   std::vector<std::string> arguments = target.via;
-  std::ranges::copy(state_.run_command(job), std::back_inserter(arguments));
+  append(arguments, state_.run_command(job));
   host::Command command = command_for(state_, target, arguments);
   command.environment["QUALIFY_BUNDLE"] = state_.bundle_of(job);
   command.log = state_.log_of(job);
   command.tree_tag = state_.trees.at(target.name);
   job.state = "RUNNING";
-  running_[target.name] = {&job, std::make_unique<host::DetachedProcess>(command),
-                           std::chrono::steady_clock::now()};
+  running_[target.name] = {&job, std::make_unique<host::DetachedProcess>(command), Clock::now()};
 }
 
 void DirectJobs::advance(const campaign::Target& target) {
@@ -38,8 +37,7 @@ void DirectJobs::advance(const campaign::Target& target) {
     if (const std::optional<host::ExitStatus> status = process->poll()) {
       job->exit_code = status->code;
       job->end(status->succeeded() ? "COMPLETED" : "FAILED");
-    } else if (target.time_limit &&
-               std::chrono::steady_clock::now() - began > host::to_duration(*target.time_limit)) {
+    } else if (target.time_limit && Clock::now() - began > host::to_duration(*target.time_limit)) {
       process->end(host::to_duration(target.teardown_timeout));
       job->end("TIMEOUT");
     } else {

@@ -21,7 +21,7 @@ class DirectJobs {
   struct Running {
     Job* job = nullptr;
     std::unique_ptr<host::DetachedProcess> process;
-    std::chrono::steady_clock::time_point began;
+    Clock::time_point began;
   };
 
   void start(const campaign::Target& target, Job& job);

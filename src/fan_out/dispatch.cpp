@@ -41,8 +41,6 @@ class Dispatcher {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   std::span<Job> jobs_of(const campaign::Target& target) {
     return {std::ranges::find(state_.jobs, target.name, &Job::target),
             target.repeats * target.shards};
@@ -154,11 +152,8 @@ class Dispatcher {
       }
     }
     if (counts != shown_) {
-      std::vector<std::string> parts;
-      parts.reserve(counts.size());
-      for (const auto& [state, count] : counts) {
-        parts.push_back(fmt::format("{} {}", count, state));
-      }
+      const auto parts = mapped(
+          counts, [](const auto& one) { return fmt::format("{} {}", one.second, one.first); });
       progress_.begin(fmt::format("Jobs: {}", fmt::join(parts, ", ")));
       shown_ = std::move(counts);
       state_.save();

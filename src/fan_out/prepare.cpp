@@ -6,6 +6,7 @@
 #include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/writer.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/steps/shard.hpp"
@@ -24,7 +25,7 @@ void check_target(const campaign::Target& target, const fs::path& folder,
                                        {"list", target.list}}) {
     if (!arguments.empty() && !host::find_executable({arguments, folder})) {
       complaints.at_value(fmt::format("{}/{}/0", target.where, key),
-                          "cannot find a program " + campaign::in_quotes(arguments.front()),
+                          "cannot find a program " + in_quotes(arguments.front()),
                           "install it, or give its path; each argument is an item of its own");
     }
   }
@@ -78,9 +79,9 @@ void write_planned_rows(const campaign::LoadedCampaign& loaded, const fs::path& 
 State prepare(const campaign::LoadedCampaign& loaded, const Options& options) {
   const std::vector<campaign::Target> targets = campaign::targets_of(loaded.data);
   if (targets.empty()) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} names no target; add a [[target]] table, with a name and a partition or constraint",
-        loaded.source.file));
+        loaded.source.file);
   }
   campaign::Complaints complaints(loaded.source);
   for (const campaign::Target& target : targets) {

@@ -1,11 +1,11 @@
 #include "rental.hpp"
 
 #include <nlohmann/json.hpp>
-#include <sstream>
 #include <thread>
 
 #include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::fan_out {
 namespace {
@@ -21,12 +21,8 @@ std::uint64_t instances_in(const std::string& listing) {
   if (json.is_number_unsigned() || json.is_array()) {
     return json.is_array() ? json.size() : json.get<std::uint64_t>();
   }
-  std::uint64_t count = 0;
-  std::istringstream lines(listing);
-  for (std::string line; std::getline(lines, line);) {
-    count += line.find_first_not_of(" \t\r") == std::string::npos ? 0 : 1;
-  }
-  return count;
+  return std::ranges::count_if(split(listing, '\n'),
+                               [](const std::string& line) { return !trimmed(line).empty(); });
 }
 
 }  // namespace
@@ -63,7 +59,7 @@ void release(State& state, const campaign::Target& target, runner::Progress& pro
     return;
   }
   progress.begin("Releasing " + target.name);
-  try {
+  progress.or_warn([&] {
     // One that outlived a killed fan-out could rent a machine after it had been shown to be gone.
     if (const auto tag = state.acquiring.extract(target.name)) {
       host::end_tree(tag.mapped(), std::chrono::seconds(2));
@@ -76,19 +72,16 @@ void release(State& state, const campaign::Target& target, runner::Progress& pro
       progress.warn(fmt::format("the release of {} {}; see {}", target.name, result.describe(),
                                 rental_log(state, target).string()));
     }
-  } catch (const std::exception& error) {
-    progress.warn(error.what());
-  }
+  });
 }
 
 compare::Rental await_release(const State& state, const campaign::Target& target,
                               runner::Progress& progress) noexcept {
-  using Clock = std::chrono::steady_clock;
   compare::Rental rental{target.name, state.released.contains(target.name)};
   const std::chrono::milliseconds limit = host::to_duration(target.teardown_timeout);
   const Clock::time_point deadline = Clock::now() + limit;
   progress.begin("Listing the instances of " + target.name);
-  try {
+  progress.or_warn([&] {
     host::CommandResult listed;
     for (std::chrono::milliseconds pause(0); rental.active != 0U && Clock::now() + pause < deadline;
          pause = std::min(2 * pause + std::chrono::milliseconds(100), limit / 20)) {
@@ -99,9 +92,7 @@ compare::Rental await_release(const State& state, const campaign::Target& target
       progress.advance(0, 0);
     }
     write_file(private_file(state.folder, target.name + ".list"), listed.output);
-  } catch (const std::exception& error) {
-    progress.warn(error.what());
-  }
+  });
   return rental;
 }
 

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <cstdio>
 #include <memory>
-#include <sstream>
 
 #include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
@@ -32,7 +31,7 @@ host::CommandResult ask_slurm(const Words& command) {
       words.push_back(fmt::format("--unset={}", variable.substr(0, variable.find('='))));
     }
   }
-  words.insert(words.end(), command.begin(), command.end());
+  append(words, command);
   const std::unique_ptr<FILE, int (*)(FILE*)> errors(std::tmpfile(), std::fclose);
   const std::string log = errors ? fmt::format("/proc/self/fd/{}", ::fileno(errors.get())) : "";
   host::CommandResult result = host::capture_command({.arguments = words, .log = log}, {});
@@ -57,8 +56,8 @@ Words sbatch_for(const campaign::Target& target, const Words& last) {
   if (target.time_limit) {
     words.push_back(fmt::format("--time={:.0f}", std::ceil(*target.time_limit / 60)));
   }
-  words.insert(words.end(), target.sbatch.begin(), target.sbatch.end());
-  words.insert(words.end(), last.begin(), last.end());
+  append(words, target.sbatch);
+  append(words, last);
   return words;
 }
 
@@ -93,7 +92,6 @@ struct QueueEntry {
 
 // From a wait status, or from "CODE:SIGNAL" as Slurm's other commands have it.
 int exit_code_in(int number, const std::string& signal_text) {
-  constexpr int signal_base = 128;
   const int signal = signal_text.empty() ? WTERMSIG(number) : std::stoi(signal_text);
   if (signal != 0) {
     return signal_base + signal;
@@ -112,8 +110,7 @@ std::optional<std::map<std::string, QueueEntry>> read_queue(const std::string& l
   static const RE2 form(
       R"((\d+) *\|(?:(\d+)|[^|]*) *\|(\w+) *\|(\d+) *\|(\d+)(?::(\d{1,3}))? *\|)");
   std::map<std::string, QueueEntry> queue;
-  std::istringstream lines(result.output);
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string& line : split(result.output, '\n')) {
     std::string id;
     std::string task;
     std::string signal;
@@ -176,8 +173,8 @@ std::optional<std::uint64_t> refresh(State& state) {
     if (job.id.empty() || job.ended) {
       continue;
     }
-    if (const auto entry = queue->find(job.id); entry != queue->end()) {
-      update_job(job, entry->second);
+    if (const QueueEntry* entry = find_in(*queue, job.id)) {
+      update_job(job, *entry);
     } else {
       job.end(job.state == requeued ? requeued : forgotten);
     }

@@ -18,7 +18,6 @@ QUALIFY_JSON_FIELDS(State, label, campaign_name, campaign_digest, campaign_file,
 namespace {
 
 constexpr const char* state_name = "state.json";
-constexpr int signal_base = 128;
 
 }  // namespace
 
@@ -56,8 +55,8 @@ std::string Job::cause() const {
   if (state == "COMPLETED" && exit_code == 1) {
     return "the job failed with status 1, and left no sealed bundle";
   }
-  if (const auto known = causes.find(state); known != causes.end()) {
-    return known->second;
+  if (const std::string* known = find_in(causes, state)) {
+    return *known;
   }
   if (!ended || !exit_code) {
     return fmt::format("the job was last seen {}", state);
@@ -74,7 +73,7 @@ fs::path private_file(const fs::path& folder, const std::string& name) {
 State State::load(const fs::path& folder) {
   const fs::path file = private_file(folder, state_name);
   if (!fs::exists(file)) {
-    throw InputError(fmt::format("{} is not the folder of a fan-out", folder.string()));
+    throw InputError("{} is not the folder of a fan-out", folder.string());
   }
   State state = parse_json(read_file(file));
   state.folder = fs::absolute(folder);

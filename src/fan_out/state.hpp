@@ -2,6 +2,7 @@
 // is saved before it is done.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,11 +13,15 @@
 
 namespace qualify::fan_out {
 
+using Clock = std::chrono::steady_clock;
+
 // Ours. The rest are Slurm's, which a job that runs `via` a command borrows.
 inline constexpr const char* waiting = "WAITING";
 inline constexpr const char* not_submitted = "NOT_SUBMITTED";
 inline constexpr const char* requeued = "REQUEUED";
 inline constexpr const char* forgotten = "UNKNOWN";
+
+inline constexpr int signal_base = 128;
 
 struct Job {
   std::string target;

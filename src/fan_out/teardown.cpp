@@ -12,7 +12,6 @@ namespace {
 
 // scancel succeeds whatever it did, so only the queue can show that the jobs are gone.
 std::optional<std::uint64_t> cancel_slurm_jobs(State& state, runner::Progress& progress) {
-  using Clock = std::chrono::steady_clock;
   double patience = 0;
   for (const campaign::Target& target : state.targets) {
     patience = std::max(patience, target.on_slurm() ? target.teardown_timeout : 0);
@@ -42,13 +41,6 @@ std::optional<std::uint64_t> cancel_slurm_jobs(State& state, runner::Progress& p
 }  // namespace
 
 compare::Teardown end_everything(State& state, runner::Progress& progress) noexcept {
-  const auto attempt = [&](const std::function<void()>& work) {
-    try {
-      work();
-    } catch (const std::exception& error) {
-      progress.warn(error.what());
-    }
-  };
   progress.begin(std::ranges::all_of(state.jobs, &Job::ended) ? "Checking that no job is left"
                                                               : "Cancelling the jobs");
   for (Job& job : state.jobs) {
@@ -59,8 +51,8 @@ compare::Teardown end_everything(State& state, runner::Progress& progress) noexc
   }
   std::optional<std::uint64_t> on_slurm;
   std::optional<std::uint64_t> direct;
-  attempt([&] { on_slurm = cancel_slurm_jobs(state, progress); });
-  attempt([&] { direct = cancel_direct_jobs(state); });
+  progress.or_warn([&] { on_slurm = cancel_slurm_jobs(state, progress); });
+  progress.or_warn([&] { direct = cancel_direct_jobs(state); });
 
   compare::Teardown teardown;
   teardown.jobs_left = on_slurm && direct ? std::optional(*on_slurm + *direct) : std::nullopt;
@@ -72,7 +64,7 @@ compare::Teardown end_everything(State& state, runner::Progress& progress) noexc
       teardown.rentals.push_back(await_release(state, target, progress));
     }
   }
-  attempt([&] { state.save(); });
+  progress.or_warn([&] { state.save(); });
   return teardown;
 }
 

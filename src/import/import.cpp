@@ -1,30 +1,121 @@
+#include "qualify/import/import.hpp"
+
+#include "qualify/base/basics.hpp"
+#include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/json_fields.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/staging.hpp"
+#include "qualify/bundle/writer.hpp"
 #include "qualify/decide/decide.hpp"
 #include "qualify/import/kind.hpp"
-#include "write_bundle.hpp"
+#include "qualify/import/table.hpp"
 
 namespace qualify::imports {
 namespace {
+
+namespace layout = bundle::layout;
+
+// Its profiles are empty: there is no server to reach, start or restore.
+Json imported_campaign(const std::string& name, const std::vector<ImportedStep>& steps,
+                       campaign::Inputs& inputs) {
+  Json data = {{"name", name}, {"step", Json::array()}};
+  std::map<std::string, std::size_t> positions;
+  for (const ImportedStep& step : steps) {
+    const bool control =
+        step.profile != campaign::candidate_name && step.profile != campaign::incumbent_name;
+    (control ? data["control"] : data)[step.profile] = Json::object();
+
+    std::string text = formats::table_text(step.table);
+    const std::string digest = sha256(text);
+    inputs[digest] = std::move(text);
+    Json& entry = data["step"][positions.emplace(step.id, positions.size()).first->second];
+    entry["kind"] = steps::imported_kind().name;
+    entry["id"] = step.id;
+    entry["profiles"].push_back(step.profile);
+    entry["tables"][step.profile] = digest;
+    auto metrics = entry.value("metrics", std::set<std::string>());
+    std::ranges::copy(steps::imported_metrics(step.table), std::inserter(metrics, metrics.end()));
+    entry["metrics"] = metrics;
+  }
+  return data;
+}
+
+void record_profile(bundle::BundleWriter& bundle, const std::string& profile,
+                    const std::vector<ImportedStep>& steps) {
+  std::set<std::string> originals;
+  std::vector<std::string> ids;
+  for (const ImportedStep& step : steps) {
+    if (step.profile == profile) {
+      ids.push_back(step.id);
+      originals.insert(step.table.originals.front().sha256);
+    }
+  }
+  const bundle::Identity identity{.unbound = "they were imported from another tool's files",
+                                  .digest = json_digest(originals)};
+  const auto store = [&](const std::string& name, const Json& content) {
+    return bundle.write(name, pretty_json(content));
+  };
+  const auto record_identity = [&](const char* moment) {
+    const bundle::FileReference file = store(layout::identity(profile, moment), identity);
+    bundle.journal().append(bundle::IdentityObserved{profile, moment, file}, 0);
+  };
+  record_identity(bundle::moment::before);
+  for (const std::string& id : ids) {
+    const bundle::Receipt receipt{id, profile, bundle.plan_sha256(), identity.digest};
+    bundle.journal().append(bundle::ReceiptWritten{store(layout::receipt(id, profile), receipt)},
+                            0);
+  }
+  record_identity(bundle::moment::after);
+}
+
+// All but the decision and the seal. The tables are its inputs, and the originals are private.
+bundle::BundleWriter write_imported_bundle(const fs::path& folder, const ImportRequest& request,
+                                           const std::vector<ImportedStep>& steps,
+                                           const std::vector<formats::ResultFile>& originals,
+                                           const bundle::PrivateKey& key) {
+  campaign::Inputs inputs;
+  const Json data = imported_campaign(request.name, steps, inputs);
+  campaign::LoadedCampaign loaded = campaign::reload(data.dump(), folder, steps::bundle_kinds());
+  loaded.written = campaign::Value(data);
+  loaded.inputs = std::move(inputs);
+  bundle::BundleWriter bundle(folder, make_plan(loaded, request.run, "", steps::bundle_kinds()),
+                              key);
+  for (const auto& [digest, bytes] : loaded.inputs) {
+    bundle.write(layout::input(digest), bytes);
+  }
+  // This comes first, since it closes the private folder to other users.
+  const fs::path names_file = bundle.private_path("imported.json");
+  Json names = Json::object();
+  for (const formats::ResultFile& original : originals) {
+    const std::string digest = sha256(original.bytes);
+    names[digest] = original.name;
+    bundle.write(layout::original(digest), original.bytes);
+  }
+  write_file(names_file, pretty_json(names));
+  for (const auto& [profile, files] : request.files) {
+    record_profile(bundle, profile, steps);
+  }
+  bundle.journal().append(bundle::RunEnded{}, 0);
+  return bundle;
+}
 
 std::vector<formats::ResultFile> load_sources(const std::vector<fs::path>& files) {
   std::vector<formats::ResultFile> sources;
   for (const fs::path& file : files) {
     if (fs::is_directory(file)) {
-      throw InputError(fmt::format("{} is a folder; name the result files in it", file.string()));
+      throw InputError("{} is a folder; name the result files in it", file.string());
     }
     if (fs::is_regular_file(file) && fs::file_size(file) > bundle::layout::max_file_bytes) {
-      throw InputError(fmt::format("{} is larger than the {} MiB that can be imported",
-                                   file.string(), bundle::layout::max_file_bytes >> 20));
+      throw InputError("{} is larger than the {} MiB that can be imported", file.string(),
+                       bundle::layout::max_file_bytes >> 20);
     }
     formats::ResultFile source{file.string(), formats::label_of(file.filename().string()),
                                read_file(file, bundle::layout::max_file_bytes)};
     const auto same = std::ranges::find(sources, source.bytes, &formats::ResultFile::bytes);
     if (same != sources.end()) {
-      throw InputError(
-          fmt::format("{} and {} are the same results; give them once", same->name, source.name));
+      throw InputError("{} and {} are the same results; give them once", same->name, source.name);
     }
     sources.push_back(std::move(source));
   }
@@ -65,9 +156,9 @@ void require_candidate_in_every_step(const Import& done) {
     if (std::ranges::none_of(done.steps, [&](const ImportedStep& other) {
           return other.id == step.id && other.profile == campaign::candidate_name;
         })) {
-      throw InputError(fmt::format(
+      throw InputError(
           "{} has results for {}, and the candidate has none; give both the same kinds of file",
-          step.profile, step.id));
+          step.profile, step.id);
     }
   }
 }
@@ -91,7 +182,7 @@ Import import_files(const ImportRequest& request, const bundle::PrivateKey& key)
   try {
     decide::decide_and_seal(bundle, steps::bundle_kinds());
   } catch (const VerifyError& error) {
-    throw InputError(fmt::format("these files make no sound bundle: {}", error.what()));
+    throw InputError("these files make no sound bundle: {}", error.what());
   }
   staging.deliver(bundle.folder());
   return done;

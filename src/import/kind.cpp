@@ -1,23 +1,95 @@
 #include "qualify/import/kind.hpp"
 
+#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "measures.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/bundle/layout.hpp"
-#include "qualify/import/figures.hpp"
-#include "qualify/import/read.hpp"
+#include "qualify/import/table.hpp"
+#include "qualify/stats/summary.hpp"
+#include "qualify/steps/kind.hpp"
 #include "qualify/steps/timings.hpp"
 
 namespace qualify::steps::imported {
 namespace {
 
-using campaign::Value;
 using formats::Row;
 using formats::Table;
 namespace status = formats::status;
+
+// As for a step of qualify's own, it is null if any request failed, and each request is charged a
+// part of the time in proportion to its own duration.
+Measure throughput_of(const Table& table) {
+  Samples shares;
+  double tokens = 0;
+  double busy = 0;
+  for (const Row& row : table.rows) {
+    Figures figures = formats::figures_of(row);
+    if (row.has_failed() || (!figures.empty() && !figures.contains("output_tokens"))) {
+      return {};
+    }
+    if (!figures.empty()) {
+      const double own_ms = std::max(figures["e2e_ms"], figures["last_token_ms"]);
+      shares[row.number] = {figures["output_tokens"], own_ms};
+      tokens += figures["output_tokens"];
+      busy += own_ms;
+    }
+  }
+  const double seconds = table.duration_ms.value_or(0) / 1e3;
+  if (busy <= 0 || seconds <= 0) {
+    return {};
+  }
+  for (auto& [number, share] : shares) {
+    share.weight *= seconds / busy;
+  }
+  return {tokens / seconds, std::make_shared<const Samples>(std::move(shares))};
+}
+
+void measure_timings(const Table& table, Outcome& outcome) {
+  Timings timings;
+  for (const Row& row : table.rows) {
+    timings.add(row.number, formats::figures_of(row));
+  }
+  timings.report("", figure_names(), outcome);
+  // Most of these tools report p95.
+  for (const std::string& name : figure_names()) {
+    outcome.measures[fmt::format("{}.p95", name)] = {
+        stats::percentile(timings.values(name), 95),
+        outcome.measures[fmt::format("{}.p50", name)].samples, 95};
+  }
+  outcome.measures["throughput_tok_s"] = throughput_of(table);
+  outcome.measures["unfinished"].value =
+      std::ranges::count(table.rows, status::unfinished, &Row::status);
+}
+
+void measure_scores(const Table& table, Outcome& outcome) {
+  std::map<std::string, Samples> scores;
+  for (const Row& row : table.rows) {
+    for (const auto& [name, score] : row.scores) {
+      scores[name][row.number] = {score};
+    }
+  }
+  for (const auto& [name, samples] : scores) {
+    double total = 0;
+    for (const auto& [number, share] : samples) {
+      total += share.amount;
+    }
+    if (samples.size() == table.rows.size() && name != "pass_rate" && name != "regressions") {
+      outcome.measures[name] = {total / static_cast<double>(samples.size()),
+                                std::make_shared<const Samples>(samples)};
+    }
+  }
+}
+
+// The table's scores if it has any, else its timings.
+void measure(const Table& table, Outcome& outcome) {
+  measure_scores(table, outcome);
+  if (outcome.measures.empty()) {
+    measure_timings(table, outcome);
+  }
+}
 
 Attempt attempt_of(const Table& table, const Row& row) {
   Attempt attempt{.id = row.id, .counted = row.status == status::passed || row.has_failed()};
@@ -54,7 +126,7 @@ void weigh_table(const Table& table, Outcome& outcome) {
   const std::vector<formats::Check> checks = formats::check_summary(table);
   outcome.notes = {fmt::format("the results are imported from {}; {}", table.format,
                                fmt::join(formats::describe_checks(checks), "\n"))};
-  outcome.notes.insert(outcome.notes.end(), table.remarks.begin(), table.remarks.end());
+  append(outcome.notes, table.remarks);
   outcome.unsupported = {table.not_run.begin(), table.not_run.end()};
   if (const auto count = std::ranges::count(table.rows, status::unfinished, &Row::status)) {
     outcome.notes.push_back(fmt::format(
@@ -71,7 +143,7 @@ void weigh_table(const Table& table, Outcome& outcome) {
 
 Table table_of(const Session& session, const std::string& profile) {
   const std::string& digest = session.settings()["tables"][profile].text();
-  return formats::parse_table(session.context().plan->inputs.at(digest));
+  return formats::parse_table(session.inputs().at(digest));
 }
 
 Task<> script(Session& session) {
@@ -166,8 +238,8 @@ std::map<std::string, std::string> audit_tables(const campaign::Plan& plan,
 
 }  // namespace
 
+// It is not among kinds/, since the build offers all of those to campaigns.
 const Kind& kind() {
-  namespace shape = campaign::shape;
   static const Kind imported{
       {.name = "imported",
        .summary = "Another tool's results.",
@@ -205,12 +277,7 @@ const campaign::StepKinds& bundle_kinds() {
 std::vector<std::string> imported_metrics(const formats::Table& table) {
   Outcome outcome;
   imported::measure(table, outcome);
-  std::vector<std::string> names;
-  names.reserve(outcome.measures.size());
-  for (const auto& [name, measure] : outcome.measures) {
-    names.push_back(name);
-  }
-  return names;
+  return keys_in(outcome.measures);
 }
 
 }  // namespace qualify::steps

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "qualify/base/json_fields.hpp"
-#include "qualify/import/figures.hpp"
 #include "qualify/import/import.hpp"
+#include "qualify/import/table.hpp"
 
 namespace qualify::imports {
 namespace {
@@ -29,20 +29,15 @@ Json check_json(const formats::Check& check) {
 Json imported_step_json(const ImportedStep& step) {
   const std::vector<formats::Check> checks = formats::check_summary(step.table);
   const std::string shortfall = formats::shortfall(step.table, checks);
-  Json fields = {{"step", step.id},
-                 {"profile", step.profile},
-                 {"format", step.table.format},
-                 {"originals", Json::array()},
-                 {"rows", step.table.rows.size()},
-                 {"shortfall", text_or_null(shortfall)},
-                 {"workload", scalars_json(step.table.workload)},
-                 {"declared", scalars_json(step.table.declared)},
-                 {"summary", Json::array()}};
-  for (const formats::Original& original : step.table.originals) {
-    fields["originals"].push_back(original.sha256);
-  }
-  std::transform(checks.begin(), checks.end(), std::back_inserter(fields["summary"]), check_json);
-  return fields;
+  return {{"step", step.id},
+          {"profile", step.profile},
+          {"format", step.table.format},
+          {"originals", mapped(step.table.originals, &formats::Original::sha256)},
+          {"rows", step.table.rows.size()},
+          {"shortfall", text_or_null(shortfall)},
+          {"workload", scalars_json(step.table.workload)},
+          {"declared", scalars_json(step.table.declared)},
+          {"summary", mapped(checks, check_json)}};
 }
 
 }  // namespace
@@ -55,7 +50,7 @@ std::string import_text(const Import& done) {
                         std::ranges::count_if(table.rows, &formats::Row::has_failed));
     const std::vector<formats::Check> checks = formats::check_summary(table);
     std::vector<std::string> lines = formats::describe_checks(checks);
-    lines.insert(lines.end(), table.remarks.begin(), table.remarks.end());
+    append(lines, table.remarks);
     if (const std::string shortfall = formats::shortfall(table, checks); !shortfall.empty()) {
       lines.push_back(fmt::format("no gate can pass on it: {}", shortfall));
     }
@@ -67,10 +62,8 @@ std::string import_text(const Import& done) {
 }
 
 std::string import_json(const Import& done) {
-  Json steps = Json::array();
-  std::transform(done.steps.begin(), done.steps.end(), std::back_inserter(steps),
-                 imported_step_json);
-  return pretty_json({{"steps", steps}, {"warnings", done.warnings}});
+  return pretty_json(
+      {{"steps", mapped(done.steps, imported_step_json)}, {"warnings", done.warnings}});
 }
 
 }  // namespace qualify::imports

@@ -1,7 +1,6 @@
-#include "chat_reader.hpp"
-
 #include "json_text.hpp"
 #include "qualify/base/text.hpp"
+#include "reply_reader.hpp"
 
 namespace qualify::protocol {
 

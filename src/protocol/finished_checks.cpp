@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <set>
 
-#include "checks.hpp"
 #include "qualify/base/text.hpp"
 #include "reply_reader.hpp"
 #include "strings.hpp"
@@ -53,7 +52,7 @@ void check_tool_calls(const ChatRequest& request, ChatReply& reply) {
     if (reply.finish_reason == "length" && &call == &reply.tool_calls.back()) {
       break;  // the limit may have cut it anywhere, and the reply says so
     }
-    if (std::ranges::find(request.tools, call.name, &Tool::name) == request.tools.end()) {
+    if (!has(request.tools, call.name, &Tool::name)) {
       add_fault(reply, FaultCode::tool_call_malformed,
                 R"(the reply calls "{}", which the request did not offer)", visible(call.name, 60));
     } else if (call.id.empty() || !ids.insert(call.id).second) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "json_view.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 
 namespace qualify::protocol {
@@ -18,12 +19,7 @@ std::string json_array(const std::vector<std::string>& elements);
 // `write` takes an element to its JSON text.
 template <typename Range, typename Write>
 std::string json_array(const Range& elements, Write write) {
-  std::vector<std::string> texts;
-  texts.reserve(elements.size());
-  for (const auto& element : elements) {
-    texts.push_back(write(element));
-  }
-  return json_array(texts);
+  return json_array(mapped(elements, write));
 }
 
 std::string json_text(JsonView value);

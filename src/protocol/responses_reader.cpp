@@ -1,8 +1,7 @@
-#include "responses_reader.hpp"
-
 #include <algorithm>
 
 #include "qualify/base/text.hpp"
+#include "reply_reader.hpp"
 #include "strings.hpp"
 
 namespace qualify::protocol {
@@ -10,7 +9,7 @@ namespace {
 
 // Servers parse the text again for the final event, and may trim or respace it then.
 bool same_but_for_space(std::string left, std::string right) {
-  const auto space = [](char byte) { return json_space.find(byte) != std::string_view::npos; };
+  const auto space = [](char byte) { return contains(json_space, byte); };
   std::erase_if(left, space);
   std::erase_if(right, space);
   return left == right;

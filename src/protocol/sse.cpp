@@ -41,7 +41,7 @@ std::optional<std::string_view> SseParser::next_line() {
     partial_line_.clear();
     line = joined_line_.append(line);
   }
-  constexpr std::string_view byte_order_mark = "\uFEFF";
+
   if (std::exchange(at_start_, false) && line.starts_with(byte_order_mark)) {
     line.remove_prefix(byte_order_mark.size());
   }

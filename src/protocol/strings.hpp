@@ -3,24 +3,18 @@
 #include <initializer_list>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::protocol {
 
 inline constexpr std::string_view json_space = " \t\r\n";
 
 inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, text) != choices.end();
+  return has(choices, text);
 }
 
 inline std::string_view skip_space(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(json_space), text.size()));
-}
-
-// The first line with its line feed removed, which is then dropped from the text.
-inline std::string_view take_text_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
 }
 
 // The position of the first CR or LF, or the size of the text. It searches in windows, or else a

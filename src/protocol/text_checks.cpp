@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "checks.hpp"
 #include "qualify/base/text.hpp"
 #include "reply_reader.hpp"
 #include "strings.hpp"

@@ -10,7 +10,6 @@
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
-#include "qualify/bundle/bundle.hpp"
 #include "qualify/decide/stored_run.hpp"
 #include "qualify/report/decision.hpp"
 

@@ -1,19 +1,78 @@
 #include "qualify/publish/publish.hpp"
 
 #include <nlohmann/json.hpp>
+#include <set>
+#include <string>
 
 #include "archive.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/bundle.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/staging.hpp"
 #include "qualify/bundle/writer.hpp"
+#include "qualify/decide/stored_run.hpp"
 #include "scan.hpp"
-#include "withholding.hpp"
 
 namespace qualify::publish {
 namespace {
+
+namespace layout = bundle::layout;
+
+void require_steps_with_text(const campaign::Campaign& campaign,
+                             const std::vector<std::string>& wanted) {
+  const auto ids = mapped(campaign.all_steps(), &campaign::Step::id);
+  for (const std::string& id : wanted) {
+    const campaign::Step* step = campaign.step(id);
+    if (step == nullptr) {
+      throw InputError("the bundle has no step {}; {}", in_quotes(id), suggest(id, ids));
+    }
+    if (!step->kind->holds_text) {
+      throw InputError("the step {} holds no text to withhold", id);
+    }
+  }
+}
+
+void add_files_of_step(const decide::StoredRun& run, const campaign::Step& step,
+                       std::set<std::string>& files) {
+  files.merge(run.files_behind(step));
+  // A killed run may have left segments that no receipt names.
+  const std::string folder = layout::observations(step.id, "");
+  for (const auto& [name, subject] : run.bundle.sealed_files()) {
+    if (contains(name, folder) || name.starts_with(layout::details(step.id, ""))) {
+      files.insert(name);
+    }
+  }
+  // Its reasons quote replies.
+  if (run.bundle.sealed_files().contains(layout::decision)) {
+    files.insert(layout::decision);
+  }
+}
+
+// The sealed files that stay behind: all that is private, and the text that the request withholds.
+// Throws InputError for an unknown step, or a file that the seal requires.
+std::set<std::string> files_to_withhold(const decide::StoredRun& run,
+                                        const PublishRequest& request) {
+  require_steps_with_text(run.plan.campaign, request.withheld_steps);
+  std::set<std::string> files;
+  for (const campaign::Step* step : run.plan.campaign.all_steps()) {
+    if (step->kind->holds_text &&
+        (request.withhold_text || has(request.withheld_steps, step->id))) {
+      add_files_of_step(run, *step, files);
+    }
+  }
+  for (const auto& [name, subject] : run.bundle.sealed_files()) {
+    if (name.starts_with(layout::private_folder) || run.bundle.withheld(name)) {
+      files.insert(name);
+    }
+    if (files.contains(name) && !subject.withholdable) {
+      throw InputError("{} cannot be withheld, since this bundle's seal requires it", name);
+    }
+  }
+  return files;
+}
 
 constexpr std::size_t shortest_own_name = 5;
 
@@ -74,11 +133,11 @@ void require_nothing_private(const bundle::Bundle& bundle, const std::set<std::s
     scanner.scan(name, bytes);
   });
   if (!scanner.clean()) {
-    throw InputError(fmt::format(
+    throw InputError(
         "nothing was published, since this looks private:\n{}Leave out a step's cases and replies "
         "with --withhold STEP, or all with --withhold-text.\nLet through what is harmless with "
         "--allow TEXT, giving the text or its start.",
-        scanner.findings()));
+        scanner.findings());
   }
 }
 

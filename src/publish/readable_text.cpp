@@ -6,6 +6,7 @@
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/json.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/segments.hpp"
 #include "scan.hpp"
 
@@ -22,8 +23,8 @@ constexpr std::array<std::string_view, 6> streamed_keys = {
 
 // Null unless it is an object or an array.
 Json as_json(std::string_view text) {
-  const std::size_t start = text.find_first_not_of(" \t\r\n");
-  if (start == std::string_view::npos || (text[start] != '{' && text[start] != '[')) {
+  if (const std::string_view rest = trimmed(text);
+      !rest.starts_with('{') && !rest.starts_with('[')) {
     return {};
   }
   try {
@@ -137,7 +138,7 @@ void for_each_readable_text(const std::string& name, std::string_view bytes,
   };
   if (name.ends_with(".jsonl.zst")) {
     for_each_whole_line(bundle::segment_text(name, std::string(bytes)), visit_line);
-  } else if (bytes.find('\0') != std::string_view::npos) {
+  } else if (contains(bytes, '\0')) {
     visit(0, printable_runs(bytes));
   } else if (const Json whole = name.ends_with(".jsonl") ? Json() : as_json(bytes);
              !whole.is_null()) {

@@ -90,9 +90,6 @@ bool has_whole_word(std::string_view text, std::string_view word) {
 
 }  // namespace
 
-Scanner::Scanner(std::map<std::string, std::string> own_names, std::vector<std::string> allowed)
-    : own_names_(std::move(own_names)), allowed_(std::move(allowed)) {}
-
 void Scanner::scan(const std::string& name, std::string_view bytes) {
   for_each_readable_text(name, bytes, [&](std::size_t line, std::string_view text) {
     scan_text({name, line}, text);

@@ -15,7 +15,8 @@ class Scanner {
  public:
   // `own_names` are private texts of this very run, by what they are. A hit that begins with any of
   // `allowed` is let through.
-  Scanner(std::map<std::string, std::string> own_names, std::vector<std::string> allowed);
+  Scanner(std::map<std::string, std::string> own_names, std::vector<std::string> allowed)
+      : own_names_(std::move(own_names)), allowed_(std::move(allowed)) {}
 
   void scan(const std::string& name, std::string_view bytes);
 

@@ -19,8 +19,8 @@ std::string earlier_runs_text(const std::optional<campaign::EarlierRuns>& earlie
   }
   const std::size_t count = runs.size() + earlier->left_out;
   const std::size_t listed = std::min(runs.size(), most_listed_runs);
-  std::string text = fmt::format("{} earlier run{}{}", count, count == 1 ? "" : "s",
-                                 listed < count ? ", of which the latest:" : ":");
+  std::string text =
+      plural(count, "earlier run") + (listed < count ? ", of which the latest:" : ":");
   for (std::size_t index = runs.size() - listed; index < runs.size(); ++index) {
     text += fmt::format("\n{} of {}: {}", runs[index].short_name(), runs[index].created,
                         result_of_run(runs[index]));
@@ -40,39 +40,7 @@ std::string sign_off_text(const decide::SignOffResult& result) {
   return text;
 }
 
-}  // namespace
-
-std::string result_of_run(const campaign::EarlierRun& run) {
-  std::vector<std::string> parts = {run.verdict.empty() ? "no verdict is known" : run.verdict};
-  if (run.smoke) {
-    parts.emplace_back("a smoke run");
-  }
-  for (const campaign::CandidateResult& judged : run.judged) {
-    const std::string whose = judged.variant.empty() ? "" : judged.variant + ": ";
-    if (!judged.reasons.empty() && !run.smoke) {
-      parts.push_back(fmt::format("{}{}", whose, fmt::join(judged.reasons, ", ")));
-    } else if (!run.smoke && run.verdict != "promote") {
-      parts.push_back(whose + "its own evidence passed");
-    }
-  }
-  if (run.bundle != campaign::bundle_state::verified) {
-    parts.push_back("its bundle is " + run.bundle);
-  }
-  return joined(parts, "; ");
-}
-
-std::vector<std::pair<std::string, std::string>> trust_lines(const decide::Decision& decision) {
-  std::vector<std::pair<std::string, std::string>> lines = {
-      {"History", earlier_runs_text(decision.earlier)}};
-  for (const decide::SignOffResult& result : decision.sign_offs) {
-    lines.emplace_back(result.content.is_approval() ? "Approval" : "Review", sign_off_text(result));
-  }
-  return lines;
-}
-
 // The labelled lines under a decision's tables.
-
-namespace {
 
 using decide::Decision;
 
@@ -94,8 +62,6 @@ std::string startup_text(const bundle::StartupObserved& startup) {
   }
   return joined(parts, ", ");
 }
-
-using Lines = std::vector<std::pair<std::string, std::string>>;
 
 void add_comparisons(const Decision& decision, Lines& lines) {
   for (const decide::IdentityComparison& comparison : decision.comparisons) {
@@ -162,10 +128,38 @@ std::string restoration_text(const Decision& decision) {
                "failed before";
 }
 
+// Labelled lines for the earlier runs, the reviews and the approvals.
+Lines trust_lines(const decide::Decision& decision) {
+  Lines lines = {{"History", earlier_runs_text(decision.earlier)}};
+  for (const decide::SignOffResult& result : decision.sign_offs) {
+    lines.emplace_back(result.content.is_approval() ? "Approval" : "Review", sign_off_text(result));
+  }
+  return lines;
+}
+
 }  // namespace
 
-std::vector<std::pair<std::string, std::string>> circumstances(const Decision& decision) {
-  std::vector<std::pair<std::string, std::string>> lines;
+std::string result_of_run(const campaign::EarlierRun& run) {
+  std::vector<std::string> parts = {run.verdict.empty() ? "no verdict is known" : run.verdict};
+  if (run.smoke) {
+    parts.emplace_back("a smoke run");
+  }
+  for (const campaign::CandidateResult& judged : run.judged) {
+    const std::string whose = judged.variant.empty() ? "" : judged.variant + ": ";
+    if (!judged.reasons.empty() && !run.smoke) {
+      parts.push_back(fmt::format("{}{}", whose, fmt::join(judged.reasons, ", ")));
+    } else if (!run.smoke && run.verdict != "promote") {
+      parts.push_back(whose + "its own evidence passed");
+    }
+  }
+  if (run.bundle != campaign::bundle_state::verified) {
+    parts.push_back("its bundle is " + run.bundle);
+  }
+  return joined(parts, "; ");
+}
+
+Lines circumstances(const Decision& decision) {
+  Lines lines;
   add_comparisons(decision, lines);
   add_host_lines(decision, lines);
   for (const decide::StepResult& result : decision.steps) {
@@ -187,7 +181,7 @@ std::vector<std::pair<std::string, std::string>> circumstances(const Decision& d
                     fmt::join(decision.not_regraded, ", ")));
   }
   lines.emplace_back("Untested", joined(decision.untested, ", "));
-  std::ranges::copy(trust_lines(decision), std::back_inserter(lines));
+  append(lines, trust_lines(decision));
   lines.emplace_back(
       "Signer",
       fmt::format("{:.16}, {}", decision.signer,

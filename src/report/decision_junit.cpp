@@ -72,7 +72,7 @@ void add_result(const decide::Decision& decision, std::vector<decide::Finding> r
 
 void add_properties(const decide::Decision& decision, pugi::xml_node suite) {
   pugi::xml_node properties = suite.append_child("properties");
-  std::vector<std::pair<std::string, std::string>> lines = circumstances(decision);
+  Lines lines = circumstances(decision);
   lines.emplace(lines.begin(), "Decision",
                 fmt::format("{}, {}", decision.verdict(), verdict_line(decision)));
   for (const auto& [label, line] : lines) {

@@ -26,6 +26,15 @@ std::string hanging(const std::string& lead, std::string_view message) {
   return text;
 }
 
+std::string bullets(const std::vector<decide::Finding>& findings) {
+  std::string text;
+  for (const decide::Finding& finding : findings) {
+    text +=
+        fmt::format("- `{}` {}\n", finding_tag(finding), markdown_escaped(finding_text(finding)));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string decision_text(const decide::Decision& decision, bool colour) {
@@ -52,19 +61,6 @@ std::string decision_text(const decide::Decision& decision, bool colour) {
   }
   return text;
 }
-
-namespace {
-
-std::string bullets(const std::vector<decide::Finding>& findings) {
-  std::string text;
-  for (const decide::Finding& finding : findings) {
-    text +=
-        fmt::format("- `{}` {}\n", finding_tag(finding), markdown_escaped(finding_text(finding)));
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string decision_markdown(const decide::Decision& decision) {
   std::string text = fmt::format("## {}\n\n**`{}`**, {}.\n\n", markdown_escaped(decision.campaign),

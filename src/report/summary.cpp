@@ -30,11 +30,8 @@ bool is_shown(const Decision& decision, const std::string& metric) {
 
 std::optional<double> metric_of(const Decision& decision, const std::string& profile,
                                 const std::string& metric) {
-  const auto metrics = decision.metrics.find(profile);
-  if (metrics == decision.metrics.end() || !metrics->second.contains(metric)) {
-    return std::nullopt;
-  }
-  return metrics->second.at(metric);
+  const auto* metrics = find_in(decision.metrics, profile);
+  return metrics == nullptr ? std::nullopt : value_in(*metrics, metric);
 }
 
 void add_metric_rows(const Decision& decision, const std::string& step, std::string label,
@@ -83,7 +80,7 @@ void add_variant_rows(const Decision& decision, Table& table) {
   const auto add_row = [&](std::string label, std::string name, const auto& cell_of) {
     std::vector<std::string> row = {std::move(label), std::move(name)};
     row.resize(table.rows.front().size() - decision.variants.size());
-    std::ranges::transform(decision.variants, std::back_inserter(row), cell_of);
+    append(row, mapped(decision.variants, cell_of));
     table.rows.push_back(std::move(row));
   };
   const std::vector<decide::GateResult>& gates = decision.variants.front().gates;
@@ -105,7 +102,7 @@ bool is_withheld(const Decision& decision, const std::string& step) {
 
 Table results_table(const Decision& decision) {
   Table table{{{"Step", ""}}, 2};
-  std::ranges::copy(decision.profiles, std::back_inserter(table.rows.front()));
+  append(table.rows.front(), decision.profiles);
   if (decision.metrics.contains(campaign::incumbent_name) && decision.variants.empty()) {
     table.rows.front().emplace_back("change");
   }
@@ -171,8 +168,7 @@ std::string verdict_line(const Decision& decision) {
                        decision.variants.size());
   }
   if (!decision.promote()) {
-    return fmt::format("for {} reason{}", decision.reasons.size(),
-                       decision.reasons.size() == 1 ? "" : "s");
+    return "for " + plural(decision.reasons.size(), "reason");
   }
   return decision.promoted ? "and a trusted approval has promoted it"
                            : "as a recommendation: nothing has been promoted";

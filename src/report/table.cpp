@@ -35,7 +35,7 @@ std::string markdown_escaped(std::string_view text) {
     } else if (letter == '@') {
       escaped += "@<!---->";  // or a forge would notify whoever has that name
     } else {
-      escaped += std::string_view("\\`*_[]<>|~&#!$:").find(letter) == std::string::npos ? "" : "\\";
+      escaped += !contains("\\`*_[]<>|~&#!$:", letter) ? "" : "\\";
       escaped += letter;
     }
   }

@@ -4,9 +4,10 @@
 
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/client/url.hpp"
-#include "qualify/host/container.hpp"
 #include "qualify/host/hashing.hpp"
+#include "qualify/host/observe.hpp"
 #include "qualify/host/port.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/kernels/top_p.hpp"
@@ -19,7 +20,6 @@ namespace {
 
 using campaign::Access;
 using campaign::Complaints;
-using campaign::in_quotes;
 
 void check_program(const host::Command& command, const std::string& where, Complaints& complaints) {
   if (command.arguments.empty() || host::find_executable(command)) {
@@ -27,7 +27,7 @@ void check_program(const host::Command& command, const std::string& where, Compl
   }
   const std::string& program = command.arguments.front();
   complaints.at_value(where + "/0", "cannot find a program " + in_quotes(program),
-                      program.find(' ') == std::string::npos
+                      !contains(program, ' ')
                           ? "install it, or give its path, relative to the campaign file"
                           : "give each argument as an item of its own: no shell is involved");
 }
@@ -196,8 +196,8 @@ FirstLook look_at_server(const std::string& url, const std::string& api_key_env)
   };
   const std::optional<protocol::Dialect> dialect = protocol::inquire(protocol::recognise, send);
   if (!dialect) {
-    throw InputError(fmt::format("no OpenAI-compatible server answers at {}: {}", server.api,
-                                 describe_refusal(last)));
+    throw InputError("no OpenAI-compatible server answers at {}: {}", server.api,
+                     describe_refusal(last));
   }
   const host::PortOwner owner =
       host::find_port_owner({server.host, static_cast<std::uint16_t>(server.port)});

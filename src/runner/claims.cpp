@@ -55,8 +55,7 @@ std::list<host::ResourceLock> claim_resources(const campaign::LoadedCampaign& lo
   resources.erase("");
   std::list<host::ResourceLock> locks;
   for (const std::string& resource : resources) {
-    locks.emplace_back(lock_file(resource),
-                       "campaign " + campaign::in_quotes(loaded.campaign.name));
+    locks.emplace_back(lock_file(resource), "campaign " + in_quotes(loaded.campaign.name));
   }
   if (const std::string address = incumbent_address(loaded); !address.empty()) {
     require_nothing_to_restore(address);

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <system_error>
 #include <thread>
 
+#include "qualify/base/basics.hpp"
+#include "qualify/base/file.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/runner/places.hpp"
 #include "qualify/runner/signals.hpp"
@@ -102,6 +105,18 @@ void RunContext::report(const bundle::FailureObserved& failure, const std::strin
   progress.warn(detail);
   recorder.record(failure);
   recorder.append_private("errors.log", detail);
+}
+
+ScratchFolder::ScratchFolder(const std::string& purpose)
+    : path_(absolute(fs::temp_directory_path()) / ("qualify-" + purpose + "-XXXXXX")) {
+  if (::mkdtemp(path_.data()) == nullptr) {
+    fail_to("make", path_);
+  }
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code left_behind;
+  fs::remove_all(path_, left_behind);
 }
 
 }  // namespace qualify::runner

@@ -66,4 +66,19 @@ struct RunContext {
   void report(const bundle::FailureObserved& failure, const std::string& detail) const;
 };
 
+// A new, empty folder that only this user can enter. It goes with this object.
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(const std::string& purpose);
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  // An absolute path.
+  std::string path_of(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_;
+};
+
 }  // namespace qualify::runner

@@ -52,14 +52,9 @@ void Recorder::record_durably(const bundle::Record& record) {
   });
 }
 
-void Recorder::record_file(const std::string& name, const Json& content,
-                           const std::function<bundle::Record(bundle::FileReference)>& describe) {
-  write([&] { record(describe(writer_->write(own_name(name), pretty_json(content)))); });
-}
-
 void Recorder::record_receipt(const bundle::Receipt& receipt) {
   record_file(bundle::layout::receipt(receipt.step, receipt.profile), receipt,
-              [](bundle::FileReference file) { return bundle::ReceiptWritten{std::move(file)}; });
+              bundle::ReceiptWritten{});
 }
 
 void Recorder::write_private(const std::string& name, std::string_view bytes) {

@@ -36,9 +36,13 @@ class Recorder {
   void record(const bundle::Record& record);
   // For a change to the host, which must be on disk before it is made.
   void record_durably(const bundle::Record& record);
-  // Writes the file, and then the record that `describe` makes of it.
-  void record_file(const std::string& name, const Json& content,
-                   const std::function<bundle::Record(bundle::FileReference)>& describe);
+  // Writes the file, and then the record, with its `file` filled in.
+  void record_file(const std::string& name, const Json& content, auto naming) {
+    write([&] {
+      naming.file = writer_->write(own_name(name), pretty_json(content));
+      record(naming);
+    });
+  }
 
   void record_receipt(const bundle::Receipt& receipt);
 

@@ -1,6 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include "carry_out.hpp"
 #include "claims.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
@@ -13,15 +12,15 @@
 #include "qualify/runner/run.hpp"
 #include "qualify/runner/signals.hpp"
 #include "qualify/runner/store.hpp"
-#include "restoration/guardian.hpp"
-#include "restoration/snapshots.hpp"
+#include "restoration/restore.hpp"
 #include "serving/server.hpp"
+#include "trial.hpp"
 
 namespace qualify::runner {
 namespace {
 
 [[noreturn]] void refuse_to_resume(const fs::path& bundle, std::string_view problem) {
-  throw InputError(fmt::format("{} cannot be resumed: {}", bundle.string(), problem));
+  throw InputError("{} cannot be resumed: {}", bundle.string(), problem);
 }
 
 Json private_facts(const fs::path& bundle) {
@@ -37,8 +36,8 @@ fs::path latest_run(const campaign::LoadedCampaign& loaded, const fs::path& stor
   std::vector<decide::RunRecord> runs = stored_runs(store, loaded.campaign.name, progress);
   std::erase_if(runs, [](const decide::RunRecord& record) { return record.run.smoke; });
   if (runs.empty()) {
-    throw InputError(fmt::format(
-        "{} holds no run of this campaign to resume; name the run's folder", store.string()));
+    throw InputError("{} holds no run of this campaign to resume; name the run's folder",
+                     store.string());
   }
   return store / runs.back().folder;
 }

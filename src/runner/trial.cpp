@@ -9,9 +9,8 @@
 #include "qualify/decide/decide.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/runner/signals.hpp"
-#include "restoration/snapshots.hpp"
-#include "serving/memory_sampler.hpp"
-#include "serving/topology.hpp"
+#include "restoration/restore.hpp"
+#include "serving/server.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -178,10 +177,7 @@ void Trial::try_candidate() {
     return;
   }
   for (const std::vector<const campaign::Profile*>& sitting : sittings(campaign_)) {
-    std::vector<Server*> servers(sitting.size());
-    std::ranges::transform(sitting, servers.begin(), [&](const campaign::Profile* profile) {
-      return server_of(profile->name);
-    });
+    const auto servers = mapped(sitting, [&](const auto* one) { return server_of(one->name); });
     if (std::ranges::all_of(sitting, [&](const auto* one) { return was_done_earlier(*one); })) {
       continue;
     }
@@ -264,11 +260,7 @@ bool Trial::failure_has_passed(const decide::Decision& decision) {
     // If this process is killed meanwhile, its guardian must not take the matter for settled.
     context_.undo.not_as_it_was = true;
     context_.save_undo();
-    try {
-      passed = answers_as_before(context_, *incumbent_);
-    } catch (const std::exception& error) {
-      context_.progress.warn(error.what());
-    }
+    context_.progress.or_warn([&] { passed = answers_as_before(context_, *incumbent_); });
   }
   if (passed) {
     context_.progress.warn(

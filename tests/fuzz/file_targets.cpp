@@ -1,6 +1,5 @@
 #include "qualify/base/errors.hpp"
-#include "qualify/import/figures.hpp"
-#include "qualify/import/read.hpp"
+#include "qualify/import/table.hpp"
 #include "qualify/top_p/npy.hpp"
 #include "targets.hpp"
 

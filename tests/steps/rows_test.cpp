@@ -1,8 +1,6 @@
-#include "datasets/rows.hpp"
-
 #include <gmock/gmock.h>
 
-#include "datasets/row_request.hpp"
+#include "datasets/rows.hpp"
 
 namespace qualify::steps {
 namespace {

@@ -23,6 +23,10 @@ class Sha256 {
 
 std::string sha256(std::string_view bytes);
 
+inline bool is_sha256(std::string_view text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 // Stands in for a private value in a public file. Equal values under one salt commit alike, and
 // without the salt a guess cannot be tested.
 std::string commitment(std::string_view salt, std::string_view value);

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -13,6 +14,8 @@
 #include "qualify/base/basics.hpp"
 
 namespace qualify {
+
+[[noreturn]] void fail_to(std::string_view action, const fs::path& path, int cause = errno);
 
 // An open file descriptor, never inherited by a child.
 class File {

@@ -1,14 +1,18 @@
 // Text from a server is untrusted bytes until these functions have looked at it.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace qualify {
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 bool is_valid_utf8(std::string_view text);
 
@@ -33,6 +37,17 @@ std::string visible(std::string_view text, std::size_t limit = 200);
 // come from anyone, so all its text goes through here on the way to a person.
 std::string printable(std::string_view text);
 
+// Splits UTF-8 into characters, with a stand-in for each one that a terminal would act on.
+std::vector<std::string> printable_characters(std::string_view text);
+
+inline constexpr std::size_t excerpt_characters = 120;
+
+// `did you mean "x"?` if one of the choices is near the word, and else the list of them.
+std::string suggest(std::string_view word, std::span<const std::string> choices);
+
+// In double quotes, cut short, and safe to print.
+std::string in_quotes(std::string_view text);
+
 // "4 s", "3 min 20 s", "1 h 05 min".
 std::string duration_text(double seconds);
 
@@ -47,7 +62,18 @@ std::vector<std::string> split(std::string_view text, char separator);
 // The non-empty pieces between any of the separators.
 std::vector<std::string> words_of(std::string_view text, std::string_view separators = " \t\n");
 
-std::string trim(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
+inline std::string trim(std::string_view text) {
+  return std::string(trimmed(text));
+}
+
+// The first line with its line feed removed, which is then dropped from the text.
+inline std::string_view take_text_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
 
 // Whether `word` is in a list that is written with spaces between its entries.
 bool is_listed(std::string_view word, std::string_view list);

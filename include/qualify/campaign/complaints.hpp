@@ -48,12 +48,6 @@ class Complaints {
   std::multimap<std::size_t, std::string> by_line_;
 };
 
-// `did you mean "x"?` if one of the choices is near the word, and else the list of them.
-std::string suggest(std::string_view word, std::span<const std::string> choices);
-
-// In double quotes, cut short, and safe to print.
-std::string in_quotes(std::string_view text);
-
 // The pointer to a member of the table at `where`.
 std::string member_of(const std::string& where, std::string_view key);
 

@@ -66,6 +66,8 @@ struct Teardown {
   std::vector<std::string> leftovers() const;
 };
 
+void to_json(Json& out, const Teardown& value);
+
 struct FanOut {
   std::string campaign;
   std::string campaign_digest;

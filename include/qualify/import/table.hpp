@@ -90,4 +90,49 @@ Table parse_table(std::string_view text);
 
 std::string scalar_text(const Scalar& value);
 
+// What follows from a table's rows.
+
+// The row's measured values and those that follow from them, such as decode_tok_s. A row that did
+// not pass has none.
+std::map<std::string, double> figures_of(const Row& row);
+
+struct Check {
+  Stated stated;
+  Number recomputed;
+
+  // A figure that the rows cannot give is neither confirmed nor contradicted.
+  bool unverifiable() const { return stated.value && !recomputed; }
+  bool agrees() const;
+};
+
+// Each figure of the summary beside the same figure from the rows, by the tool's own rule.
+std::vector<Check> check_summary(const Table& table);
+
+// One line on the summary as a whole, and one for each of the first disagreements.
+std::vector<std::string> describe_checks(const std::vector<Check>& checks);
+
+// Why the rows are not those of a whole run; else nothing.
+std::string shortfall(const Table& table, const std::vector<Check>& checks);
+
+// Why the two are not runs of the same test; else nothing.
+std::string mismatch(const Table& candidate, const Table& other);
+
+struct ResultFile {
+  std::string name;  // for messages only
+  std::string label;
+  std::string bytes;
+};
+
+// What the name of a file adds to its content.
+std::string label_of(const std::string& file_name);
+
+struct Reading {
+  std::vector<Table> tables;
+  std::vector<std::string> warnings;
+};
+
+// The files of one profile, in any of the formats. A table depends on its own originals alone, so
+// that the gate can read it again. Throws InputError, naming the file and the field.
+Reading read_sources(const std::vector<ResultFile>& sources);
+
 }  // namespace qualify::formats

@@ -8,6 +8,9 @@
 
 namespace qualify::report {
 
+// Each with its label.
+using Lines = std::vector<std::pair<std::string, std::string>>;
+
 // The first row is the heading.
 struct Table {
   std::vector<std::vector<std::string>> rows;
@@ -33,15 +36,12 @@ bool is_withheld(const decide::Decision& decision, const std::string& step);
 std::string gate_limits(const campaign::Gate& gate);
 
 // Labelled lines: comparisons, restoration, what is untested, the signer.
-std::vector<std::pair<std::string, std::string>> circumstances(const decide::Decision& decision);
+Lines circumstances(const decide::Decision& decision);
 
 // "speed: MESSAGE", and "gate_failed, candidate".
 std::string finding_text(const decide::Finding& finding);
 std::string finding_tag(const decide::Finding& finding);
 
 std::string verdict_line(const decide::Decision& decision);
-
-// Labelled lines for the earlier runs, the reviews and the approvals.
-std::vector<std::pair<std::string, std::string>> trust_lines(const decide::Decision& decision);
 
 }  // namespace qualify::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <string>
 
 namespace qualify::runner {
@@ -17,6 +18,15 @@ class Progress {
   virtual void advance(std::uint64_t done, std::uint64_t total) noexcept = 0;
   // May name paths and commands, since it goes into no bundle.
   virtual void warn(const std::string& message) noexcept = 0;
+
+  // Does the work, and only warns of what it throws, after `lead`.
+  void or_warn(const auto& work, const std::string& lead = "") noexcept {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      warn(lead + error.what());
+    }
+  }
 };
 
 }  // namespace qualify::runner

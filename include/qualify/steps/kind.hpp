@@ -8,6 +8,9 @@
 
 namespace qualify::steps {
 
+namespace shape = campaign::shape;
+using campaign::Value;
+
 struct Kind : campaign::StepKind {
   Workload (*workload)(const campaign::Value& settings, const campaign::Inputs& inputs) = nullptr;
   Task<> (*script)(Session& session) = nullptr;

@@ -25,6 +25,8 @@ class Session {
   Session(Context context, AttemptSink sink);
 
   const Context& context() const { return context_; }
+  const campaign::Inputs& inputs() const { return context_.plan->inputs; }
+  const std::string& nonce() const { return context_.plan->run.nonce; }
   const campaign::Value& settings() const { return context_.step->settings; }
   const campaign::Profile& profile() const { return *context_.profile; }
   Outcome& outcome() { return outcome_; }

@@ -1,34 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <boost/algorithm/string/replace.hpp>
 #include <utility>
 
 #include "document.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::campaign {
 namespace {
 
 constexpr std::size_t max_complaints = 20;
-constexpr std::size_t excerpt_characters = 120;
-
-// Splits UTF-8 into characters, with a stand-in for each one that a terminal would act on.
-std::vector<std::string> printable_characters(std::string_view text) {
-  std::vector<std::string> characters;
-  for (const char byte : text) {
-    if ((byte & 0xC0) == 0x80 && !characters.empty()) {
-      characters.back() += byte;
-    } else {
-      characters.emplace_back(1, byte);
-    }
-  }
-  for (std::string& character : characters) {
-    if (character < " " || (character >= "\x7F" && character < "\xC2\xA0")) {
-      character = character == "\t" ? " " : "?";
-    }
-  }
-  return characters;
-}
 
 std::string excerpt_with_caret(std::string_view text, Position position) {
   // A file of cases may be one line of many megabytes. A character has at most four bytes.
@@ -40,23 +22,6 @@ std::string excerpt_with_caret(std::string_view text, Position position) {
       std::span(characters).subspan(first, std::min(excerpt_characters, characters.size() - first));
   return fmt::format("{:>5} | {}\n      | {:>{}}", position.line, fmt::join(shown, ""), "^",
                      caret - first + 1);
-}
-
-char folded(char letter) {
-  return letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-}
-
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t at = 1; at < row.size(); ++at) {
-      const std::size_t replace = diagonal + (folded(letter) == folded(to[at - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[at], std::min({replace, row[at] + 1, row[at - 1] + 1}));
-    }
-  }
-  return row.back();
 }
 
 }  // namespace
@@ -91,55 +56,22 @@ void Complaints::at_value(std::string where, std::string_view problem, std::stri
 
 void Complaints::at_key(const std::string& where, std::string_view problem,
                         std::string_view remedy) {
-  if (const auto found = source_->keys.find(where); found != source_->keys.end()) {
-    at(found->second, problem, remedy);
+  if (const Position* found = find_in(source_->keys, where)) {
+    at(*found, problem, remedy);
   } else {
     at_value(where, problem, remedy);
   }
 }
 
 void Complaints::raise() const {
-  std::string all;
-  for (const auto& [line, text] : by_line_) {
-    all += (all.empty() ? "" : "\n") + text;
+  if (!by_line_.empty()) {
+    throw CampaignError(joined(mapped(by_line_, [](const auto& one) { return one.second; }), "\n"));
   }
-  if (!all.empty()) {
-    throw CampaignError(all);
-  }
-}
-
-std::string suggest(std::string_view word, std::span<const std::string> choices) {
-  if (choices.empty()) {
-    return "";
-  }
-  word = word.substr(0, excerpt_characters);
-  const auto distance = [&](const std::string& choice) { return edit_distance(word, choice); };
-  const std::string& nearest = *std::ranges::min_element(choices, {}, distance);
-  if (distance(nearest) <= std::max<std::size_t>(2, std::max(word.size(), nearest.size()) / 2)) {
-    return fmt::format("did you mean \"{}\"?", nearest);
-  }
-  return fmt::format("expected one of: {}", fmt::join(choices, ", "));
-}
-
-std::string in_quotes(std::string_view text) {
-  auto characters = printable_characters(text.substr(0, 4 * excerpt_characters + 1));
-  if (characters.size() > excerpt_characters) {
-    characters.resize(excerpt_characters);
-    characters.emplace_back("...");
-  }
-  return fmt::format("\"{}\"", fmt::join(characters, ""));
 }
 
 std::string member_of(const std::string& where, std::string_view key) {
-  std::string pointer = where + '/';
-  for (const char letter : key) {
-    if (letter == '~' || letter == '/') {
-      pointer += letter == '~' ? "~0" : "~1";
-    } else {
-      pointer += letter;
-    }
-  }
-  return pointer;
+  return where + '/' +
+         boost::replace_all_copy(boost::replace_all_copy(std::string(key), "~", "~0"), "/", "~1");
 }
 
 }  // namespace qualify::campaign

@@ -64,6 +64,13 @@ Json to_data(const toml::node& node, const std::string& where, SourceText& sourc
   });
 }
 
+// A parser says what it expected. This says what the writer probably did.
+
+struct Slip {
+  LazyRE2 in_line;
+  const char* remedy;
+};
+
 }  // namespace
 
 Json read_toml(SourceText& source) {
@@ -84,17 +91,6 @@ Json read_toml(SourceText& source) {
                   "this is not valid TOML");
   }
 }
-
-// A parser says what it expected. This says what the writer probably did.
-
-namespace {
-
-struct Slip {
-  LazyRE2 in_line;
-  const char* remedy;
-};
-
-}  // namespace
 
 void refuse_syntax(const SourceText& source, Position position, std::string_view problem,
                    std::string_view otherwise) {

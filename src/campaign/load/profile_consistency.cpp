@@ -15,9 +15,8 @@ bool mentions_port(const Value& table) {
   for (const auto& [name, value] : table["env"].text_members()) {
     texts.push_back(value);
   }
-  return std::ranges::any_of(texts, [](const std::string& text) {
-    return text.find(port_placeholder) != std::string::npos;
-  });
+  return std::ranges::any_of(
+      texts, [](const std::string& text) { return contains(text, port_placeholder); });
 }
 
 void check_child(const Value& table, const std::string& where, Complaints& complaints) {

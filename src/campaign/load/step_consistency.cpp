@@ -3,6 +3,8 @@
 
 #include "consistency.hpp"
 #include "qualify/base/basics.hpp"
+#include "qualify/base/digest.hpp"
+#include "qualify/base/text.hpp"
 #include "schema/campaign_keys.hpp"
 #include "typed.hpp"
 
@@ -10,12 +12,7 @@ namespace qualify::campaign {
 namespace {
 
 std::vector<std::string> profile_names(const Campaign& campaign) {
-  std::vector<std::string> names;
-  names.reserve(campaign.profiles.size());
-  for (const Profile& profile : campaign.profiles) {
-    names.push_back(profile.name);
-  }
-  return names;
+  return mapped(campaign.profiles, &Profile::name);
 }
 
 void check_step_profiles(const Campaign& campaign, const Step& step, const std::string& where,
@@ -83,7 +80,7 @@ void check_requirements(const Requirements& required, Complaints& complaints) {
                       "add context_tokens and vision = true");
   }
   for (const std::string& digest : required.runtime_sha256) {
-    if (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    if (!is_sha256(digest)) {
       complaints.at_value("/require/runtime_sha256", in_quotes(digest) + " is no SHA-256",
                           "give what sha256sum prints");
     }
@@ -136,11 +133,7 @@ void check_gate_profiles(const Campaign& campaign, const Gate& gate, const Metri
 
 void check_gates(const Campaign& campaign, Complaints& complaints) {
   const std::map<std::string, MetricKind> metrics = metrics_of(campaign);
-  std::vector<std::string> names;
-  names.reserve(metrics.size());
-  for (const auto& [name, kind] : metrics) {
-    names.push_back(name);
-  }
+
   for (std::size_t index = 0; index < campaign.gates.size(); ++index) {
     const Gate& gate = campaign.gates[index];
     const std::string where = fmt::format("/gate/{}", index);
@@ -154,7 +147,7 @@ void check_gates(const Campaign& campaign, Complaints& complaints) {
     } else if (const Step* step = campaign.step(gate.step());
                step == nullptr || step->misfit.empty()) {
       complaints.at_value(where + "/metric", "no step yields the metric " + in_quotes(gate.metric),
-                          suggest(gate.metric, names));
+                          suggest(gate.metric, keys_in(metrics)));
     }
   }
 }

@@ -149,7 +149,7 @@ Shape policy_shape() {
        "`declared` lets a server pass whose process cannot be seen, such as a remote one.",
        R"("observed")"},
   });
-  std::ranges::copy(trust_policy_keys(), std::back_inserter(policy.keys));
+  append(policy.keys, trust_policy_keys());
   return policy;
 }
 
@@ -214,7 +214,7 @@ std::vector<Key> step_keys(const StepKind& kind) {
     keys.push_back({"stop_on_failure", shape::boolean(),
                     "The candidate's first failed attempt ends the trial.", "false"});
   }
-  keys.insert(keys.end(), kind.keys.begin(), kind.keys.end());
+  append(keys, kind.keys);
   return keys;
 }
 

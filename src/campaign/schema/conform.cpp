@@ -6,6 +6,7 @@
 #include "campaign_keys.hpp"
 #include "document/document.hpp"
 #include "load/step_files.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::campaign {
 namespace {
@@ -152,7 +153,7 @@ Json Conformer::conform_number(const Shape& shape, const Json& data, const std::
 
 Json Conformer::conform_text(const Shape& shape, const Json& data, const std::string& where) {
   const auto& text = data.get_ref<const std::string&>();
-  if (text.find('\0') != std::string::npos) {
+  if (contains(text, '\0')) {
     complaints_.at_value(where, key_at(where) + " holds a NUL character", "remove it");
   } else if (shape.type == Type::choice && !has(shape.choices, text)) {
     complaints_.at_value(where, fmt::format("{} cannot be {}", key_at(where), in_quotes(text)),
@@ -251,10 +252,7 @@ Json Conformer::conform_table(const std::vector<Key>& keys, const Json& data,
 }
 
 Json Conformer::conform_step(const Json& data, const std::string& where) {
-  Shape kind_shape = shape::choice({});
-  for (const StepKind* kind : kinds_) {
-    kind_shape.choices.push_back(kind->name);
-  }
+  const Shape kind_shape = shape::choice(mapped(kinds_, &StepKind::name));
   if (!data.contains("kind")) {
     complaints_.at_value(where, "this step has no \"kind\"", "add kind = " + describe(kind_shape));
     return data;

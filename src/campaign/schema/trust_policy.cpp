@@ -1,16 +1,9 @@
 #include <fmt/core.h>
 
 #include "campaign_keys.hpp"
+#include "qualify/base/digest.hpp"
 
 namespace qualify::campaign {
-namespace {
-
-bool is_key_id(const std::string& text) {
-  constexpr std::size_t digits = 64;
-  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
-
-}  // namespace
 
 std::vector<Key> trust_policy_keys() {
   const Shape count = shape::integer(1, RerunRule::widest);
@@ -60,7 +53,7 @@ void check_trust_policy(const Campaign& campaign, Complaints& complaints) {
                       R"(add model = "NAME", the name of the model under test)");
   }
   for (std::size_t index = 0; index < policy.approvers.size(); ++index) {
-    if (!is_key_id(policy.approvers[index])) {
+    if (!is_sha256(policy.approvers[index])) {
       complaints.at_value(fmt::format("/policy/approvers/{}", index), "this is not a key's id",
                           "write the 64 hex digits that `qualify keygen --show FILE` prints");
     }

@@ -21,7 +21,4 @@ std::string comparison_title(const compare::Comparison& comparison);
 std::string comparison_verdict(const compare::Comparison& comparison);
 std::string comparison_verdict_line(const compare::Comparison& comparison);
 
-// For comparison_sections.
-Table drifted_rows_table(const compare::Pair& pair, std::size_t most_rows);
-
 }  // namespace qualify::report

@@ -39,7 +39,7 @@ std::vector<std::string> judged_server(const Evidence& run) {
 CandidateResult whole_candidate(const Evidence& run) {
   CandidateResult judged{.server = judged_server(run)};
   for (const auto& [step, digests] : run.patches) {
-    judged.kernels.insert(judged.kernels.end(), digests.begin(), digests.end());
+    append(judged.kernels, digests);
   }
   return judged;
 }
@@ -122,19 +122,19 @@ class LineageJudge {
   void judge() {
     judge_failures();
     if (!on_other_terms_.empty()) {
-      found_.notes.push_back(
-          {"campaign_changed", "", Attribution::unattributed,
-           fmt::format("this candidate failed {}, and the steps, gates or request limits have "
-                       "been changed since",
-                       on_other_terms_.front().text())});
+      found_.note(
+          "campaign_changed", "",
+          fmt::format("this candidate failed {}, and the steps, gates or request limits have "
+                      "been changed since",
+                      on_other_terms_.front().text()));
     }
     for (const EarlierRun& run : earlier_) {
       if (run.suspect()) {
-        found_.reasons.push_back(
-            {reason::earlier_failure, "", Attribution::environment,
-             fmt::format("the bundle of earlier run {} does not verify, so it may hide a failure; "
-                         "`qualify history` says where it is",
-                         run.short_name())});
+        found_.block(
+            reason::earlier_failure, "", Attribution::environment,
+            fmt::format("the bundle of earlier run {} does not verify, so it may hide a failure; "
+                        "`qualify history` says where it is",
+                        run.short_name()));
       }
     }
   }
@@ -180,9 +180,8 @@ class LineageJudge {
     }
     const auto excused = std::ranges::find_if(precedents_, &Precedent::failed);
     if (excused != precedents_.end()) {
-      found_.notes.push_back(
-          {"rerun_allowed", "", Attribution::unattributed,
-           fmt::format("the same candidate failed {}\n{}", excused->text(), tally(*rule_))});
+      found_.note("rerun_allowed", "",
+                  fmt::format("the same candidate failed {}\n{}", excused->text(), tally(*rule_)));
     }
   }
 
@@ -197,10 +196,7 @@ class LineageJudge {
 
 LineageFindings judge_lineage(const Evidence& run, const Findings& so_far) {
   LineageFindings found{.judged = judge_this_run(run, so_far)};
-  if (const auto own = run.facts.variant_terms.find(run.variant);
-      own != run.facts.variant_terms.end()) {
-    found.judged.terms = own->second;
-  }
+  found.judged.terms = value_in(run.facts.variant_terms, run.variant);
   if (run.facts.earlier) {
     LineageJudge(run, found).judge();
   }

@@ -6,7 +6,7 @@
 #include "qualify/decide/pairing.hpp"
 #include "qualify/stats/summary.hpp"
 #include "qualify/steps/shard.hpp"
-#include "ratios.hpp"
+#include "rules.hpp"
 
 namespace qualify::decide {
 namespace {

@@ -36,31 +36,7 @@ const char* reason_for(const bundle::FailureObserved& failure) {
   return failure.cause == cause::identity_changed ? reason::identity_drift : reason::run_incomplete;
 }
 
-}  // namespace
-
-std::string describe(const bundle::FailureObserved& failure) {
-  return failure.profile.empty() ? failure.message : the(failure.profile) + " " + failure.message;
-}
-
-Findings judge_failures(const Evidence& run) {
-  Findings found;
-  for (const bundle::FailureObserved& failure : run.timeline.failures) {
-    const Attribution attribution = attribution_of(run, failure);
-    found.block(reason_for(failure), "", attribution,
-                fmt::format("{} ({})", describe(failure), failure.cause));
-    if (attribution == Attribution::environment || attribution == Attribution::harness) {
-      found.log_friction(failure.cause, "", attribution, describe(failure));
-    }
-    if (failure.cause == cause::device_reservation && failure.profile == campaign::candidate_name) {
-      found.untested.insert({"model_fit", "kv_fit"});
-    }
-  }
-  return found;
-}
-
 // What was seen of the machine: memory given back, processes killed.
-
-namespace {
 
 void note_reclaim(Findings& found, const bundle::PageCacheReclaimed& reclaim) {
   if (!reclaim.skipped_because.empty()) {
@@ -94,6 +70,26 @@ void judge_oom_kills(const Evidence& run, Findings& found) {
 }
 
 }  // namespace
+
+std::string describe(const bundle::FailureObserved& failure) {
+  return failure.profile.empty() ? failure.message : the(failure.profile) + " " + failure.message;
+}
+
+Findings judge_failures(const Evidence& run) {
+  Findings found;
+  for (const bundle::FailureObserved& failure : run.timeline.failures) {
+    const Attribution attribution = attribution_of(run, failure);
+    found.block(reason_for(failure), "", attribution,
+                fmt::format("{} ({})", describe(failure), failure.cause));
+    if (attribution == Attribution::environment || attribution == Attribution::harness) {
+      found.log_friction(failure.cause, "", attribution, describe(failure));
+    }
+    if (failure.cause == cause::device_reservation && failure.profile == campaign::candidate_name) {
+      found.untested.insert({"model_fit", "kv_fit"});
+    }
+  }
+  return found;
+}
 
 Findings judge_host(const Evidence& run) {
   Findings found;

@@ -34,8 +34,8 @@ void judge_split(const Evidence& run, Findings& found, const StepAndProfile& key
     return;
   }
   const std::string fact =
-      fmt::format("on {}, it was interrupted, and {} action{} with no result began again",
-                  the(profile), split.repeated_actions, split.repeated_actions == 1 ? "" : "s");
+      fmt::format("on {}, it was interrupted, and {} with no result began again", the(profile),
+                  plural(split.repeated_actions, "action"));
   if (step->kind->must_be_unbroken) {
     found.block(reason::gate_inconclusive, id, Attribution::environment,
                 fact + "; such a step shows nothing unless it runs in one piece");

@@ -1,7 +1,6 @@
 #include "qualify/base/basics.hpp"
 #include "qualify/decide/pairing.hpp"
 #include "qualify/stats/distributions.hpp"
-#include "qualify/steps/kinds.hpp"
 #include "rules.hpp"
 
 namespace qualify::decide {
@@ -61,9 +60,8 @@ StepResult result_of(const Evidence& run, const campaign::Step& step, const std:
           stats::rate_at_least(samples.passes(), samples.attempts(), proof_confidence);
     }
   }
-  const auto& receipts = run.timeline.receipts;
-  if (const auto receipt = receipts.find({step.id, profile}); receipt != receipts.end()) {
-    result.executor = receipt->second.executor;
+  if (const auto* receipt = find_in(run.timeline.receipts, {step.id, profile})) {
+    result.executor = receipt->executor;
   }
   return result;
 }
@@ -110,11 +108,11 @@ void measure_memory(const Evidence& run, Measures& measures) {
       peak.doubt = after.doubt =
           "its probes were interrupted, so its memory did not build up over all of them";
     }
-    const auto found = run.timeline.memory.find(profile.name);
-    if (found == run.timeline.memory.end()) {
+    const auto* found = find_in(run.timeline.memory, profile.name);
+    if (found == nullptr) {
       continue;
     }
-    if (const bundle::MemorySeries* series = series_of(found->second, measured)) {
+    if (const bundle::MemorySeries* series = series_of(*found, measured)) {
       peak.value = std::ranges::max(series->mib);
       after.value = series->mib.back();
       any = true;

@@ -1,19 +1,23 @@
-#include "ratios.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "qualify/decide/pairing.hpp"
+#include "rules.hpp"
 
 namespace qualify::decide {
 namespace {
 
-std::vector<double> amounts_of(const std::vector<stats::Share>& shares) {
-  std::vector<double> amounts(shares.size());
-  std::ranges::transform(shares, amounts.begin(), &stats::Share::amount);
-  return amounts;
+constexpr double fewest_comparable_tokens = 0.8;
+// How far the gain in decoding may outrun the gain over whole requests, when there is none of that.
+constexpr double widest_credible_gap = 4;
+
+std::optional<double> ratio_of(const Measures& measures, const campaign::Gate& gate,
+                               const std::string& metric) {
+  const std::optional<double> ours = measures.of(campaign::candidate_name, metric).value;
+  const std::optional<double> theirs = measures.of(gate.relative_to, metric).value;
+  return ours > 0 && theirs > 0 ? std::optional(*ours / *theirs) : std::nullopt;
 }
 
 }  // namespace
@@ -34,14 +38,15 @@ std::optional<RatioEstimate> estimate_ratio(const Evidence& run, const Measures&
   std::vector<stats::Share> candidate;
   std::vector<stats::Share> baseline;
   for (const auto& [case_number, share] : *ours.samples) {
-    if (const auto other = theirs.samples->find(case_number); other != theirs.samples->end()) {
+    if (const auto* other = find_in(*theirs.samples, case_number)) {
       candidate.push_back(share);
-      baseline.push_back(other->second);
+      baseline.push_back(*other);
     }
   }
   return RatioEstimate{ours.percent == 0
                            ? stats::quotient_ratio(candidate, baseline, gate.confidence)
-                           : stats::percentile_ratio(amounts_of(candidate), amounts_of(baseline),
+                           : stats::percentile_ratio(mapped(candidate, &stats::Share::amount),
+                                                     mapped(baseline, &stats::Share::amount),
                                                      ours.percent, gate.confidence),
                        candidate.size()};
 }
@@ -67,21 +72,6 @@ std::optional<std::size_t> cases_to_settle(const GateResult& result, std::size_t
   }
   return static_cast<std::size_t>(std::ceil(most));
 }
-
-namespace {
-
-constexpr double fewest_comparable_tokens = 0.8;
-// How far the gain in decoding may outrun the gain over whole requests, when there is none of that.
-constexpr double widest_credible_gap = 4;
-
-std::optional<double> ratio_of(const Measures& measures, const campaign::Gate& gate,
-                               const std::string& metric) {
-  const std::optional<double> ours = measures.of(campaign::candidate_name, metric).value;
-  const std::optional<double> theirs = measures.of(gate.relative_to, metric).value;
-  return ours > 0 && theirs > 0 ? std::optional(*ours / *theirs) : std::nullopt;
-}
-
-}  // namespace
 
 std::string flattery(const Measures& measures, const campaign::Gate& gate) {
   // Of "speed.c4.e2e_ms.p50": "speed.c4." and "e2e_ms".

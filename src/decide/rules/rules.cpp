@@ -5,8 +5,7 @@
 namespace qualify::decide {
 
 const steps::Outcome* Evidence::outcome(const std::string& step, const std::string& profile) const {
-  const auto found = outcomes.find({step, profile});
-  return found == outcomes.end() ? nullptr : &found->second;
+  return find_in(outcomes, {step, profile});
 }
 
 const steps::Outcome* Evidence::complete_outcome(const std::string& step,
@@ -53,9 +52,7 @@ Decision judge(const Evidence& run) {
                     .owners = run.timeline.owners,
                     .variant = run.variant,
                     .earlier = run.facts.earlier};
-  for (const campaign::Profile& profile : run.campaign.profiles) {
-    decision.profiles.push_back(profile.name);
-  }
+  decision.profiles = mapped(run.campaign.profiles, &campaign::Profile::name);
   if (decision.profiles.empty()) {
     decision.profiles = {campaign::candidate_name};
   }

@@ -1,7 +1,6 @@
 // The candidate's attempts. Each must pass, unless a gate says how many may fail.
 #include "qualify/base/basics.hpp"
 #include "qualify/decide/pairing.hpp"
-#include "qualify/steps/kinds.hpp"
 #include "rules.hpp"
 
 namespace qualify::decide {

@@ -12,7 +12,7 @@ namespace {
 
 bool holds_name(const std::string& text, const std::string& name) {
   const std::string plain = plain_name(name);
-  return !plain.empty() && plain_name(text).find(plain) != std::string::npos;
+  return !plain.empty() && contains(plain_name(text), plain);
 }
 
 // "Qwen/Qwen3-8B" is also "qwen3-8b-q8_0", and may be what someone means by "Qwen3".

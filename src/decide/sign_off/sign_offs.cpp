@@ -21,7 +21,7 @@ void require_subjects(const StoredRun& run, const OpenedSignOff& one,
     if (name.starts_with("seals/")) {
       names_seal = subject.sha256 == run.bundle.seal_sha256();
     } else if (!digests.contains(subject.sha256)) {
-      throw VerifyError(fmt::format("{}: is missing, and {} names it", name, one.file));
+      throw VerifyError("{}: is missing, and {} names it", name, one.file);
     }
   }
   if (!names_seal) {
@@ -76,16 +76,16 @@ void require_reviews(std::int64_t needed, SignOffFindings& found) {
       discounted.push_back(
           fmt::format("\nthat of {} does not count: {}", review.name, one.discount));
     } else if (review.disposition == disposition::reject && one.counts()) {
-      found.reasons.push_back({reason::review_missing, "", Attribution::unattributed,
-                               fmt::format("{} has rejected the run", review.name)});
+      found.block(reason::review_missing, "", Attribution::unattributed,
+                  fmt::format("{} has rejected the run", review.name));
     }
   }
   if (const auto count = std::min(std::ssize(keys), std::ssize(names)); count < needed) {
-    found.reasons.push_back(
-        {reason::review_missing, "", Attribution::unattributed,
-         fmt::format("the policy needs {} independent review{} accepting the run, and has {}; see "
-                     "`qualify review`{}",
-                     needed, needed == 1 ? "" : "s", count, fmt::join(discounted, ""))});
+    found.block(
+        reason::review_missing, "", Attribution::unattributed,
+        fmt::format("the policy needs {} accepting the run, and has {}; see "
+                    "`qualify review`{}",
+                    plural(needed, "independent review"), count, fmt::join(discounted, "")));
   }
 }
 

@@ -2,9 +2,11 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <ctime>
 #include <nlohmann/json.hpp>
+#include <system_error>
 
 #include "qualify/base/json.hpp"
 #include "qualify/base/text.hpp"
@@ -12,6 +14,11 @@
 
 namespace qualify::host {
 namespace {
+
+// One spelling for a path in a container, which may be written with a final slash.
+fs::path mount_point(const fs::path& inside) {
+  return (inside.lexically_normal() / "").parent_path();
+}
 
 // Go writes an empty list or table as null, or leaves it out.
 Json part_of(const Json& whole, const char* pointer) {
@@ -156,12 +163,6 @@ ContainerDescription from_pod(const Json& pod, const std::string& name) {
   return container;
 }
 
-}  // namespace
-
-fs::path mount_point(const fs::path& inside) {
-  return (inside.lexically_normal() / "").parent_path();
-}
-
 std::vector<ContainerDescription> read_containers(const std::string& text,
                                                   const std::string& name) {
   const auto not_understood = [](const std::exception& error) {
@@ -181,6 +182,52 @@ std::vector<ContainerDescription> read_containers(const std::string& text,
     throw not_understood(error);
   } catch (const JsonError& error) {
     throw not_understood(error);
+  }
+}
+
+}  // namespace
+
+std::string container_engine(Command command) {
+  const auto is_installed = [&](const char* engine) {
+    command.arguments = {engine};
+    return find_executable(command).has_value();
+  };
+  return is_installed("podman") && !is_installed("docker") ? "podman" : "docker";
+}
+
+std::vector<ContainerDescription> describe_containers(const ContainerQuery& query) {
+  Command command = query.command;
+  if (command.arguments.empty()) {
+    command.arguments = {container_engine(command), "container", "inspect", query.name};
+  }
+  CommandResult result;
+  try {
+    result = capture_command(command, {});
+  } catch (const std::system_error& error) {
+    throw ContainerUnknown("the command that describes its container cannot be run", error.what());
+  }
+  // For a container that does not exist, both engines print an empty list and fail.
+  if (!result.succeeded() && !result.output.starts_with("[]")) {
+    throw ContainerUnknown("the command that describes its container " + result.describe());
+  }
+  std::vector<ContainerDescription> containers = read_containers(result.output, query.name);
+  for (ContainerDescription& container : containers) {
+    for (const auto& [inside, here] : query.mounts) {
+      container.mounts[mount_point(inside)] = here;
+    }
+  }
+  return containers;
+}
+
+bool container_gave_up(const ContainerQuery& query, std::chrono::system_clock::time_point since) {
+  try {
+    const std::vector<ContainerDescription> containers = describe_containers(query);
+    return !containers.empty() &&
+           std::ranges::all_of(containers, [&](const ContainerDescription& container) {
+             return !container.running && container.started > since;
+           });
+  } catch (const ContainerUnknown&) {
+    return false;
   }
 }
 

@@ -9,7 +9,6 @@
 #include "identity/process_view.hpp"
 #include "identity/survey.hpp"
 #include "qualify/base/basics.hpp"
-#include "qualify/host/container.hpp"
 #include "qualify/host/observe.hpp"
 
 namespace qualify::host {
@@ -35,11 +34,7 @@ class ContainerUnknown : public std::runtime_error {
   std::string detail;
 };
 
-// One spelling for a path in a container, which may be written with a final slash.
-fs::path mount_point(const fs::path& inside);
-
-// One for each container or pod that is listed. Both throw ContainerUnknown.
-std::vector<ContainerDescription> read_containers(const std::string& text, const std::string& name);
+// One for each container or pod that is listed. Throws ContainerUnknown.
 std::vector<ContainerDescription> describe_containers(const ContainerQuery& query);
 
 struct ContainerSurvey {

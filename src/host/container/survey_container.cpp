@@ -9,7 +9,7 @@ std::vector<ProcessId> processes_in(const ContainerDescription& container) {
   std::vector<ProcessId> members;
   for (const ProcessStatus& process : running_processes()) {
     const std::string groups = read_or_empty(proc_path(process.id.pid, "cgroup"));
-    if (groups.find(container.id) != std::string::npos && !contains(groups, "conmon-")) {
+    if (contains(groups, container.id) && !contains(groups, "conmon-")) {
       members.push_back(process.id);
     }
   }
@@ -80,7 +80,7 @@ ContainerSurvey survey_container(const ObserveRequest& request) {
         fmt::format("{}:{} ", container.id, container.started.time_since_epoch().count());
     found.elsewhere = found.elsewhere || (!container.node.empty() && !is_this_host(container.node));
     if (!container.id.empty()) {
-      std::ranges::copy(processes_in(container), std::back_inserter(found.processes));
+      append(found.processes, processes_in(container));
     }
     // In the middle of a rollout, the old pods answer beside the new.
     if (&container != &containers.front() && digest_of_container(container, request) !=

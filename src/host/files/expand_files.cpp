@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 #include <set>
-#include <system_error>
 
 #include "file_stamp.hpp"
+#include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/json.hpp"
 #include "qualify/base/text.hpp"
@@ -19,15 +19,14 @@ using PathSet = std::set<fs::path>;
 FileStamp require_stamp(const fs::path& path) {
   const auto stamp = stamp_of(path);
   if (!stamp) {
-    throw std::system_error(errno, std::generic_category(), "cannot read " + path.string());
+    fail_to("read", path);
   }
   return *stamp;
 }
 
 void add_shard(const fs::path& shard, const fs::path& named, PathSet& files) {
   if (!files.contains(shard) && !stamp_of(shard)) {
-    throw std::runtime_error(
-        fmt::format("cannot read {}: its shard {} is missing", named.string(), shard.string()));
+    throw Error("cannot read {}: its shard {} is missing", named.string(), shard.string());
   }
   files.insert(shard);
 }
@@ -66,8 +65,7 @@ void add_with_indexed_shards(const fs::path& index, PathSet& files) {
       shards.insert(shard.get<std::string>());
     }
   } catch (const std::exception& error) {
-    throw std::runtime_error(
-        fmt::format("cannot read the shard index {}: {}", index.string(), error.what()));
+    throw Error("cannot read the shard index {}: {}", index.string(), error.what());
   }
   files.insert(index);
   for (const std::string& shard : shards) {

@@ -7,15 +7,88 @@
 #include <atomic>
 #include <cstring>
 #include <future>
+#include <map>
+#include <optional>
+#include <system_error>
 #include <thread>
 
-#include "digest_cache.hpp"
 #include "file_stamp.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::host {
 namespace {
+
+constexpr std::size_t max_cache_entries = 20'000;
+
+// Sorts by size, so that the first entries are the cheapest to lose.
+std::string cache_key(const FileStamp& stamp) {
+  return fmt::format("{:016}:{}:{}:{}:{}", stamp.bytes, stamp.inode.first, stamp.inode.second,
+                     stamp.modified.time_since_epoch().count(),
+                     stamp.changed.time_since_epoch().count());
+}
+
+// Digests of unchanged files, kept between runs. It only ever saves time: a cache that is missing,
+// damaged or unwritable acts as an empty one.
+class DigestCache {
+ public:
+  // An empty path keeps nothing.
+  explicit DigestCache(fs::path path) : path_(std::move(path)), stored_(load()) {}
+
+  std::optional<std::string> find(const FileStamp& stamp) const {
+    const auto found = stored_.find(cache_key(stamp));
+    return found == stored_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void add(const FileStamp& stamp, const std::string& sha256) { added_[cache_key(stamp)] = sha256; }
+
+  // Merges the additions with what other runs have saved meanwhile.
+  void save() {
+    if (path_.empty() || added_.empty()) {
+      return;
+    }
+    stored_ = load();
+    while (!stored_.empty() && stored_.size() + added_.size() > max_cache_entries) {
+      stored_.erase(stored_.begin());
+    }
+    stored_.merge(added_);
+    added_.clear();
+    std::string body;
+    for (const auto& [key, sha256] : stored_) {
+      body += fmt::format("{} {}\n", key, sha256);
+    }
+    try {
+      write_file(path_, sha256(body) + "\n" + body, 0600);
+    } catch (const std::system_error&) {
+      // The next run reads those files again.
+    }
+  }
+
+ private:
+  using Entries = std::map<std::string, std::string>;  // from a stamp as text to a digest
+
+  // The file is the SHA-256 of its other lines, then
+  // "BYTES:DEVICE:INODE:MTIME:CTIME DIGEST" lines.
+  Entries load() const {
+    const std::string text = read_or_empty(path_);
+    const std::size_t end_of_check = text.find('\n');
+    const std::string_view body = std::string_view(text).substr(end_of_check + 1);
+    Entries entries;
+    if (text.substr(0, end_of_check) == sha256(body)) {
+      const std::vector<std::string> words = words_of(body);
+      for (std::size_t index = 0; index + 1 < words.size(); index += 2) {
+        entries.emplace(words[index], words[index + 1]);
+      }
+    }
+    return entries;
+  }
+
+  fs::path path_;
+  Entries stored_;
+  Entries added_;
+};
 
 using namespace std::chrono_literals;
 

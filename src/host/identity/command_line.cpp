@@ -1,5 +1,3 @@
-#include "command_line.hpp"
-
 #include <re2/re2.h>
 
 #include "qualify/base/text.hpp"

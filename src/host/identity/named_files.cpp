@@ -1,5 +1,3 @@
-#include "named_files.hpp"
-
 #include <re2/re2.h>
 #include <sys/stat.h>
 
@@ -7,6 +5,7 @@
 
 #include "files/file_stamp.hpp"
 #include "qualify/base/text.hpp"
+#include "survey.hpp"
 
 namespace qualify::host {
 namespace {

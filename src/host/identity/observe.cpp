@@ -5,7 +5,6 @@
 
 #include "container/container_description.hpp"
 #include "qualify/base/text.hpp"
-#include "sidecar.hpp"
 #include "survey.hpp"
 
 namespace qualify::host {
@@ -83,7 +82,7 @@ void check_other_owners(const PortOwner& owner, const ObserveRequest& request, S
       survey.problems.push_back(
           {"different servers share the port", "process " + std::to_string(other.pid), true});
     }
-    std::ranges::copy(with_descendants({other}), std::back_inserter(covered));
+    append(covered, with_descendants({other}));
   }
 }
 

@@ -52,8 +52,7 @@ bool ProcessView::is_in_image(const fs::path& path) const {
 }
 
 std::string ProcessView::variable(const std::string& name) const {
-  const auto found = environment.find(name);
-  return found == environment.end() ? "" : found->second;
+  return value_in(environment, name);
 }
 
 bool strip_deleted_suffix(std::string& path) {

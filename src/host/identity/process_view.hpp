@@ -4,10 +4,10 @@
 #include <map>
 #include <optional>
 
-#include "command_line.hpp"
 #include "process/procfs.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/host/process.hpp"
+#include "setting_rules.hpp"
 
 namespace qualify::host {
 

@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "files/weight_metadata.hpp"
 #include "qualify/base/digest.hpp"
 #include "survey.hpp"
 
@@ -18,8 +17,7 @@ std::vector<UsedSetting> merge_repeats(const std::vector<UsedSetting>& settings)
   std::vector<UsedSetting> merged;
   for (const auto& [key, group] : groups) {
     UsedSetting setting = group.front();
-    std::vector<std::string> values(group.size());
-    std::ranges::transform(group, values.begin(), &UsedSetting::value);
+    std::vector<std::string> values = mapped(group, &UsedSetting::value);
     if (setting.of_worker) {
       const std::set<std::string> distinct(values.begin(), values.end());
       values.assign(distinct.begin(), distinct.end());

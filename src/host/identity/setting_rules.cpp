@@ -148,6 +148,15 @@ bool is_incidental(const std::string& name, const std::string& bare) {
          (name.starts_with('$') && RE2::FullMatch(bare, variable));
 }
 
+// Takes a name in lower case with dashes: "api-key" is one, "max-tokens" and "eos-token" are not.
+bool names_a_secret(const std::string& name) {
+  static const RE2 secret(
+      "(.*-)?(keys?|apikeys?|token|auth)"
+      "|(.*-)?(secrets?|password|passwd|passphrase|credentials?|authorization)(-.*)?");
+  static const RE2 vocabulary_token("(.*-)?(bos|eos|pad|unk|stop|start|end|first|per)-token");
+  return RE2::FullMatch(name, secret) && !RE2::FullMatch(name, vocabulary_token);
+}
+
 }  // namespace
 
 SettingKind kind_of_setting(const std::string& name) {
@@ -207,14 +216,6 @@ bool is_plain_value(const std::string& value) {
   static const RE2 plain(R"([\w.,:+= -]{0,64})");
   static const RE2 identifying(R"((GPU|MIG)-|\d+\.\d+\.\d+\.\d+|[[:alpha:]]\.[[:alpha:]])");
   return RE2::FullMatch(value, plain) && !RE2::PartialMatch(value, identifying);
-}
-
-bool names_a_secret(const std::string& name) {
-  static const RE2 secret(
-      "(.*-)?(keys?|apikeys?|token|auth)"
-      "|(.*-)?(secrets?|password|passwd|passphrase|credentials?|authorization)(-.*)?");
-  static const RE2 vocabulary_token("(.*-)?(bos|eos|pad|unk|stop|start|end|first|per)-token");
-  return RE2::FullMatch(name, secret) && !RE2::FullMatch(name, vocabulary_token);
 }
 
 std::string mask_embedded_secrets(std::string text) {

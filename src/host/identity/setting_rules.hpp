@@ -4,6 +4,9 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "qualify/base/basics.hpp"
 
 namespace qualify::host {
 
@@ -37,10 +40,29 @@ bool is_plain_value(const std::string& value);
 
 inline constexpr std::string_view secret_mask = "***";
 
-// Takes a name in lower case with dashes: "api-key" is one, "max-tokens" and "eos-token" are not.
-bool names_a_secret(const std::string& name);
-
 // Masks what sits inside a longer text: a URL's credentials, a key in JSON or in a shell line.
 std::string mask_embedded_secrets(std::string text);
+
+// A server's arguments, read without knowing its grammar.
+
+inline constexpr const char* positional_name = "positional";
+
+struct Argument {
+  std::string name;   // a canonical flag, or positional_name
+  std::string value;  // empty for a bare flag; secrets masked
+};
+
+struct CommandLine {
+  // What an interpreter was told to run: at most one of the two.
+  std::string script;
+  std::string module;
+  // An interpreter that seems to run nothing has replaced its arguments with a title.
+  bool overwritten = false;
+
+  std::vector<Argument> arguments;  // in order
+  std::vector<std::string> masked;  // every word, fit for the sidecar
+};
+
+CommandLine parse_command_line(const fs::path& executable, const std::vector<std::string>& words);
 
 }  // namespace qualify::host

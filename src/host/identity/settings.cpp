@@ -1,7 +1,6 @@
 // From a process's arguments and environment to the settings that count.
 #include <re2/re2.h>
 
-#include "named_files.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "setting_rules.hpp"
@@ -75,15 +74,15 @@ class SettingsReader {
       return is_weight_file(value) ? locate(process_, value) : std::nullopt;
     }
     // Unlike a hub's name for a model, a weight file that is missing has been deleted.
-    const bool one_weight_file = is_weight_file(value) && value.find(',') == std::string::npos;
+    const bool one_weight_file = is_weight_file(value) && !contains(value, ',');
     return one_weight_file ? path_of(value) : locate_model(process_, value);
   }
 
   // As in `--lora-scaled a.gguf:0.5`, `--lora-modules name=org/adapter` or a JSON value.
   void add_models_inside(const Argument& argument) {
     for (const std::string& piece : words_of(argument.value, R"(,=:{}"' )")) {
-      const bool is_model = is_weight_file(piece) ||
-                            (embeds_models(argument.name) && piece.find('/') != std::string::npos);
+      const bool is_model =
+          is_weight_file(piece) || (embeds_models(argument.name) && contains(piece, '/'));
       if (const auto model = is_model ? locate_model(process_, piece) : std::nullopt) {
         add_files(FileRole::weights, *model);
       }
@@ -98,7 +97,7 @@ class SettingsReader {
       if (!path) {
         return {};
       }
-      std::ranges::copy(add_files(FileRole::input, *path), std::back_inserter(sources));
+      append(sources, add_files(FileRole::input, *path));
     }
     return sources;
   }

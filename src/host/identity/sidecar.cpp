@@ -1,8 +1,7 @@
-#include "sidecar.hpp"
-
 #include "qualify/base/json_fields.hpp"
 #include "qualify/host/machine.hpp"
 #include "setting_rules.hpp"
+#include "survey.hpp"
 
 namespace qualify::host {
 
@@ -39,17 +38,12 @@ Json describe_process(const ProcessView& process) {
 std::string write_sidecar(const Survey& survey, const Endpoint& endpoint, bool with_gpus) {
   Json sidecar{{"host_name", host_name()},
                {"endpoint", {{"host", endpoint.host}, {"port", endpoint.port}}},
-               {"gpu_uuids", Json::array()},
-               {"processes", Json::array()},
+               {"gpu_uuids", mapped(with_gpus ? query_gpus() : std::vector<Gpu>(), &Gpu::uuid)},
+               {"processes", mapped(survey.processes, describe_process)},
                {"files", survey.files},
                {"settings", survey.settings},
                {"problems", survey.problems}};
-  for (const Gpu& gpu : with_gpus ? query_gpus() : std::vector<Gpu>()) {
-    sidecar["gpu_uuids"].push_back(gpu.uuid);
-  }
-  for (const ProcessView& process : survey.processes) {
-    sidecar["processes"].push_back(describe_process(process));
-  }
+
   return pretty_json(sidecar);
 }
 

@@ -69,8 +69,7 @@ void Survey::add_declared_files(const std::vector<fs::path>& paths) {
 }
 
 void Survey::hash(const HashOptions& options) {
-  std::vector<fs::path> sources(files.size());
-  std::ranges::transform(files, sources.begin(), &UsedFile::source);
+  std::vector<fs::path> sources = mapped(files, &UsedFile::source);
   const std::vector<HashOutcome> outcomes = try_hash_files(sources, options);
 
   std::vector<UsedFile> hashed;

@@ -3,6 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "process_view.hpp"
@@ -10,6 +13,7 @@
 #include "qualify/bundle/identity.hpp"
 #include "qualify/host/hashing.hpp"
 #include "qualify/host/observe.hpp"
+#include "qualify/host/port.hpp"
 
 namespace qualify::host {
 
@@ -80,5 +84,33 @@ void survey_settings(const ProcessView& process, bool worker, std::uint16_t port
 
 // The publishable form of a hashed survey. This is the only way from one to the other.
 bundle::Identity public_identity(const Survey& survey, const ObserveRequest& request);
+
+// The private half of an observation. It is also how a later one, perhaps in another process,
+// learns what the earlier one saw.
+
+std::string write_sidecar(const Survey& survey, const Endpoint& endpoint, bool with_gpus);
+
+// The files and settings only. Both are empty for a text that is no sidecar.
+Survey read_sidecar(const std::string& text);
+
+// Files that a process names in its arguments, and may have read and closed long ago.
+
+// The absolute path, as the process knows it, of an existing file or folder.
+std::optional<fs::path> locate(const ProcessView& process, const std::string& name);
+
+// The same, or else the snapshot of `org/name` in the process's Hugging Face cache.
+std::optional<fs::path> locate_model(const ProcessView& process, const std::string& name);
+
+// The source file of `python -m module`, where it is in the working folder or on PYTHONPATH.
+std::optional<fs::path> locate_module(const ProcessView& process, const std::string& module);
+
+// Adds the files that `named.path` stands for, and returns their sources. What is on disk now is
+// evidence of what was loaded only if it has not changed since the process started, or if the
+// process still holds it; anything else is a problem.
+std::vector<fs::path> survey_named_file(const ProcessView& process, const UsedFile& named,
+                                        Survey& survey);
+
+// Of the weights that the server shows. Files that are only declared prove nothing.
+bundle::WeightFormat weight_format(const Survey& survey);
 
 }  // namespace qualify::host

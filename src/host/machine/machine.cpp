@@ -5,7 +5,9 @@
 #include <map>
 #include <system_error>
 
+#include "identity/process_view.hpp"
 #include "process/procfs.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 
 namespace qualify::host {
@@ -61,12 +63,10 @@ std::string cpu_model() {
 std::vector<Gpu> query_gpus(std::chrono::milliseconds limit) {
   const std::string query =
       "--query-gpu=uuid,name,driver_version,compute_mode,memory.total,memory.used,memory.free";
-  std::vector<Gpu> gpus;
-  for (const CsvRow& row : ask_nvidia_smi(query, limit)) {
-    gpus.push_back({row[0], row[1], row[2], row[3], parse_integer<std::uint64_t>(row[4]),
-                    parse_integer<std::uint64_t>(row[5]), parse_integer<std::uint64_t>(row[6])});
-  }
-  return gpus;
+  const auto mib = [](const std::string& text) { return parse_integer<std::uint64_t>(text); };
+  return mapped(ask_nvidia_smi(query, limit), [&](const CsvRow& row) {
+    return Gpu{row[0], row[1], row[2], row[3], mib(row[4]), mib(row[5]), mib(row[6])};
+  });
 }
 
 std::vector<GpuProcess> query_gpu_processes(std::chrono::milliseconds limit) {
@@ -98,6 +98,73 @@ std::uint64_t free_disk_bytes(const fs::path& path) {
     existing = existing.parent_path();
   }
   return fs::space(existing).available;
+}
+
+std::vector<Gpu> gpus_open_to(const Command& command) {
+  std::vector<Gpu> all = query_gpus();
+  const ProcessView process = view_command(command);
+  if (!process.environment.contains("CUDA_VISIBLE_DEVICES")) {
+    return all;
+  }
+  const bool same_order =
+      process.variable("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" ||
+      std::ranges::all_of(all, [&](const Gpu& gpu) { return gpu.name == all.front().name; });
+  std::vector<Gpu> open;
+  for (const std::string& entry : words_of(process.variable("CUDA_VISIBLE_DEVICES"), ", ")) {
+    const auto index = parse_integer<std::size_t>(entry);
+    if (index && !same_order) {
+      return all;
+    }
+    const auto named = index
+                           ? all.begin() + static_cast<std::ptrdiff_t>(std::min(*index, all.size()))
+                           : std::ranges::find_if(
+                                 all, [&](const Gpu& gpu) { return gpu.uuid.starts_with(entry); });
+    // CUDA stops at an entry that names no GPU. Of a MIG instance, nvidia-smi gives no sizes.
+    if (named == all.end()) {
+      break;
+    }
+    open.push_back(*named);
+  }
+  return open;
+}
+
+std::optional<double> stated_gpu_memory_fraction(const Command& command) {
+  std::optional<double> stated;
+  const ProcessView process = view_command(command);
+  for (const auto& [name, value] : process.command_line.arguments) {
+    double fraction = 0;
+    if (name == "--gpu-memory-utilization" &&
+        std::from_chars(value.data(), value.data() + value.size(), fraction).ec == std::errc()) {
+      stated = fraction;
+    }
+  }
+  return stated;
+}
+
+std::vector<bundle::GpuState> gpu_states(const std::vector<ProcessId>& server) {
+  const std::vector<Gpu> gpus = query_gpus();
+  if (gpus.empty()) {
+    return {};
+  }
+  const std::vector<GpuProcess> users = query_gpu_processes();
+  const std::vector<ProcessId> tree = with_descendants(server);
+  std::vector<bundle::GpuState> states;
+  for (const Gpu& gpu : gpus) {
+    bundle::GpuState& state =
+        states.emplace_back(bundle::GpuState{gpu.compute_mode, gpu.total_mib, gpu.used_mib});
+    for (const GpuProcess& user : users) {
+      // The kernel steps leave this very process with a context on the GPU.
+      if (user.gpu_uuid != gpu.uuid || user.pid == own_process().pid) {
+        continue;
+      }
+      if (has(tree, user.pid, &ProcessId::pid)) {
+        state.held_by_incumbent = true;
+      } else {
+        ++state.other_processes;
+      }
+    }
+  }
+  return states;
 }
 
 }  // namespace qualify::host

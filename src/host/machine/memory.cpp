@@ -4,8 +4,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <system_error>
-
 #include "process/procfs.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
@@ -32,6 +30,23 @@ std::optional<std::int64_t> kernel_figure(const char* file, std::string_view nam
   const std::vector<std::string> words = words_of(read_or_empty(file));
   const auto found = std::ranges::find(words, name);
   return words.end() - found > 1 ? parse_integer<std::int64_t>(found[1]) : std::nullopt;
+}
+
+std::uint64_t cached_bytes_of(const fs::path& path) {
+  const std::uint64_t size = fs::file_size(path);
+  if (size == 0) {
+    return 0;
+  }
+  const auto page = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+  std::vector<unsigned char> pages((size + page - 1) / page);
+  const File file(path, O_RDONLY);
+  void* const mapping = ::mmap(nullptr, size, PROT_NONE, MAP_SHARED, file.descriptor(), 0);
+  if (mapping == MAP_FAILED) {
+    fail_to("map", path);
+  }
+  ::mincore(mapping, size, pages.data());
+  ::munmap(mapping, size);
+  return page * std::ranges::count_if(pages, [](unsigned char state) { return (state & 1) != 0; });
 }
 
 }  // namespace
@@ -70,27 +85,6 @@ GpuMemory gpu_memory(const std::vector<ProcessId>& roots) {
   }
   return memory;
 }
-
-namespace {
-
-std::uint64_t cached_bytes_of(const fs::path& path) {
-  const std::uint64_t size = fs::file_size(path);
-  if (size == 0) {
-    return 0;
-  }
-  const auto page = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
-  std::vector<unsigned char> pages((size + page - 1) / page);
-  const File file(path, O_RDONLY);
-  void* const mapping = ::mmap(nullptr, size, PROT_NONE, MAP_SHARED, file.descriptor(), 0);
-  if (mapping == MAP_FAILED) {
-    throw std::system_error(errno, std::generic_category(), "cannot map " + path.string());
-  }
-  ::mincore(mapping, size, pages.data());
-  ::munmap(mapping, size);
-  return page * std::ranges::count_if(pages, [](unsigned char state) { return (state & 1) != 0; });
-}
-
-}  // namespace
 
 std::uint64_t cached_bytes(const std::vector<fs::path>& files) {
   std::uint64_t bytes = 0;

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <system_error>
-
 #include "procfs.hpp"
 #include "qualify/base/text.hpp"
 
@@ -30,7 +28,7 @@ ResourceLock::ResourceLock(const fs::path& path, std::string_view holder)
     : file_(open_lock_file(path)) {
   if (::flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) {
-      throw std::system_error(errno, std::generic_category(), "cannot lock " + path.string());
+      fail_to("lock", path);
     }
     const std::string name = trim(read_or_empty(path));
     throw ResourceBusy(

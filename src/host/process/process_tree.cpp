@@ -19,7 +19,7 @@
 namespace qualify::host {
 namespace {
 
-using Deadline = std::chrono::steady_clock::time_point;
+using Clock = std::chrono::steady_clock;
 
 // Freeing hundreds of gigabytes, or a GPU context, takes a killed process a while.
 constexpr std::chrono::seconds kill_patience{30};
@@ -63,13 +63,7 @@ std::vector<ProcessId> closure(Seed is_seed, Relation related) {
     (is_seed(process.id) ? members : others).push_back(process);
   }
   gather(members, others, related);
-  std::vector<ProcessId> ids(members.size());
-  std::ranges::transform(members, ids.begin(), &ProcessStatus::id);
-  return ids;
-}
-
-bool is_among(ProcessId process, const std::vector<ProcessId>& processes) {
-  return std::ranges::find(processes, process) != processes.end();
+  return mapped(members, &ProcessStatus::id);
 }
 
 bool is_child_of(const ProcessStatus& process, const ProcessStatus& parent) {
@@ -89,13 +83,13 @@ bool shares_session_with(const ProcessStatus& process, const ProcessStatus& memb
 
 std::vector<ProcessId> find_members(const std::string& tag, const std::vector<ProcessId>& known) {
   const rlim_t limit_value = tree_limit_value(tag);
-  std::vector<ProcessId> members = closure(
-      [&](ProcessId id) { return is_among(id, known) || bears_mark(id.pid, tag, limit_value); },
-      [&](const ProcessStatus& process, const ProcessStatus& member) {
-        return (is_child_of(process, member) &&
-                !is_of_an_inner_tree(process.id.pid, limit_value)) ||
-               shares_session_with(process, member);
-      });
+  std::vector<ProcessId> members =
+      closure([&](ProcessId id) { return has(known, id) || bears_mark(id.pid, tag, limit_value); },
+              [&](const ProcessStatus& process, const ProcessStatus& member) {
+                return (is_child_of(process, member) &&
+                        !is_of_an_inner_tree(process.id.pid, limit_value)) ||
+                       shares_session_with(process, member);
+              });
   std::erase_if(members, [](ProcessId id) { return id.pid == ::getpid(); });
   return members;
 }
@@ -119,7 +113,7 @@ bool send_signal(ProcessId process, int signal) {
 // Signals each member once, and looks again when those are gone, since they may have forked.
 // Returns the members that are left.
 std::vector<ProcessId> signal_until_gone(std::vector<ProcessId> members, const std::string& tag,
-                                         int signal, Deadline deadline) {
+                                         int signal, Clock::time_point deadline) {
   members = find_members(tag, members);
   while (!members.empty()) {
     std::vector<ProcessId> signalled;
@@ -129,7 +123,7 @@ std::vector<ProcessId> signal_until_gone(std::vector<ProcessId> members, const s
         signalled.push_back(member);
       }
     }
-    const auto in_time = [&] { return std::chrono::steady_clock::now() < deadline; };
+    const auto in_time = [&] { return Clock::now() < deadline; };
     while (std::ranges::any_of(signalled, is_running) && in_time()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
@@ -164,7 +158,7 @@ void await_end(ProcessId process) {
 }
 
 std::vector<ProcessId> with_descendants(const std::vector<ProcessId>& roots) {
-  return closure([&](ProcessId id) { return is_among(id, roots); }, is_child_of);
+  return closure([&](ProcessId id) { return has(roots, id); }, is_child_of);
 }
 
 std::string new_tree_tag() {
@@ -187,7 +181,6 @@ std::vector<ProcessId> tree_members(const std::string& tag) {
 
 std::vector<ProcessId> end_tree_from(std::vector<ProcessId> members, const std::string& tag,
                                      std::chrono::milliseconds grace) {
-  using Clock = std::chrono::steady_clock;
   members = signal_until_gone(std::move(members), tag, SIGTERM, Clock::now() + grace);
   return signal_until_gone(std::move(members), tag, SIGKILL, Clock::now() + kill_patience);
 }

@@ -112,10 +112,6 @@ pid_t fork_and_execute(ExecPlan& plan) {
                           fmt::format("cannot start {}{}{}", command.arguments[0], place, detail));
 }
 
-bool is_a_path(const std::string& program) {
-  return program.find('/') != std::string::npos;
-}
-
 fs::path in_folder_of(const Command& command, const fs::path& path) {
   return fs::absolute(command.folder / path);
 }
@@ -150,7 +146,7 @@ std::optional<fs::path> find_executable(const Command& command) {
   Environment environment = environment_for(command);
   environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   const std::vector<std::string> folders =
-      is_a_path(program) ? std::vector<std::string>{""} : split(environment["PATH"], ':');
+      contains(program, '/') ? std::vector<std::string>{""} : split(environment["PATH"], ':');
   for (const fs::path folder : folders) {
     const fs::path file = in_folder_of(command, folder / program);
     std::error_code unreachable;
@@ -166,17 +162,15 @@ pid_t spawn(const Command& command, const std::string& tree_tag, int output) {
     throw std::system_error(EINVAL, std::generic_category(), "cannot start an empty command");
   }
   // A path is tried as it is, so that the kernel says what is wrong with it.
-  const auto program = is_a_path(command.arguments[0]) ? in_folder_of(command, command.arguments[0])
-                                                       : find_executable(command);
+  const auto program = contains(command.arguments[0], '/')
+                           ? in_folder_of(command, command.arguments[0])
+                           : find_executable(command);
   if (!program) {
     fail_to_start(command, ENOENT, ", which is not on PATH");
   }
   Environment environment = environment_for(command);
   environment[tree_variable] = tree_tag;
-  std::vector<std::string> entries;
-  for (const auto& [name, value] : environment) {
-    entries.push_back(fmt::format("{}={}", name, value));
-  }
+  auto entries = mapped(environment, [](const auto& one) { return one.first + "=" + one.second; });
   std::vector<std::string> arguments = command.arguments;
   const File input("/dev/null", O_RDONLY);
   const File log(command.log.empty() ? "/dev/null" : command.log, O_WRONLY | O_CREAT | O_APPEND,

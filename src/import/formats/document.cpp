@@ -1,13 +1,13 @@
-#include "document.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <nlohmann/json.hpp>
 
+#include "field.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::formats {
 namespace {
@@ -56,9 +56,9 @@ Json parse_record(std::string_view text, const std::string& place) {
   try {
     return parse_python_json(text);
   } catch (const JsonError& error) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} is not JSON in UTF-8, or was cut short: {:.200}\nimport the file as the tool wrote it",
-        place, error.what()));
+        place, error.what());
   }
 }
 
@@ -74,8 +74,7 @@ bool has_a_value_on_each_line(std::string_view text) {
 // Takes the next line that is not blank from `text`, and counts the lines. Empty at the end.
 std::string_view take_line(std::string_view& text, std::size_t& number) {
   while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    const std::string_view line = take_text_line(text);
     ++number;
     if (line.find_first_not_of(blanks) != std::string_view::npos) {
       return line;

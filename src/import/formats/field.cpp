@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 
@@ -33,7 +34,7 @@ Field Field::either(std::string_view key, std::string_view other_key) const {
 }
 
 void Field::refuse(std::string_view problem) const {
-  throw InputError(fmt::format("{} {}", place_, problem));
+  throw InputError("{} {}", place_, problem);
 }
 
 const Field& Field::required() const {

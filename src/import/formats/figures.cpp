@@ -1,19 +1,15 @@
-#include "qualify/import/figures.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "qualify/base/basics.hpp"
+#include "qualify/import/table.hpp"
 
 namespace qualify::formats {
 namespace {
 
 // A microsecond. Output that took less came in one burst, and shows no speed.
 constexpr double shortest_span_ms = 1e-3;
-
-Number value_of(const Row& row, const char* name) {
-  const auto found = row.values.find(name);
-  return found == row.values.end() ? std::nullopt : found->second;
-}
 
 Number first_known(Number wanted, Number other) {
   return wanted ? wanted : other;
@@ -34,15 +30,10 @@ std::string different_cases(const Table& candidate, const Table& other) {
   return cases.empty() ? "" : fmt::format("only the candidate's file has {}", cases.begin()->first);
 }
 
-Scalar declared_in(const Table& table, const char* name) {
-  const auto found = table.declared.find(name);
-  return found == table.declared.end() ? Scalar() : found->second;
-}
-
 // Each model has its own chat template, so under one only the task's own wording can be compared.
 std::string different_prompts(const Table& candidate, const Table& other) {
   const auto alike = [&](const char* name) {
-    return declared_in(candidate, name) == declared_in(other, name);
+    return value_in(candidate.declared, name) == value_in(other.declared, name);
   };
   if (!candidate.declared.contains(wording::prompts) ||
       !other.declared.contains(wording::prompts) || alike(wording::prompts)) {
@@ -53,8 +44,8 @@ std::string different_prompts(const Table& candidate, const Table& other) {
     return "the candidate's prompts differ from these; if only by a chat template, import both "
            "results files too";
   }
-  const bool templated = declared_in(candidate, wording::chat_template) == Scalar(true) ||
-                         declared_in(other, wording::chat_template) == Scalar(true);
+  const bool templated = value_in(candidate.declared, wording::chat_template) == Scalar(true) ||
+                         value_in(other.declared, wording::chat_template) == Scalar(true);
   return templated && alike(wording::settings) ? ""
                                                : "the candidate's prompts are worded otherwise";
 }
@@ -63,7 +54,7 @@ std::string different_prompts(const Table& candidate, const Table& other) {
 Number median_of(const Table& table, const char* name) {
   std::vector<double> values;
   for (const Row& row : table.rows) {
-    if (const Number value = value_of(row, name); value && row.status == status::passed) {
+    if (const Number value = value_in(row.values, name); value && row.status == status::passed) {
       values.push_back(*value);
     }
   }
@@ -99,11 +90,13 @@ std::map<std::string, double> figures_of(const Row& row) {
   if (!row.gaps_ms.empty()) {
     figures["stall_ms"] = std::ranges::max(row.gaps_ms);
   }
-  const Number first = first_known(value_of(row, "ttfo_ms"), value_of(row, "ttft_ms"));
-  const Number end = first_known(value_of(row, "e2e_ms"), value_of(row, "last_token_ms"));
-  const Number last = first_known(value_of(row, "last_token_ms"), end);
-  const Number prompt = value_of(row, "prompt_tokens");
-  const Number output = value_of(row, "output_tokens");
+  const Number first =
+      first_known(value_in(row.values, "ttfo_ms"), value_in(row.values, "ttft_ms"));
+  const Number end =
+      first_known(value_in(row.values, "e2e_ms"), value_in(row.values, "last_token_ms"));
+  const Number last = first_known(value_in(row.values, "last_token_ms"), end);
+  const Number prompt = value_in(row.values, "prompt_tokens");
+  const Number output = value_in(row.values, "output_tokens");
   if (first >= shortest_span_ms && prompt) {
     figures["prefill_tok_s"] = 1e3 * *prompt / *first;
   }

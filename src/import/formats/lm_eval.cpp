@@ -20,10 +20,7 @@ bool is_averaged(const std::string& metric, const Field& config) {
 
 // Files from before the harness wrote `metrics` have each score beside the sample's own keys.
 std::vector<std::string> metrics_of_sample(const Field& sample) {
-  std::vector<std::string> names;
-  for (const Field& metric : sample["metrics"].items()) {
-    names.push_back(metric.text());
-  }
+  std::vector<std::string> names = mapped(sample["metrics"].items(), &Field::text);
   if (sample["metrics"].null()) {
     for (const auto& [name, member] : sample.members()) {
       if (name != "doc_id" && name != "target") {

@@ -1,5 +1,3 @@
-#include "qualify/import/read.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -7,6 +5,7 @@
 #include <set>
 
 #include "qualify/base/errors.hpp"
+#include "qualify/import/table.hpp"
 #include "readers.hpp"
 
 namespace qualify::formats {
@@ -46,8 +45,8 @@ void require_distinct_rows(const Table& table, const Document& document) {
   std::set<std::string_view> ids;
   for (const Row& row : table.rows) {
     if (!ids.insert(row.id).second) {
-      throw InputError(fmt::format("{} has {} twice; import each run from a file of its own",
-                                   document.name(), row.id));
+      throw InputError("{} has {} twice; import each run from a file of its own", document.name(),
+                       row.id);
     }
   }
 }
@@ -62,10 +61,10 @@ class Reader {
 
   Reading read() {
     if (!aiperf_summaries_.empty() && aiperf_summaries_.size() != aiperf_rows_.size()) {
-      throw InputError(fmt::format(
+      throw InputError(
           "{} is AIPerf's summary, and figures come only from rows; give each summary with its "
           "profile_export.jsonl",
-          aiperf_summaries_.back()->name()));
+          aiperf_summaries_.back()->name());
     }
     for (const Document& document : documents_) {
       read_document(document);
@@ -103,9 +102,9 @@ class Reader {
     });
     if (found.size() > 1 || (found.empty() && !lm_eval_summaries_.empty())) {
       throw InputError(
-          fmt::format("{} belongs to {} of the results files; give it one, and keep its name as "
-                      "samples_TASK_DATE.jsonl",
-                      samples.name(), found.empty() ? "none" : "several"));
+          "{} belongs to {} of the results files; give it one, and keep its name as "
+          "samples_TASK_DATE.jsonl",
+          samples.name(), found.empty() ? "none" : "several");
     }
     return found.empty() ? nullptr : found.front();
   }
@@ -113,10 +112,10 @@ class Reader {
   void account_for_tasks(const Document& summary) {
     const std::set<std::string>& read = tasks_read_[&summary];
     if (read.empty()) {
-      throw InputError(fmt::format(
+      throw InputError(
           "{} is lm-eval's summary, and figures come only from rows; add the samples_*.jsonl that "
           "--log_samples writes",
-          summary.name()));
+          summary.name());
     }
     for (const auto& [task, counts] : summary.first()["n-samples"].members()) {
       if (!read.contains(public_name(task))) {
@@ -132,8 +131,8 @@ class Reader {
       throw InputError(rows.name() + " holds no results");
     }
     if (reading_.tables.size() + tables.size() > max_tables) {
-      throw InputError(fmt::format("with {} there are more than {} results; import fewer at a time",
-                                   rows.name(), max_tables));
+      throw InputError("with {} there are more than {} results; import fewer at a time",
+                       rows.name(), max_tables);
     }
     for (Table& table : tables) {
       require_distinct_rows(table, rows);

@@ -3,14 +3,12 @@
 
 #include <vector>
 
-#include "document.hpp"
+#include "field.hpp"
 
 namespace qualify::formats {
 
 bool is_anvil(const Field& record);
 std::vector<Table> read_anvil(const Field& record);
-Table read_anvil_capacity(const Field& file);
-std::vector<Table> read_anvil_quality(const Field& file);
 
 bool is_guidellm(const Field& record);
 std::vector<Table> read_guidellm(const Field& record);

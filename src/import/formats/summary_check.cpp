@@ -4,7 +4,7 @@
 #include <set>
 
 #include "qualify/base/basics.hpp"
-#include "qualify/import/figures.hpp"
+#include "qualify/import/table.hpp"
 
 namespace qualify::formats {
 namespace {
@@ -147,12 +147,9 @@ bool Check::agrees() const {
 
 std::vector<Check> check_summary(const Table& table) {
   std::map<std::string, Tally> tallies = tallies_by_scope(table);
-  std::vector<Check> checks;
-  checks.reserve(table.summary.size());
-  for (const Stated& stated : table.summary) {
-    checks.push_back({stated, tallies.at(stated.scope).recompute(stated.figure, stated.rule)});
-  }
-  return checks;
+  return mapped(table.summary, [&](const Stated& stated) {
+    return Check{stated, tallies.at(stated.scope).recompute(stated.figure, stated.rule)};
+  });
 }
 
 std::vector<std::string> describe_checks(const std::vector<Check>& checks) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "qualify/report/markup.hpp"
+#include "qualify/report/page.hpp"
 
 namespace qualify::report::html {
 
@@ -18,10 +18,8 @@ struct Axis {
   double share_at(double value) const;
 };
 
-// Both reach from a round number at or below `low` to one at or above `high`.
+// It reaches from a round number at or below `low` to one at or above `high`.
 Axis linear_axis(double low, double high);
-// Logarithmic where the values are so far apart that a linear one would hide the small ones.
-Axis fitting_axis(double low, double high);
 
 // "250", "12.5k", "3M".
 std::string tick_label(double value);

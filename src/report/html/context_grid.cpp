@@ -1,20 +1,11 @@
-#include "context_grid.hpp"
-
 #include "qualify/report/page.hpp"
+#include "run_parts.hpp"
 
 namespace qualify::report::html {
-namespace {
-
-const std::int64_t* whole_fact(const steps::Attempt& attempt, const std::string& name) {
-  const auto found = attempt.facts.find(name);
-  return found == attempt.facts.end() ? nullptr : std::get_if<std::int64_t>(&found->second);
-}
-
-}  // namespace
 
 void ContextGrid::add(const steps::Attempt& attempt) {
-  const std::int64_t* length = whole_fact(attempt, "length");
-  const std::int64_t* position = whole_fact(attempt, "position");
+  const auto* length = std::get_if<std::int64_t>(find_in(attempt.facts, "length"));
+  const auto* position = std::get_if<std::int64_t>(find_in(attempt.facts, "position"));
   if (attempt.counted && length != nullptr && position != nullptr) {
     Cell& cell = cells_[*position][*length];
     ++cell.attempts;
@@ -24,11 +15,11 @@ void ContextGrid::add(const steps::Attempt& attempt) {
 }
 
 Html ContextGrid::cell_at(std::int64_t position, std::int64_t length) const {
-  const auto found = cells_.at(position).find(length);
-  if (found == cells_.at(position).end()) {
+  const Cell* found = find_in(cells_.at(position), length);
+  if (found == nullptr) {
     return {R"(<td class="figure">-</td>)"};
   }
-  const Cell& cell = found->second;
+  const Cell& cell = *found;
   const Tone short_of_all = cell.passes == 0 ? Tone::bad : Tone::doubtful;
   return compose(R"(<td class="figure {}">{}/{}</td>)",
                  class_of(cell.passes == cell.attempts ? Tone::good : short_of_all), cell.passes,

@@ -1,9 +1,8 @@
-#include "failure_list.hpp"
-
 #include <algorithm>
 
 #include "qualify/base/text.hpp"
 #include "qualify/report/page.hpp"
+#include "run_parts.hpp"
 
 namespace qualify::report::html {
 namespace {
@@ -38,7 +37,7 @@ Html failure_item(const steps::Attempt& attempt) {
 }
 
 Html as_list(const Html& items) {
-  return items.empty() ? items : compose("<ul class=\"findings\">\n{}</ul>\n", items);
+  return around("<ul class=\"findings\">\n{}</ul>\n", items);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ Html identity_tables(const decide::StoredRun& run) {
     }
   }
   Table different{{heading}, heading.size()};
-  std::vector<std::pair<std::string, std::string>> shared;
+  Lines shared;
   for (const std::string& name : names) {
     std::vector<std::string> row = {name};
     for (const IdentityFacts& facts : columns) {

@@ -11,7 +11,7 @@ namespace qualify::report::html {
 Html escaped(std::string_view text) {
   Html safe;
   for (const char letter : printable(text)) {
-    if (std::string_view("&<>\"'").find(letter) == std::string_view::npos) {
+    if (!contains("&<>\"'", letter)) {
       safe.markup += letter;
     } else {
       safe.markup += fmt::format("&#{};", static_cast<int>(letter));
@@ -93,10 +93,6 @@ Html badge(Tone tone, std::string_view text) {
   return compose(R"(<span class="badge {}">{}</span>)", class_of(tone), text);
 }
 
-Html paragraph(std::string_view text) {
-  return compose("<p>{}</p>\n", text);
-}
-
 Html aside(std::string_view text) {
   return compose("<p class=\"aside\">{}</p>\n", text);
 }
@@ -126,12 +122,12 @@ Html table(const Table& cells) {
   return rows.empty() ? rows : table(cells.rows.front(), rows, cells.left_aligned);
 }
 
-Html labelled_lines(const std::vector<std::pair<std::string, std::string>>& lines) {
+Html labelled_lines(const Lines& lines) {
   Html items;
   for (const auto& [label, line] : lines) {
     items += compose("<dt>{}</dt><dd>{}</dd>\n", label, line);
   }
-  return items.empty() ? items : compose("<dl>\n{}</dl>\n", items);
+  return around("<dl>\n{}</dl>\n", items);
 }
 
 }  // namespace qualify::report::html

@@ -1,6 +1,4 @@
 #include "chart.hpp"
-#include "context_grid.hpp"
-#include "failure_list.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/decide/grades.hpp"
 #include "qualify/report/decision.hpp"
@@ -11,7 +9,6 @@ namespace qualify::report::html {
 namespace {
 
 using decide::Decision;
-using Lines = std::vector<std::pair<std::string, std::string>>;
 
 // What only the attempts themselves can show.
 struct StepViews {
@@ -54,7 +51,7 @@ Html finding_list(const std::vector<decide::Finding>& findings, Tone tone) {
                      blames ? badge(Tone::neutral, name_of(finding.attribution)) : Html{},
                      finding.step, finding.message);
   }
-  return items.empty() ? items : compose("<ul class=\"findings\">\n{}</ul>\n", items);
+  return around("<ul class=\"findings\">\n{}</ul>\n", items);
 }
 
 Html verdict_banner(const Decision& decision) {
@@ -84,10 +81,8 @@ Html restoration_part(const decide::StoredRun& run, const Decision& decision, Li
   if (!decision.restoration) {
     return {};
   }
-  std::vector<std::string> changes;
-  for (const bundle::ChangeIntended& change : run.timeline.changes) {
-    changes.push_back(fmt::format("{} {}", change.change, change.profile));
-  }
+  const auto changes =
+      mapped(run.timeline.changes, [](const auto& one) { return one.change + " " + one.profile; });
   lines.emplace_back("Changes made", changes.empty() ? "none" : joined(changes, " → "));
   const auto [operational, functional] = *decision.restoration;
   return compose("<p>Operational {} &ensp; Functional {}</p>\n",
@@ -105,6 +100,62 @@ Html provenance(const decide::StoredRun& run, const Decision& decision) {
          Html{
              "<p class=\"aside\">This page is not signed. To check it, run <code>qualify gate "
              "BUNDLE --trust KEY.pub</code> on the bundle with this seal.</p>\n"};
+}
+
+// The decision's figures as tables.
+
+// Each step heads its own rows, which saves a column that a phone has no room for.
+Html headline_results(const decide::Decision& decision) {
+  const Table results = results_table(decision);
+  const std::vector<std::string> heading(results.rows.front().begin() + 1,
+                                         results.rows.front().end());
+  Html rows;
+  for (std::size_t index = 1; index < results.rows.size(); ++index) {
+    const std::vector<std::string>& row = results.rows[index];
+    Html cells = row[0].empty() ? compose("<td>{}</td>", row[1])
+                                : compose("<td><b>{}</b> {}</td>", row[0], row[1]);
+    for (std::size_t column = 2; column < row.size(); ++column) {
+      cells += compose(R"(<td class="figure">{}</td>)", row[column]);
+    }
+    rows += compose("<tr class=\"{}\">{}</tr>\n", row[0].empty() ? "under" : "lead", cells);
+  }
+  return table(heading, rows, 1);
+}
+
+Html every_metric(const decide::Decision& decision) {
+  Table all{{{"Metric"}}};
+  std::set<std::string> names;
+  for (const auto& [profile, metrics] : decision.metrics) {
+    all.rows.front().push_back(profile);
+    for (const auto& [name, value] : metrics) {
+      names.insert(name);
+    }
+  }
+  for (const std::string& name : names) {
+    std::vector<std::string>& row = all.rows.emplace_back(1, name);
+    for (const auto& [profile, metrics] : decision.metrics) {
+      const std::optional<double> value = value_in(metrics, name);
+      row.push_back(value ? decide::figure(*value) : "-");
+    }
+  }
+  return compose("<div class=\"screen-only\">{}</div>\n", folded("Every metric", table(all)));
+}
+
+Html results_tables(const decide::Decision& decision) {
+  return headline_results(decision) + every_metric(decision);
+}
+
+Html variants_table(const decide::Decision& decision) {
+  Html rows;
+  for (const decide::Decision& variant : decision.variants) {
+    Html reasons;
+    for (const decide::Finding& reason : variant.reasons) {
+      reasons += compose("<div>{} {}</div>", reason.code, reason.step);
+    }
+    rows += compose("<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n", variant.variant,
+                    badge(variant.promote() ? Tone::good : Tone::bad, variant.verdict()), reasons);
+  }
+  return table({"Variant", "Decision", "Reasons"}, rows, 3);
 }
 
 }  // namespace

@@ -63,10 +63,8 @@ std::set<Level> levels_in(const OutcomesByProfile& outcomes) {
 
 // As in the decision, part of a step gives no figure.
 const steps::Measure* measure_in(const steps::Outcome& outcome, const std::string& name) {
-  const auto found = outcome.measures.find(name);
-  return outcome.complete() && found != outcome.measures.end() && found->second.value
-             ? &found->second
-             : nullptr;
+  const steps::Measure* found = find_in(outcome.measures, name);
+  return outcome.complete() && found != nullptr && found->value ? found : nullptr;
 }
 
 // Thinned to a bounded number of steps, of which the first and last are the extremes.

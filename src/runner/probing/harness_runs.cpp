@@ -1,5 +1,3 @@
-#include "harness_runs.hpp"
-
 #include <glob.h>
 #include <re2/re2.h>
 
@@ -7,10 +5,11 @@
 #include <fstream>
 #include <system_error>
 
+#include "context.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
-#include "scratch_folder.hpp"
+#include "step_driver.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -82,11 +81,9 @@ class Harness {
   std::vector<std::string> result_patterns() const {
     std::string folder = context_.loaded.folder;
     RE2::GlobalReplace(&folder, R"([*?[\\])", R"(\\\0)");  // its name is no wildcard
-    std::vector<std::string> patterns;
-    for (const std::string& pattern : settings_["results"].texts()) {
-      patterns.push_back(fs::path(folder) / filled_in(pattern));
-    }
-    return patterns;
+    return mapped(settings_["results"].texts(), [&](const std::string& pattern) {
+      return (fs::path(folder) / filled_in(pattern)).string();
+    });
   }
 
   host::Command command() const {

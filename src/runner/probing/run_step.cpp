@@ -13,11 +13,7 @@ std::string title_of(const campaign::Step& step, const std::list<StepDriver>& dr
   if (step.id.starts_with('_')) {
     return "Checking the answers of incumbent";
   }
-  std::vector<std::string> names;
-  names.reserve(drivers.size());
-  for (const StepDriver& driver : drivers) {
-    names.push_back(driver.profile());
-  }
+  const auto names = mapped(drivers, &StepDriver::profile);
   return step.is_pre_weight() ? "Step " + step.id
                               : fmt::format("Step {} on {}", step.id, fmt::join(names, " and "));
 }

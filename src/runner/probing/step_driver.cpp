@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "harness_runs.hpp"
 #include "qualify/bundle/layout.hpp"
-#include "top_p/runner/kernel_runs.hpp"
+#include "top_p/runner/kernel_source.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -23,8 +22,7 @@ const bundle::Receipt* earlier_receipt(const RunContext& context, const campaign
   if (context.earlier == nullptr || step.id == campaign::restored_step) {
     return nullptr;
   }
-  const auto found = context.earlier->timeline.receipts.find({step.id, profile});
-  return found == context.earlier->timeline.receipts.end() ? nullptr : &found->second;
+  return find_in(context.earlier->timeline.receipts, {step.id, profile});
 }
 
 bundle::Receipt receipt_so_far(const RunContext& context, const campaign::Step& step,

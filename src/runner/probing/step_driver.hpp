@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "qualify/steps/action.hpp"
 #include "qualify/steps/machine.hpp"
 #include "qualify/steps/outcome.hpp"
 #include "serving/server.hpp"
@@ -54,5 +55,9 @@ class StepDriver {
 // step. Returns the candidate's outcome, or an empty one if the candidate was not among them.
 steps::Outcome run_step(RunContext& context, const campaign::Step& step,
                         const std::vector<Server*>& servers);
+
+// Runs a `command` step's harness against the server, and keeps its log and results as sidecars.
+// Nothing that it started outlives the call. Throws Interrupted on a signal.
+steps::HarnessRun run_harness(const campaign::Step& step, Server& server, RunContext& context);
 
 }  // namespace qualify::runner

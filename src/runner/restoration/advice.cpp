@@ -46,12 +46,9 @@ std::string remedy(const RunContext& context, Server& incumbent, Incumbent found
         (found == Incumbent::down ? "" : command_line(access.stop)) + command_line(access.start);
   }
   text += context.undo.close_tag.empty() ? "" : command_line(access.open);
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : access.environment) {
-    variables.push_back(name);
-  }
-  if (!variables.empty()) {
-    text += fmt::format("with {} set as in the campaign.\n", fmt::join(variables, ", "));
+  if (!access.environment.empty()) {
+    text +=
+        fmt::format("with {} set as in the campaign.\n", joined(keys_in(access.environment), ", "));
   }
   return text + fmt::format("Its log is {}\n", incumbent.launcher().log().string());
 }

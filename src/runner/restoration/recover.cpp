@@ -2,8 +2,8 @@
 #include <sys/file.h>
 
 #include <csignal>
+#include <nlohmann/json.hpp>
 
-#include "carry_out.hpp"
 #include "claims.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
@@ -14,6 +14,7 @@
 #include "qualify/runner/signals.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "restore.hpp"
+#include "serving/server.hpp"
 #include "trial.hpp"
 
 namespace qualify::runner {
@@ -89,18 +90,52 @@ Recovery recover_without_undo(const fs::path& bundle) {
                       undo_folder().string())};
 }
 
+void write_owed_receipt(const decide::StoredRun& run, const campaign::Step& step,
+                        const std::string& profile, Recorder& recorder) {
+  bundle::Receipt receipt{step.id, profile, run.bundle.plan_sha256(), run.plan.run.harness.sha256};
+  if (const auto* earlier = find_in(run.timeline.receipts, {step.id, profile})) {
+    receipt = *earlier;
+  } else if (!step.is_pre_weight()) {
+    const bundle::Identity* identity = run.timeline.identity(profile, bundle::moment::before);
+    receipt.identity_digest = identity->digest;
+    receipt.reused_digests = identity->reused_digests;
+  }
+  bundle::gather_segments(run.bundle.folder(), bundle::layout::observations(step.id, profile),
+                          receipt);
+  recorder.record_receipt(receipt);
+}
+
+void keep_memory_peaks(const std::string& profile, Recorder& recorder) {
+  const fs::path peaks = recorder.bundle().folder() / peaks_file(profile);
+  if (fs::exists(peaks)) {
+    record_memory(recorder, profile, parse_json(read_file(peaks)));
+  }
+}
+
+// Writes the receipts that a killed run owed, so that none of its finished attempts is lost.
+void salvage(const decide::StoredRun& run, Recorder& recorder) {
+  const campaign::Campaign& campaign = run.plan.campaign;
+  recorder.record(bundle::RunReopened{});
+  for (const decide::StepAndProfile& owed : run.timeline.owed_receipts) {
+    // The check of the restored incumbent is made anew instead.
+    if (owed.first != campaign::restored_step) {
+      recorder.write(
+          [&] { write_owed_receipt(run, *campaign.step(owed.first), owed.second, recorder); });
+    }
+  }
+  for (const campaign::Profile& profile : campaign.profiles) {
+    recorder.write([&] { keep_memory_peaks(profile.name, recorder); });
+  }
+}
+
 Recovery finish(Undo undo, Progress& progress) {
   const campaign::LoadedCampaign loaded =
       campaign::reload(undo.campaign, undo.folder, steps::step_kinds());
   const std::optional<decide::StoredRun> run = stored_run(undo, progress);
   Recorder recorder(reopen(run, undo, progress), progress, run ? run->timeline.handovers + 1 : 0);
   recorder.wind_down();
-  try {
-    if (recorder.has_bundle()) {
-      salvage(*run, recorder);
-    }
-  } catch (const std::exception& error) {
-    progress.warn(fmt::format("some of the evidence cannot be saved: {}", error.what()));
+  if (recorder.has_bundle()) {
+    progress.or_warn([&] { salvage(*run, recorder); }, "some of the evidence cannot be saved: ");
   }
 
   campaign::Plan plan =
@@ -128,9 +163,9 @@ Recovery recover(const fs::path& bundle, Progress& progress, bool here) {
                               undo->host)};
   }
   if (undo->owner_runs() && !undo->ended) {
-    throw InputError(fmt::format(
+    throw InputError(
         "that run is still going, as process {}; a SIGINT or SIGTERM makes it restore and end",
-        undo->owner.pid));
+        undo->owner.pid);
   }
   // The guardian and a person may both be here. The second waits, and then finds nothing to do.
   const File turn(undo->file().parent_path(), O_RDONLY | O_DIRECTORY);

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "context.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/decide/stored_run.hpp"
+#include "qualify/host/process.hpp"
 #include "recorder.hpp"
 #include "serving/server.hpp"
 
@@ -40,7 +44,33 @@ std::string advice_on(const RunContext& context, Server& incumbent,
 // The commands that stop the services which the run started and could not stop. Empty if none.
 std::string commands_to_stop_the_rest(const RunContext& context);
 
-// Writes the receipts that a killed run owed, so that none of its finished attempts is lost.
-void salvage(const decide::StoredRun& run, Recorder& recorder);
+// Throws TrialFailure if one of the campaign's checks fails even before the trial.
+void take_first_snapshot(RunContext& context, const Server& incumbent);
+
+// What a resumed run must find as the interrupted one did, lest it take damage for the baseline.
+std::vector<std::string> lasting_changes(RunContext& context, const bundle::Snapshot& earlier);
+
+// Gives the host up to `seconds` to be as it was, and journals how it is by then. Returns what is
+// not as it was, in words for the operator.
+std::vector<std::string> take_last_snapshot(RunContext& context, const Server& incumbent,
+                                            double seconds);
+
+// A second qualify process, in a session of its own, that restores the incumbent and seals the
+// bundle if this one is killed.
+
+class Guardian {
+ public:
+  // Saves the undo log and starts the process.
+  explicit Guardian(const RunContext& context);
+  Guardian(const Guardian&) = delete;
+  Guardian& operator=(const Guardian&) = delete;
+  // Dismisses it if the run has reached its end, and otherwise leaves it to do its work.
+  ~Guardian();
+
+ private:
+  const Undo& undo_;
+  fs::path log_;
+  std::optional<host::DetachedProcess> process_;
+};
 
 }  // namespace qualify::runner

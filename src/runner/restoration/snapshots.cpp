@@ -1,5 +1,3 @@
-#include "snapshots.hpp"
-
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/basics.hpp"
@@ -8,6 +6,7 @@
 #include "qualify/bundle/records.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/host/memory.hpp"
+#include "restore.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -66,11 +65,9 @@ std::string commit_to_contents(const RunContext& context, const fs::path& path) 
 }
 
 std::vector<std::string> commit_to_files(const RunContext& context) {
-  std::vector<std::string> commitments;
-  for (const std::string& file : context.loaded.data["snapshot"]["files"].texts()) {
-    commitments.push_back(commit_to_contents(context, context.loaded.folder / file));
-  }
-  return commitments;
+  return mapped(context.loaded.data["snapshot"]["files"].texts(), [&](const std::string& file) {
+    return commit_to_contents(context, context.loaded.folder / file);
+  });
 }
 
 // The bundle knows the files by number alone, and the operator by path.
@@ -115,9 +112,7 @@ void require_sound(const RunContext& context, const bundle::Snapshot& snapshot) 
 
 void record_snapshot(RunContext& context, const char* moment, const bundle::Snapshot& snapshot) {
   context.recorder.record_file(bundle::layout::snapshot(moment), snapshot,
-                               [&](bundle::FileReference file) {
-                                 return bundle::SnapshotTaken{moment, std::move(file)};
-                               });
+                               bundle::SnapshotTaken{moment});
 }
 
 }  // namespace

@@ -5,8 +5,6 @@
 
 #include "qualify/bundle/records.hpp"
 #include "qualify/runner/places.hpp"
-#include "server_log.hpp"
-#include "startup.hpp"
 
 namespace qualify::runner {
 namespace {

@@ -3,11 +3,15 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "connection.hpp"
 #include "context.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/host/observe.hpp"
+#include "qualify/host/process.hpp"
+#include "qualify/protocol/startup_log.hpp"
 
 namespace qualify::runner {
 
@@ -82,6 +86,42 @@ class Launcher {
   bool ever_stopped_ = false;
   bool stop_refused_ = false;  // its last stop command exited with an error
   std::optional<std::vector<host::ProcessId>> lingering_;
+};
+
+// A server's output goes to a file outside the bundle, since a restored incumbent goes on writing
+// long after the seal.
+
+// Makes it, readable by its owner alone, and says whether it can be written.
+bool create_log(const fs::path& log);
+
+// With the secrets masked. Of a long log, only the start and the end. Empty if there is none.
+std::string read_server_log(const fs::path& log, const std::vector<std::string>& secrets);
+
+// The end of a log, indented and safe for a terminal.
+std::string last_lines(std::string_view log);
+
+// The memory side of one start: whether there is room for it, and what it ran out of.
+
+class Startup {
+ public:
+  // `command` is the server's own, or has no arguments. `weight_bytes` is 0 if they are not known.
+  Startup(RunContext& context, const campaign::Profile& profile, host::Command command,
+          std::uint64_t weight_bytes);
+
+  // Throws TrialFailure if the server would reserve more of a GPU than any of them has free.
+  void require_room();
+
+  // Journals the sizes that the log reports. Gives the class of failure, if the log or the memory
+  // shows one.
+  std::optional<protocol::StartupFailure> conclude(std::string_view log) const;
+
+ private:
+  RunContext& context_;
+  const campaign::Profile& profile_;
+  host::Command command_;
+  double weights_mib_;
+  std::optional<double> free_mib_;
+  std::optional<std::int64_t> oom_kills_;
 };
 
 }  // namespace qualify::runner

@@ -5,7 +5,6 @@
 
 #include "launcher.hpp"
 #include "qualify/bundle/records.hpp"
-#include "server_log.hpp"
 
 namespace qualify::runner {
 

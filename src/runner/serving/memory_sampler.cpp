@@ -1,5 +1,3 @@
-#include "memory_sampler.hpp"
-
 #include <condition_variable>
 #include <mutex>
 #include <nlohmann/json.hpp>
@@ -7,6 +5,7 @@
 #include "qualify/base/basics.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/host/memory.hpp"
+#include "server.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -26,11 +25,7 @@ void add_reading(bundle::MemorySeries& series, std::int64_t at_ms, double mib) {
 }
 
 Json list_of(const std::map<std::string, bundle::MemorySeries>& by_scope) {
-  Json all = Json::array();
-  for (const auto& [scope, series] : by_scope) {
-    all.push_back(series);
-  }
-  return all;
+  return mapped(by_scope, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace
@@ -40,9 +35,7 @@ std::string peaks_file(const std::string& profile) {
 }
 
 void record_memory(Recorder& recorder, const std::string& profile, const Json& series) {
-  recorder.record_file(bundle::layout::memory(profile), series, [&](bundle::FileReference file) {
-    return bundle::MemoryObserved{profile, std::move(file)};
-  });
+  recorder.record_file(bundle::layout::memory(profile), series, bundle::MemoryObserved{profile});
   recorder.write([&] { fs::remove(recorder.bundle().folder() / peaks_file(profile)); });
 }
 

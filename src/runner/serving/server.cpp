@@ -24,10 +24,8 @@ Server::Server(RunContext& context, const campaign::Profile& profile)
 }
 
 void Server::record_identity(const char* moment, const bundle::Identity& identity) {
-  context_.recorder.record_file(
-      bundle::layout::identity(profile_.name, moment), identity, [&](bundle::FileReference file) {
-        return bundle::IdentityObserved{profile_.name, moment, std::move(file)};
-      });
+  context_.recorder.record_file(bundle::layout::identity(profile_.name, moment), identity,
+                                bundle::IdentityObserved{profile_.name, moment});
 }
 
 bundle::Identity Server::freeze() {

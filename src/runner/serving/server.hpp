@@ -2,12 +2,16 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "connection.hpp"
 #include "context.hpp"
 #include "launcher.hpp"
+#include "qualify/bundle/records.hpp"
 #include "qualify/host/observe.hpp"
 #include "qualify/steps/action.hpp"
 
@@ -79,5 +83,39 @@ void close_router(RunContext& context, Server& incumbent);
 void open_router(RunContext& context, Server& incumbent);
 
 steps::Vitals read_vitals(const Server& server, const RunContext& context);
+
+// Journals who owns the evaluation, once it is sure that this host does, and that each profile is
+// served where the topology allows. Throws TrialFailure. Does nothing where there is no topology.
+void verify_owners(RunContext& context);
+
+// Where a profile's highest readings are kept up to date, so that a kill does not lose them.
+std::string peaks_file(const std::string& profile);
+
+// Journals a list of series, which takes the place of that file.
+void record_memory(Recorder& recorder, const std::string& profile, const Json& series);
+
+// Reads the servers' memory from a thread of its own, from its construction until finish().
+class MemorySampler {
+ public:
+  MemorySampler(RunContext& context, const std::vector<Server*>& servers);
+
+  // Takes a last reading, and writes the series into the bundle.
+  void finish();
+
+ private:
+  struct Subject {
+    std::string profile;
+    std::vector<host::ProcessId> processes;
+    std::map<std::string, bundle::MemorySeries> series;  // by scope
+    std::map<std::string, bundle::MemorySeries> peaks;   // the same, with one reading each
+  };
+
+  void sample(bool gpus_too);
+  void save_peaks(const Subject& subject) const;
+
+  RunContext& context_;
+  std::vector<Subject> subjects_;
+  std::jthread thread_;
+};
 
 }  // namespace qualify::runner

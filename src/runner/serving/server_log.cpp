@@ -1,11 +1,10 @@
-#include "server_log.hpp"
-
 #include <fcntl.h>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fstream>
 #include <system_error>
 
+#include "launcher.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
 

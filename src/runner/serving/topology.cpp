@@ -1,5 +1,3 @@
-#include "topology.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "qualify/client/url.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/host/port.hpp"
+#include "server.hpp"
 
 namespace qualify::runner {
 namespace {

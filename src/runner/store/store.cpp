@@ -173,14 +173,9 @@ class StoreReader {
 };
 
 void try_to_index(const fs::path& store, Progress& progress, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const std::exception& error) {
-    progress.warn(
-        fmt::format("the store {} cannot be kept up, so later runs may not know of this "
-                    "one: {}",
-                    store.string(), error.what()));
-  }
+  progress.or_warn(
+      work, fmt::format("the store {} cannot be kept up, so later runs may not know of this one: ",
+                        store.string()));
 }
 
 }  // namespace
@@ -199,10 +194,7 @@ std::vector<RunRecord> stored_runs(const fs::path& store,
 
 campaign::EarlierRuns earlier_runs(const fs::path& store, const std::string& campaign,
                                    Progress& progress) {
-  std::vector<campaign::EarlierRun> runs;
-  for (RunRecord& record : stored_runs(store, campaign, progress)) {
-    runs.push_back(std::move(record.run));
-  }
+  auto runs = mapped(stored_runs(store, campaign, progress), &RunRecord::run);
   return campaign::runs_worth_naming(std::move(runs), fs::exists(store) && !fs::is_empty(store));
 }
 

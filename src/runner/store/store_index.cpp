@@ -11,16 +11,13 @@
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::runner {
 namespace {
 
 fs::path index_file(const fs::path& store) {
   return store / ".index.jsonl";
-}
-
-std::string index_line(const decide::RunRecord& record) {
-  return json_line(Json(record));
 }
 
 // Of two lines for one run, as joining two indexes leaves them, the later stands, unless it is from
@@ -49,7 +46,7 @@ std::vector<decide::RunRecord> read_index(const fs::path& store) {
   std::size_t number = 0;
   const auto read_line = [&](std::string_view line) {
     ++number;
-    if (line.find_first_not_of(" \t\r") == std::string_view::npos) {
+    if (trimmed(line).empty()) {
       return;
     }
     records.push_back(parse_json(line));
@@ -61,10 +58,10 @@ std::vector<decide::RunRecord> read_index(const fs::path& store) {
   try {
     for_each_whole_line(text, read_line);
   } catch (const std::exception& error) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{}:{}: the index of earlier runs is damaged: {}\nmend or delete the line; a run whose "
         "bundle is in the store is found again",
-        index_file(store).string(), number, error.what()));
+        index_file(store).string(), number, error.what());
   }
   return one_for_each_run(std::move(records));
 }
@@ -74,10 +71,10 @@ void update_index(const fs::path& store, const std::vector<decide::RunRecord>& r
   const File turn(store, O_RDONLY | O_DIRECTORY);
   ::flock(turn.descriptor(), LOCK_EX);
   std::vector<decide::RunRecord> all = read_index(store);
-  all.insert(all.end(), records.begin(), records.end());
+  append(all, records);
   std::string text;
   for (const decide::RunRecord& record : one_for_each_run(std::move(all))) {
-    text.append(index_line(record)).push_back('\n');
+    text.append(json_line(record)).push_back('\n');
   }
   write_file(index_file(store), text);
 }
@@ -94,7 +91,7 @@ std::string stamp_of(const fs::path& store, decide::RunRecord record) {
     }
   }
   record.stamp.clear();
-  return sha256(fmt::format("{}\n{}", index_line(record), fmt::join(files, "\n")));
+  return sha256(fmt::format("{}\n{}", json_line(record), fmt::join(files, "\n")));
 }
 
 }  // namespace qualify::runner

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "grading/graders.hpp"
+#include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 #include "rows.hpp"
 
 namespace qualify::steps {
@@ -123,8 +125,7 @@ class CsvRows : public RowSource {
     const CsvRecord record = read_csv_record(rest(), dialect_);
     advance(record.bytes);
     row.names = header_ = record.cells;
-    std::ranges::transform(header_, std::back_inserter(columns_),
-                           [&](const std::string& name) { return fields_named(name); });
+    columns_ = mapped(header_, [&](const std::string& name) { return fields_named(name); });
     std::set<std::string> seen;
     for (const std::vector<std::string>& fields : columns_) {
       if (!fields.empty() && !seen.insert(fields.front()).second) {

@@ -8,7 +8,7 @@ namespace {
 std::vector<std::string> row_fields(const OwnFields& own) {
   std::vector<std::string> names = {"id",    "prompt", "messages", "system",
                                     "image", "video",  "tools"};
-  names.insert(names.end(), own.begin(), own.end());
+  append(names, own);
   return names;
 }
 

@@ -42,8 +42,4 @@ class PacketSet {
   std::size_t size_ = 0;
 };
 
-// A set is "selected" or "held_out". Its packets are fixed, so that any two runs can be compared.
-std::string generated_packet_id(std::string_view set, std::size_t number);
-Packet generated_packet(std::string_view set, std::size_t number);
-
 }  // namespace qualify::steps

@@ -8,10 +8,10 @@
 #include <unordered_map>
 
 #include "grading/graders.hpp"
+#include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
-#include "qualify/campaign/complaints.hpp"
 
 namespace qualify::steps {
 namespace {
@@ -33,8 +33,8 @@ std::string_view media_type_of(const std::string& name) {
   std::string ending = name.substr(name.rfind('.') + 1);
   boost::to_lower(ending);
   const auto found = types.find(ending);
-  if (found == types.end() || name.find('\0') != std::string::npos) {
-    throw RowError(campaign::in_quotes(name) + " is no URL, and no image or video file",
+  if (found == types.end() || contains(name, '\0')) {
+    throw RowError(in_quotes(name) + " is no URL, and no image or video file",
                    "give a data: URL, or a file such as a .png, .jpg, .webp, .mp4 or .webm");
   }
   return found->second;
@@ -142,7 +142,7 @@ protocol::ChatRequest PromptFile::request(std::size_t index, const UseRow& read_
       read_own(row, given);
     }
   } catch (const RowError& error) {
-    throw VerifyError(fmt::format("a step's file has a bad row: {}", error.what()));
+    throw VerifyError("a step's file has a bad row: {}", error.what());
   }
   protocol::ChatRequest request{.messages = std::move(given.messages),
                                 .tools = std::move(given.tools)};

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "field_names.hpp"
-#include "row_request.hpp"
+#include "rows.hpp"
 
 namespace qualify::steps {
 

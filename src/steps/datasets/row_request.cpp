@@ -1,11 +1,11 @@
 // Messages and tools are written as the chat API has them.
-#include "row_request.hpp"
-
 #include <fmt/core.h>
 
 #include "grading/graders.hpp"
-#include "qualify/campaign/complaints.hpp"
+#include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 #include "row_json.hpp"
+#include "rows.hpp"
 
 namespace qualify::steps {
 namespace {
@@ -22,7 +22,7 @@ Role role_called(const std::string& name) {
       return role;
     }
   }
-  throw RowError("a message has the role " + campaign::in_quotes(name),
+  throw RowError("a message has the role " + in_quotes(name),
                  "use system, user, assistant or tool");
 }
 
@@ -33,7 +33,7 @@ Part part_in_row(const RowJson& part) {
   }
   const bool image = type == "image_url" || type == "image";
   if (!image && type != "video_url" && type != "video") {
-    throw RowError("a message has a part of type " + campaign::in_quotes(type),
+    throw RowError("a message has a part of type " + in_quotes(type),
                    "use text, image_url or video_url");
   }
   const RowJson& source = part.at(type);
@@ -58,7 +58,7 @@ protocol::Message message_in_row(const RowJson& given) {
   }
   const RowJson content = given.value("content", RowJson());
   if (content.is_array()) {
-    std::ranges::transform(content, std::back_inserter(message.parts), part_in_row);
+    message.parts = mapped(content, part_in_row);
   } else if (!content.is_null() || message.tool_calls.empty()) {
     message.parts.push_back({Part::Kind::text, content});
   }

@@ -17,11 +17,10 @@ constexpr std::size_t most_row_problems = 10;
 // Counts from 1; 0 if the whole text is sound. UTF-16 shows by its NUL bytes.
 std::size_t first_line_not_utf8(std::string_view text) {
   for (std::size_t line = 1; !text.empty(); ++line) {
-    const std::string_view content = text.substr(0, text.find('\n'));
-    if (!is_valid_utf8(content) || content.find('\0') != std::string_view::npos) {
+    const std::string_view content = take_text_line(text);
+    if (!is_valid_utf8(content) || contains(content, '\0')) {
       return line;
     }
-    text.remove_prefix(std::min(text.size(), content.size() + 1));
   }
   return 0;
 }
@@ -43,8 +42,7 @@ std::string folded_field_name(std::string_view name) {
 }
 
 const Cell* Row::find(const std::string& field) const {
-  const auto found = cells.find(field);
-  return found == cells.end() ? nullptr : &found->second;
+  return find_in(cells, field);
 }
 
 const Cell& Row::at(const std::string& field) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "qualify/campaign/step_kind.hpp"
+#include "qualify/protocol/request.hpp"
 
 namespace qualify::steps {
 
@@ -81,6 +82,13 @@ std::unique_ptr<RowSource> json_rows(std::string_view text, const Fields& fields
 std::unique_ptr<RowSource> csv_rows(std::string_view text, const Fields& fields);
 std::unique_ptr<RowSource> open_rows(std::string_view bytes, const Fields& fields);
 
-inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+// What a row asks: its `prompt` or `messages`, with any `system`, `image`, `video` and `tools`. An
+// image or video is left as the row gives it, a URL or a file's name. Throws RowError.
+struct RowRequest {
+  std::vector<protocol::Message> messages;
+  std::vector<protocol::Tool> tools;
+};
+
+RowRequest request_of(const Row& row);
 
 }  // namespace qualify::steps

@@ -1,8 +1,8 @@
 #include "chat.hpp"
 
-#include "grading/graders.hpp"
 #include "prompts/marker.hpp"
 #include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/protocol/tool_observations.hpp"
 
 namespace qualify::steps {
@@ -81,7 +81,7 @@ void fail_on_foreign_marker(const Session& session, const protocol::ChatReply& r
     texts.emplace_back(call.arguments);
   }
   for (const std::string_view text : texts) {
-    for (const std::string_view marker : markers_in(text, session.context().plan->run.nonce)) {
+    for (const std::string_view marker : markers_in(text, session.nonce())) {
       if (!contains(sent, marker)) {
         attempt.fail("foreign_marker",
                      fmt::format("the reply holds {}, which only another request had", marker),

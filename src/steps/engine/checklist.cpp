@@ -11,7 +11,7 @@ struct PlannedCheck {
   std::int64_t repeat;
 };
 
-std::vector<PlannedCheck> plan_checks(const campaign::Value& settings, const Checks& checks) {
+std::vector<PlannedCheck> plan_checks(const Value& settings, const Checks& checks) {
   const std::vector<std::string> names = settings["checks"].texts();
   const std::vector<bool> modes = settings["stream"].present()
                                       ? std::vector{settings["stream"].flag()}
@@ -74,7 +74,7 @@ Task<> run_checks(Session& session, const Checks& checks) {
                           });
 }
 
-PairedGrades find_lost_checks(const campaign::Value& settings, const Outcome& outcome,
+PairedGrades find_lost_checks(const Value& settings, const Outcome& outcome,
                               const Outcome& incumbent) {
   std::set<std::string> lost;
   for (const Verdict& verdict : incumbent.verdicts) {
@@ -91,7 +91,7 @@ PairedGrades find_lost_checks(const campaign::Value& settings, const Outcome& ou
                               fmt::join(lost, ", "))}}};
 }
 
-Workload checklist_workload(const campaign::Value& settings, const Checks& checks) {
+Workload checklist_workload(const Value& settings, const Checks& checks) {
   Workload load;
   const Check* previous = nullptr;
   for (const PlannedCheck& planned : plan_checks(settings, checks)) {
@@ -105,12 +105,7 @@ Workload checklist_workload(const campaign::Value& settings, const Checks& check
 }
 
 std::vector<campaign::Key> checklist_keys(const Checks& checks) {
-  namespace shape = campaign::shape;
-  std::vector<std::string> names;
-  names.reserve(checks.size());
-  for (const Check& check : checks) {
-    names.push_back(check.name);
-  }
+  std::vector<std::string> names = mapped(checks, &Check::name);
   return {{"checks", shape::one_or_list(shape::choice(names)),
            "By default, all. One that is named here fails on a server that lacks it."},
           {"stream", shape::boolean(), "Asks only streamed, or only whole. By default, both."},

@@ -35,16 +35,16 @@ struct Check {
 using Checks = std::vector<Check>;
 
 Task<> run_checks(Session& session, const Checks& checks);
-Workload checklist_workload(const campaign::Value& settings, const Checks& checks);
+Workload checklist_workload(const Value& settings, const Checks& checks);
 std::vector<campaign::Key> checklist_keys(const Checks& checks);
 // A candidate may lack a check, but not one that the incumbent passes.
-PairedGrades find_lost_checks(const campaign::Value& settings, const Outcome& outcome,
+PairedGrades find_lost_checks(const Value& settings, const Outcome& outcome,
                               const Outcome& incumbent);
 
 template <const Checks& (*checks)()>
 Kind checklist_kind(const char* name, const char* summary) {
   return {{.name = name, .summary = summary, .keys = checklist_keys(checks())},
-          [](const campaign::Value& settings, const campaign::Inputs&) {
+          [](const Value& settings, const campaign::Inputs&) {
             return checklist_workload(settings, checks());
           },
           [](Session& session) { return run_checks(session, checks()); },

@@ -41,13 +41,11 @@ void StepMachine::observe(Observation observation) {
   const std::uint64_t id = observation.action.id;
   const auto entry = state_->session.open_.extract(id);
   if (entry.empty()) {
-    throw VerifyError(
-        fmt::format("observation {} is repeated, out of order or not in the plan", id));
+    throw VerifyError("observation {} is repeated, out of order or not in the plan", id);
   }
   Session::Open& open = *entry.mapped();
   if (open.action.request != observation.action.request) {
-    throw VerifyError(
-        fmt::format("observation {} is not of the request that the plan calls for", id));
+    throw VerifyError("observation {} is not of the request that the plan calls for", id);
   }
   open.result = std::move(observation.result);
   open.waiter.resume();

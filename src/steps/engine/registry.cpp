@@ -20,13 +20,8 @@ const std::vector<Kind>& registered_kinds() {
 }  // namespace
 
 const campaign::StepKinds& step_kinds() {
-  static const campaign::StepKinds descriptions = [] {
-    campaign::StepKinds all;
-    for (const Kind& kind : registered_kinds()) {
-      all.push_back(&kind);
-    }
-    return all;
-  }();
+  static const campaign::StepKinds descriptions =
+      mapped(registered_kinds(), [](const campaign::StepKind& kind) { return &kind; });
   return descriptions;
 }
 
@@ -35,7 +30,7 @@ Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs)
 }
 
 campaign::Key concurrency_key(int fallback) {
-  return {"concurrency", campaign::shape::integer(1, 10'000), "Attempts in progress at one time.",
+  return {"concurrency", shape::integer(1, 10'000), "Attempts in progress at one time.",
           std::to_string(fallback)};
 }
 

@@ -92,7 +92,7 @@ Outcome pool_outcomes(std::span<const Outcome> shards) {
   for (const Outcome& shard : shards) {
     pooled.finished = pooled.finished && shard.finished;
     pooled.cut_short = pooled.cut_short.empty() ? shard.cut_short : pooled.cut_short;
-    pooled.verdicts.insert(pooled.verdicts.end(), shard.verdicts.begin(), shard.verdicts.end());
+    append(pooled.verdicts, shard.verdicts);
   }
   if (pooled.complete()) {
     for (const auto& [name, measure] : shards.front().measures) {

@@ -11,7 +11,6 @@
 #include "graders.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
-#include "qualify/campaign/complaints.hpp"
 #include "schema.hpp"
 
 namespace qualify::steps {
@@ -59,11 +58,11 @@ std::string read_number(const Cell& expect, const RowRequest&) {
                                .substr(marked == std::string::npos ? 0 : marked + mark.size())));
   static const RE2 either_way(R"(\D*[1-9]\d{0,2}[.,]\d{3}\D*)");
   if (expect.decimal_comma_likely && RE2::FullMatch(expect.text, either_way)) {
-    throw RowError(campaign::in_quotes(text) + " may be a fraction or thousands",
+    throw RowError(in_quotes(text) + " may be a fraction or thousands",
                    "write thousands with no separator, and a fraction as in 1.2340");
   }
   if (!parse_number(text)) {
-    throw RowError("expect is not a number: " + campaign::in_quotes(text),
+    throw RowError("expect is not a number: " + in_quotes(text),
                    "write it as in -1234.5, alone or after \"#### \"");
   }
   return text;
@@ -82,7 +81,7 @@ void grade_number(Attempt& attempt, const Grading& grading) {
 std::string read_choice(const Cell& expect, const RowRequest&) {
   const std::optional<std::string> label = final_choice(expect.text);
   if (!label) {
-    throw RowError("expect is not a choice: " + campaign::in_quotes(expect.text),
+    throw RowError("expect is not a choice: " + in_quotes(expect.text),
                    "write its letter or number, as in B or FINAL=B");
   }
   return *label;
@@ -158,10 +157,7 @@ ExpectedCall expected_call_in(const RowJson& entry) {
 
 std::vector<ExpectedCall> expected_calls_in(const std::string& text) {
   const RowJson given = parse_row_json(text, "expect");
-  std::vector<ExpectedCall> calls;
-  std::ranges::transform(given.is_array() ? given : RowJson::array({given}),
-                         std::back_inserter(calls), expected_call_in);
-  return calls;
+  return mapped(given.is_array() ? given : RowJson::array({given}), expected_call_in);
 }
 
 std::string read_calls(const Cell& expect, const RowRequest& request) {
@@ -170,7 +166,7 @@ std::string read_calls(const Cell& expect, const RowRequest& request) {
   }
   for (const ExpectedCall& call : expected_calls_in(expect.text)) {
     if (!has(request.tools, call.name, &protocol::Tool::name)) {
-      throw RowError("expect calls " + campaign::in_quotes(call.name) + ", which is not offered",
+      throw RowError("expect calls " + in_quotes(call.name) + ", which is not offered",
                      "add it to this row's tools, or correct the name");
     }
   }
@@ -196,9 +192,7 @@ constexpr std::array case_graders = {CaseGrader{"exact", read_exact, grade_exact
 }  // namespace
 
 std::vector<std::string> case_grader_names() {
-  std::vector<std::string> names(case_graders.size());
-  std::ranges::transform(case_graders, names.begin(), &CaseGrader::name);
-  return names;
+  return mapped(case_graders, [](const CaseGrader& one) { return std::string(one.name); });
 }
 
 const CaseGrader& case_grader(std::string_view name) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "datasets/row_request.hpp"
+#include "datasets/rows.hpp"
 #include "qualify/protocol/reply.hpp"
 #include "qualify/steps/outcome.hpp"
 

@@ -30,21 +30,13 @@ std::optional<Json> whole_json(Attempt& attempt, std::string_view content) {
 
 template <typename Calls>
 std::string calls_text(const Calls& calls) {
-  std::vector<std::string> texts;
-  texts.reserve(calls.size());
-  for (const auto& call : calls) {
-    texts.push_back(fmt::format("{}({})", call.name, call.arguments));
-  }
-  return joined(texts, ", ");
+  const auto text_of = [](const auto& call) {
+    return fmt::format("{}({})", call.name, call.arguments);
+  };
+  return joined(mapped(calls, text_of), ", ");
 }
 
 }  // namespace
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
-  return text.substr(0, text.find_last_not_of(spaces) + 1);
-}
 
 void fail_with_difference(Attempt& attempt, std::string cause, std::string_view expected,
                           std::string_view received) {
@@ -84,12 +76,8 @@ void expect_schema(Attempt& attempt, std::string_view content, std::string_view 
 void expect_calls(Attempt& attempt, const protocol::ChatReply& reply,
                   const std::vector<ExpectedCall>& expected) {
   const auto parsed = [](const auto& calls) {
-    std::vector<std::pair<std::string, std::optional<Json>>> pairs;
-    pairs.reserve(calls.size());
-    for (const auto& call : calls) {
-      pairs.emplace_back(call.name, json_in(call.arguments));
-    }
-    return pairs;
+    return mapped(calls,
+                  [](const auto& call) { return std::pair(call.name, json_in(call.arguments)); });
   };
   if (reply.tool_calls.empty() && !expected.empty()) {
     fail_with_difference(attempt, "no_tool_call", calls_text(expected), reply.content);

@@ -11,8 +11,6 @@
 
 namespace qualify::steps {
 
-std::string_view trimmed(std::string_view text);
-
 void fail_with_difference(Attempt& attempt, std::string cause, std::string_view expected,
                           std::string_view received);
 

@@ -11,7 +11,6 @@
 
 #include "compiled.hpp"
 #include "qualify/base/basics.hpp"
-#include "schema_rewrite.hpp"
 
 namespace qualify::steps {
 namespace {

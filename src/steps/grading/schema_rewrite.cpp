@@ -1,10 +1,11 @@
-#include "schema_rewrite.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
+
+#include "qualify/base/errors.hpp"
+#include "schema.hpp"
 
 namespace qualify::steps {
 namespace {
@@ -70,11 +71,10 @@ void list_member_names(const Json& value, std::set<std::string>& names) {
 void require_draft_7(const Json& schema) {
   for (const auto& [keyword, held] : schema.items()) {
     if (later_keywords.contains(keyword)) {
-      throw std::runtime_error(fmt::format("{} is not in draft 7", keyword));
+      throw Error("{} is not in draft 7", keyword);
     }
     if (schema.contains("$ref") && !inert_keywords.contains(keyword)) {
-      throw std::runtime_error(
-          fmt::format("draft 7 ignores {} beside $ref; put the two in an allOf", keyword));
+      throw Error("draft 7 ignores {} beside $ref; put the two in an allOf", keyword);
     }
   }
 }
@@ -109,7 +109,7 @@ class ReferenceCheck {
         return root_.at(pointer);
       }
     }
-    throw std::runtime_error(fmt::format("$ref {} is not a part of this schema", reference));
+    throw Error("$ref {} is not a part of this schema", reference);
   }
 
   Json& root_;

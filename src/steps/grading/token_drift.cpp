@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "graders.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/stats/distributions.hpp"
 #include "qualify/stats/summary.hpp"
 
@@ -50,6 +50,19 @@ bool is_clear_flip(const TokenLogprobs& reference, const std::string& other_toke
 
 bool is_cut_from(const GreedyReply& part, const GreedyReply& whole) {
   return !part.ended && trimmed(whole.content).starts_with(trimmed(part.content));
+}
+
+// Each limit is its allowance, plus this many times the incumbent's own noise. docs/fidelity.md has
+// the measurements behind them.
+constexpr double noise_factor = 2;
+constexpr double allowed_divergence = 0.01;
+constexpr double allowed_clear_flip_rate = 0.01;
+// Near ties flip by chance, so a miss of this one must be beyond doubt.
+constexpr double allowed_flip_rate = 0.05;
+constexpr double flip_confidence = 0.99;
+
+double share_of(std::size_t part, std::size_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
 }
 
 }  // namespace
@@ -101,23 +114,6 @@ void Drift::add(const GreedyReply& reference, const GreedyReply& other) {
     clear_flips += reference.tokens.size() == other.tokens.size() ? 1 : 0;
   }
 }
-
-namespace {
-
-// Each limit is its allowance, plus this many times the incumbent's own noise. docs/fidelity.md has
-// the measurements behind them.
-constexpr double noise_factor = 2;
-constexpr double allowed_divergence = 0.01;
-constexpr double allowed_clear_flip_rate = 0.01;
-// Near ties flip by chance, so a miss of this one must be beyond doubt.
-constexpr double allowed_flip_rate = 0.05;
-constexpr double flip_confidence = 0.99;
-
-double share_of(std::size_t part, std::size_t whole) {
-  return static_cast<double>(part) / static_cast<double>(whole);
-}
-
-}  // namespace
 
 std::vector<campaign::MetricKind> drift_metrics() {
   return {

@@ -10,7 +10,6 @@
 namespace qualify::steps::admission {
 namespace {
 
-using campaign::Value;
 using protocol::ChatRequest;
 
 constexpr std::int64_t longest_limit = 1 << 24;
@@ -250,7 +249,7 @@ Kind kind() {
   return {{.name = "admission",
            .summary = "The longest prompt is admitted, a longer one is refused, and none is cut.",
            .subject = campaign::Subject::candidate,
-           .keys = {{"context_tokens", campaign::shape::integer(128, longest_limit),
+           .keys = {{"context_tokens", shape::integer(128, longest_limit),
                      "The limit to hold the server to. By default, the one that it states; if it "
                      "states none, the limit is searched for."}},
            .metrics =

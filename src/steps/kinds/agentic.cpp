@@ -20,11 +20,8 @@ struct Store {
   // The tool's result. A wrong call gets an error, from which the model may recover.
   std::string perform(const protocol::ToolCall& call) {
     if (call.name == "list_boxes") {
-      std::vector<std::string> names;
-      for (const auto& [name, count] : counts) {
-        names.push_back(fmt::format(R"("{}")", name));
-      }
-      return fmt::format(R"({{"boxes": [{}]}})", fmt::join(names, ", "));
+      return fmt::format(R"({{"boxes": [{}]}})",
+                         joined(mapped(keys_in(counts), json_string), ", "));
     }
     const auto box = counts.find(text_argument(call, "box").value_or(""));
     if (box == counts.end()) {

@@ -10,8 +10,6 @@
 namespace qualify::steps::capacity {
 namespace {
 
-using campaign::Value;
-
 Workload workload(const Value& settings, const campaign::Inputs& inputs) {
   const auto requests = static_cast<std::uint64_t>(settings["requests"].integer());
   Workload load{.attempts = static_cast<std::uint64_t>(settings["warm_up"].integer()),
@@ -38,8 +36,7 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
 std::vector<campaign::MetricKind> metrics(const Value& settings) {
   std::vector<campaign::MetricKind> all;
   for (const LoadLevel& level : levels_of(settings)) {
-    std::ranges::copy(LoadCell::metrics(level.prefix, !goodput_limits(settings).empty()),
-                      std::back_inserter(all));
+    append(all, LoadCell::metrics(level.prefix, !goodput_limits(settings).empty()));
   }
   return all;
 }
@@ -67,7 +64,6 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
 }  // namespace
 
 Kind kind() {
-  namespace shape = campaign::shape;
   const campaign::Shape positive = shape::number(0.001, 1e9);
   const campaign::Shape limits =
       shape::table({{"ttft_ms", positive, "The longest wait for the first content."},

@@ -6,17 +6,15 @@
 #include "datasets/prompt_file.hpp"
 #include "engine/chat.hpp"
 #include "grading/case_graders.hpp"
-#include "grading/graders.hpp"
 #include "grading/schema.hpp"
 #include "prompts/generated_cases.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/steps/kind.hpp"
 #include "qualify/steps/shard.hpp"
 #include "qualify/steps/timings.hpp"
 
 namespace qualify::steps::cases {
 namespace {
-
-using campaign::Value;
 
 constexpr std::size_t default_generated = 20;
 
@@ -78,7 +76,7 @@ class CaseScript {
   explicit CaseScript(Session& session)
       : session_(session),
         settings_(session.settings()),
-        cases_(settings_, session.context().plan->inputs),
+        cases_(settings_, session.inputs()),
         grader_(case_grader(settings_["grader"].text())),
         repeats_(settings_["repeats"].integer()),
         shard_(shard_of(settings_)),
@@ -207,7 +205,6 @@ campaign::FileReport inspect_file(const Value& settings, const campaign::Inputs&
 }  // namespace
 
 Kind kind() {
-  namespace shape = campaign::shape;
   std::vector<campaign::Key> keys = {
       prompt_file_key("JSON Lines or CSV: rows of `prompt` or `messages`, and `expect`. By "
                       "default, a generated set."),

@@ -9,8 +9,6 @@
 namespace qualify::steps::command {
 namespace {
 
-using campaign::Value;
-
 bool went_wrong(const HarnessCase& one) {
   return one.status != "passed" && one.status != "skipped";
 }
@@ -60,8 +58,7 @@ void record_cases(Session& session, const Done<HarnessAction>& done) {
     session.record(attempt);
   }
   if (skipped > 0) {
-    session.outcome().notes.push_back(
-        fmt::format("the harness skipped {} case{}", skipped, skipped == 1 ? "" : "s"));
+    session.outcome().notes.push_back("the harness skipped " + plural(skipped, "case"));
   }
 }
 
@@ -148,7 +145,6 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
 }  // namespace
 
 Kind kind() {
-  namespace shape = campaign::shape;
   const campaign::Shape pointers = shape::one_or_list(shape::label());
   return {
       {.name = "command",

@@ -10,8 +10,6 @@
 namespace qualify::steps::context {
 namespace {
 
-using campaign::Value;
-
 constexpr std::int64_t shortest_length = 256;
 constexpr std::int64_t longest_length = 1 << 24;
 constexpr std::int64_t assumed_limit = 8192;
@@ -125,7 +123,7 @@ class ContextScript {
                          bool stream) {
     // The title comes first and is new, so that no cache spares the server the long prefill.
     Random random = session_.fresh(attempt.id);
-    const std::string title = make_marker(random, session_.context().plan->run.nonce);
+    const std::string title = make_marker(random, session_.nonce());
     const PromptOfWords prompt = [&](std::size_t words) { return haystack.request(title, words); };
     const std::int64_t share = length - reserve_at(length);
     const std::optional<PromptSize> size =
@@ -203,7 +201,6 @@ Workload workload(const Value& settings, const campaign::Inputs&) {
 }  // namespace
 
 Kind kind() {
-  namespace shape = campaign::shape;
   return {
       {.name = "context",
        .summary = "Questions on long prompts: tasks × lengths × positions × repeats.",

@@ -11,8 +11,6 @@
 namespace qualify::steps::fidelity {
 namespace {
 
-using campaign::Value;
-
 // By prompt. Only the incumbent answers twice.
 struct Replies {
   std::map<std::size_t, GreedyReply> first;
@@ -43,8 +41,7 @@ std::size_t prompt_count(const Value& settings, const std::optional<PromptFile>&
 class LogprobScript {
  public:
   explicit LogprobScript(Session& session)
-      : session_(session),
-        file_(PromptFile::open(session.settings(), session.context().plan->inputs)) {}
+      : session_(session), file_(PromptFile::open(session.settings(), session.inputs())) {}
 
   Task<> run() {
     const std::size_t count = prompt_count(session_.settings(), file_);
@@ -114,8 +111,8 @@ Drift drift_between(const std::map<std::size_t, GreedyReply>& references,
                     const std::map<std::size_t, GreedyReply>& others) {
   Drift drift;
   for (const auto& [index, reference] : references) {
-    if (const auto other = others.find(index); other != others.end()) {
-      drift.add(reference, other->second);
+    if (const GreedyReply* other = find_in(others, index)) {
+      drift.add(reference, *other);
     }
   }
   return drift;
@@ -141,7 +138,6 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
 }  // namespace
 
 Kind kind() {
-  namespace shape = campaign::shape;
   return {
       {.name = "fidelity",
        .summary = "Agreement with the incumbent's logprobs, on identical prefixes.",

@@ -7,12 +7,12 @@
 #include "engine/chat.hpp"
 #include "grading/graders.hpp"
 #include "prompts/marker.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/steps/kind.hpp"
 
 namespace qualify::steps::isolation {
 namespace {
 
-using campaign::Value;
 using protocol::ChatRequest;
 
 // Some caches keep only whole blocks of 528 tokens.
@@ -106,9 +106,7 @@ class IsolationScript {
     return limit ? std::min(words, *limit / 8) : words;
   }
 
-  std::string new_marker(Random& random) const {
-    return make_marker(random, session_.context().plan->run.nonce);
-  }
+  std::string new_marker(Random& random) const { return make_marker(random, session_.nonce()); }
 
   // The worked example shows a small model the form of the answer.
   Ticket ticket(const std::string& name, const std::string& prefix, std::size_t words) const {
@@ -210,7 +208,6 @@ Workload workload(const Value& settings, const campaign::Inputs&) {
 }  // namespace
 
 Kind kind() {
-  namespace shape = campaign::shape;
   return {{.name = "isolation",
            .summary = "Concurrent requests, shared prefixes and hang-ups leave each answer alone.",
            .keys = {{"concurrency", shape::integer(2, 1000), "Clients at one time.", "8"},

@@ -5,6 +5,7 @@
 #include "engine/checklist.hpp"
 #include "prompts/haystack.hpp"
 #include "prompts/questions.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::steps::preflight {
 namespace {

@@ -17,7 +17,6 @@
 namespace qualify::steps::replay {
 namespace {
 
-using campaign::Value;
 using protocol::FaultCode;
 
 // After any of these, the content is not all that the model wrote.
@@ -30,11 +29,8 @@ bool has_output(const Answer& answer) {
 }
 
 std::string tokens_of(const protocol::ChatReply& reply) {
-  std::vector<std::string> tokens;
-  tokens.reserve(reply.logprobs.size());
-  for (const protocol::TokenLogprobs& token : reply.logprobs) {
-    tokens.push_back(json_string(token.chosen.token));
-  }
+  const auto tokens =
+      mapped(reply.logprobs, [](const auto& one) { return json_string(one.chosen.token); });
   return tokens.empty() ? "" : fmt::format("[{}]", fmt::join(tokens, ","));
 }
 
@@ -43,7 +39,7 @@ class Replay {
   explicit Replay(Session& session)
       : session_(session),
         settings_(session.settings()),
-        packets_(settings_, session.context().plan->inputs),
+        packets_(settings_, session.inputs()),
         shard_(shard_of(settings_)),
         repeats_(settings_["repeats"].integer()),
         pointers_{settings_["route"].text(), settings_["facts"].text()},
@@ -186,7 +182,6 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
 }  // namespace
 
 Kind kind() {
-  namespace shape = campaign::shape;
   std::vector<campaign::Key> keys = {
       prompt_file_key("JSON Lines or CSV: rows of `id`, `prompt` or `messages`, and `expect`, the "
                       "route label. By default, a generated set."),

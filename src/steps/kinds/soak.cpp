@@ -2,18 +2,65 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "datasets/prompt_file.hpp"
 #include "engine/chat.hpp"
 #include "grading/graders.hpp"
-#include "load/soak_mix.hpp"
 #include "load/trends.hpp"
+#include "prompts/generated_cases.hpp"
+#include "prompts/marker.hpp"
 #include "qualify/steps/kind.hpp"
+#include "qualify/steps/session.hpp"
 
 namespace qualify::steps::soak {
 namespace {
 
-using campaign::Value;
+// The requests are short and long, graded and free, streamed and whole. Their number is odd, so
+// that keeping every second sample of a soak keeps every sort.
+constexpr std::size_t soak_sorts = 5;
+
+struct SoakSort {
+  const char* name;
+  bool graded = false;
+  bool long_prompt = false;
+  bool whole = false;
+};
+
+constexpr std::array<SoakSort, soak_sorts> soak_mix = {
+    {{"short", true}, {"story"}, {"long", true, true}, {"whole", false, false, true}, {"story"}}};
+
+// A whole reply is given time for each token that it may hold, so a stall shows sooner with few.
+constexpr std::int64_t whole_reply_tokens = 16;
+
+// Request `number` is of sort `number % soak_sorts`. One that expects nothing is free text, which
+// comes from `file` where there is one.
+Case soak_request(const Session& session, std::size_t number,
+                  const std::optional<PromptFile>& file) {
+  const SoakSort& sort = soak_mix[number % soak_sorts];
+  Random random = session.cases(fmt::format("soak/{}", number));
+  Case asked;
+  if (sort.graded) {
+    asked = copying_case(random);
+  } else {
+    asked.request = file ? file->request(random.next() % file->size())
+                         : conversation({fmt::format("Write a long, detailed story about a {}.",
+                                                     random_words(random, 1))});
+    const std::int64_t limit = session.settings()["max_tokens"].integer();
+    asked.request.max_tokens = sort.whole ? std::min(limit, whole_reply_tokens) : limit;
+  }
+  if (sort.long_prompt) {
+    const std::string notes = random_words(random, session.settings()["prompt_tokens"].integer());
+    begin_with(asked.request, fmt::format("Notes: {}\n\n", notes));
+  }
+  // The marker defeats the cache, and gives away a reply that belongs to another request.
+  Random fresh = session.fresh(std::to_string(number));
+  begin_with(asked.request, make_marker(fresh, session.nonce()) + "\n");
+  asked.request.stream = !sort.whole;
+  asked.id = fmt::format("{}/{}", sort.name, number + 1);
+  return asked;
+}
 
 constexpr double readings_in_a_soak = 50;
 // A server that has failed this often in a row is dead, and the incumbent may be down meanwhile.
@@ -30,7 +77,7 @@ class Soak {
   explicit Soak(Session& session)
       : session_(session),
         settings_(session.settings()),
-        file_(PromptFile::open(settings_, session.context().plan->inputs)),
+        file_(PromptFile::open(settings_, session.inputs())),
         duration_us_(settings_["duration"].number() * 1e6) {}
 
   Task<> run() {
@@ -214,7 +261,6 @@ std::vector<campaign::MetricKind> metrics(const Value&) {
 }  // namespace
 
 Kind kind() {
-  namespace shape = campaign::shape;
   return {
       {.name = "soak",
        .summary = "A mix of requests for a set time: errors, trends and restarts.",

@@ -22,7 +22,7 @@ constexpr std::array separate_capabilities = {"crlf", "base64"};
 ToolQuestion note_question(const std::string& text) {
   const std::string literal = json_string(text);
   // White space that cannot be seen in a prompt is spelled out.
-  const bool plain = trimmed(text) == text && text.find('\r') == std::string::npos;
+  const bool plain = trimmed(text) == text && !contains(text, '\r');
   ChatRequest request = conversation(
       {plain ? "Call save_note once. Its text is the next line, character for character.\n" + text
              : "Call save_note once. Its text is the value of this JSON string, with every space "
@@ -136,8 +136,7 @@ Task<> cut(Probe& probe) {
       expect_calls(probe.attempt, answer.reply, question.calls);
       continue;
     }
-    if (content.find(R"("save_note")") != std::string::npos &&
-        content.find('{') != std::string::npos) {
+    if (contains(content, R"("save_note")") && contains(content, '{')) {
       probe.attempt.fail("call_in_content",
                          fmt::format(R"(the cut call came as content: "{}")", visible(content)),
                          Layer::protocol);
@@ -172,13 +171,9 @@ const Checks& checks() {
   return all;
 }
 
-std::vector<campaign::MetricKind> metrics(const campaign::Value&) {
-  std::vector<campaign::MetricKind> all;
-  all.reserve(separate_capabilities.size());
-  for (const std::string name : separate_capabilities) {
-    all.push_back({name + "_pass_rate"});
-  }
-  return all;
+std::vector<campaign::MetricKind> metrics(const Value&) {
+  return mapped(separate_capabilities,
+                [](const std::string& name) { return campaign::MetricKind{name + "_pass_rate"}; });
 }
 
 Task<> script(Session& session) {

@@ -88,7 +88,7 @@ Kind kind() {
   Kind vision = checklist_kind<checks>(
       "vision", "Questions on generated images, one at a time, in pairs and concurrently.");
   vision.script = script;
-  vision.may_establish = [](const campaign::Value&) { return campaign::Claim{.vision = true}; };
+  vision.may_establish = [](const Value&) { return campaign::Claim{.vision = true}; };
   return vision;
 }
 

@@ -36,7 +36,7 @@ class CapacityScript {
         settings_(session.settings()),
         requests_(settings_["requests"].integer()),
         words_(settings_["words"].optional_integer()),
-        prompts_(PromptFile::open(settings_, session.context().plan->inputs)) {
+        prompts_(PromptFile::open(settings_, session.inputs())) {
     Random random = session.fresh("prefix");
     const std::int64_t prefix_tokens = settings_["shared_prefix_tokens"].integer();
     shared_prefix_ = prefix_tokens == 0 ? "" : random_words(random, prefix_tokens) + "\n";
@@ -127,7 +127,7 @@ class CapacityScript {
 
   Task<Answer> send(Attempt& attempt, std::size_t number, std::optional<std::int64_t> due_us) {
     Random random = session_.fresh(attempt.id);
-    const std::string marker = make_marker(random, session_.context().plan->run.nonce);
+    const std::string marker = make_marker(random, session_.nonce());
     ChatRequest request = request_for(number, random, marker);
     ChatOptions options{.not_before_us = due_us};
     if (!words_) {

@@ -25,9 +25,8 @@ LoadCell::LoadCell(LoadLevel level, std::map<std::string, double> limits)
 bool LoadCell::within_limits(const Figures& figures) const {
   return std::ranges::all_of(limits_, [&](const auto& limit) {
     const auto& [name, bound] = limit;
-    const auto found = figures.find(name);
-    return found != figures.end() &&
-           (name.ends_with("_ms") ? found->second <= bound : found->second >= bound);
+    const double* found = find_in(figures, name);
+    return found != nullptr && (name.ends_with("_ms") ? *found <= bound : *found >= bound);
   });
 }
 

@@ -107,7 +107,7 @@ Task<> check_prefix_cache(Session& session, std::int64_t prefix_words) {
 
   Attempt attempt{"prefix_cache"};
   Random random = session.fresh(attempt.id);
-  const std::string marker = make_marker(random, session.context().plan->run.nonce);
+  const std::string marker = make_marker(random, session.nonce());
   protocol::ChatRequest request =
       conversation({fmt::format("{}\n{}\n\nSay OK.", marker, random_words(random, words))});
   request.max_tokens = 1;

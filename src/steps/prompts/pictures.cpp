@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "png.hpp"
 #include "qualify/base/digest.hpp"
 
 namespace qualify::steps {

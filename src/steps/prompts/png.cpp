@@ -1,9 +1,9 @@
-#include "png.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <boost/crc.hpp>
 #include <cstdint>
+
+#include "pictures.hpp"
 
 namespace qualify::steps {
 namespace {

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <fstream>
 #include <set>
 
 #include "kernel_files.hpp"
 #include "kernel_memory.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/kernels/device_call.hpp"
 #include "qualify/kernels/top_p.hpp"
 #include "qualify/top_p/npy.hpp"
@@ -33,8 +33,7 @@ class ChildFailure : public std::runtime_error {
 
 std::set<std::string> files_mapped_as_code() {
   std::set<std::string> files;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
+  for (const std::string& line : split(read_file("/proc/self/maps"), '\n')) {
     if (const std::size_t path = line.find('/');
         path != std::string::npos && line.find(" r-xp ") < path) {
       files.insert(line.substr(path));

@@ -1,10 +1,9 @@
-#include "kernel_process.hpp"
-
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fstream>
 
+#include "context.hpp"
 #include "kernel_files.hpp"
-#include "probing/scratch_folder.hpp"
+#include "kernel_source.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
@@ -181,11 +180,7 @@ class OutsideCall {
     run.wrote_outside_rows = report->wrote_outside_rows;
     run.ignored_padding = problem_.padding > 0 && report->row_stride != problem_.row_stride();
     run.identity->loaded = hash([&] {
-      std::vector<fs::path> files;
-      for (const std::string& file : report->files) {
-        files.push_back(source_.command.folder / file);
-      }
-      return files;
+      return mapped(report->files, [&](const auto& file) { return source_.command.folder / file; });
     });
     std::ranges::sort(run.identity->loaded);
     run.identity->build_sha256 = sha256(report->build);

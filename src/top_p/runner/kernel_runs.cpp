@@ -1,11 +1,9 @@
-#include "kernel_runs.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "kernel_memory.hpp"
-#include "kernel_process.hpp"
+#include "kernel_source.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/top_p/kernel_verdict.hpp"
 #include "qualify/top_p/npy.hpp"

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "qualify/base/text.hpp"
 #include "qualify/host/hashing.hpp"
 
 namespace qualify::runner {
@@ -22,15 +23,15 @@ void check_kernel(const KernelSource& source, const std::string& where,
     complaints.at_value(where, "a kernel is either a library or a command",
                         R"(give one of "library" and "command")");
   } else if (arguments.empty() && !is_elf_file(source.library)) {
-    complaints.at_value(
-        where, campaign::in_quotes(source.library.filename().string()) + " is not a shared library",
-        R"(to run a program, write a command: ["python3", "kernel.py"])");
+    complaints.at_value(where,
+                        in_quotes(source.library.filename().string()) + " is not a shared library",
+                        R"(to run a program, write a command: ["python3", "kernel.py"])");
   } else if (!arguments.empty() && !host::find_executable(source.command)) {
-    complaints.at_value(where, "cannot find a program " + campaign::in_quotes(arguments.front()),
+    complaints.at_value(where, "cannot find a program " + in_quotes(arguments.front()),
                         "install it, or give its path; each argument is an item of its own");
   } else if (arguments.size() > 1 && arguments[1].ends_with(".py") &&
              !fs::exists(source.command.folder / arguments[1])) {
-    complaints.at_value(where, "cannot find the file " + campaign::in_quotes(arguments[1]),
+    complaints.at_value(where, "cannot find the file " + in_quotes(arguments[1]),
                         "paths are relative to the campaign file");
   }
 }

@@ -12,9 +12,7 @@
 namespace qualify::steps::top_p_step {
 namespace {
 
-using campaign::Value;
 using top_p::Shape;
-namespace shape = campaign::shape;
 
 constexpr std::size_t max_tensor_values = std::size_t{1} << 28;
 
@@ -148,9 +146,7 @@ std::vector<campaign::Key> case_keys() {
 
 Kind kind() {
   std::vector<campaign::Key> keys = kernel_keys();
-  for (campaign::Key& key : case_keys()) {
-    keys.push_back(std::move(key));
-  }
+  append(keys, case_keys());
   return {{.name = "top_p",
            .summary = "Judges a patched top-p kernel beside a stock one, before any weights load.",
            .subject = campaign::Subject::kernels,

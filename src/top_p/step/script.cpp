@@ -94,9 +94,8 @@ class KernelScript {
     const std::vector<std::string> digests = settings_["logits"].texts();
     for (std::size_t index = 0; index < digests.size() && !session_.cut_short(); ++index) {
       const std::string origin = fmt::format("file {}", index + 1);
-      Case tensor = begin_case(
-          origin, file_problem(settings_, session_.context().plan->inputs, digests[index]),
-          LogitSource::file, origin);
+      Case tensor = begin_case(origin, file_problem(settings_, session_.inputs(), digests[index]),
+                               LogitSource::file, origin);
       tensor.attempt.facts["file_sha256"] = digests[index];
       co_await run_both(tensor);
       grade_rows(tensor);

@@ -26,12 +26,10 @@ bool has_negative_control(const campaign::Value& settings) {
 
 std::vector<std::string> families_of(const campaign::Value& settings) {
   const std::vector<std::string> listed = settings["families"].texts();
-  const auto is_listed = [&](const std::string& name) {
-    return std::ranges::find(listed, name) != listed.end();
-  };
+
   std::vector<std::string> families = top_p::family_names();
-  if (!is_listed(every_family)) {
-    std::erase_if(families, std::not_fn(is_listed));
+  if (!has(listed, every_family)) {
+    std::erase_if(families, [&](const std::string& name) { return !has(listed, name); });
   }
   return families;
 }

@@ -4,14 +4,9 @@
 
 #include <algorithm>
 
+#include "qualify/base/basics.hpp"
+
 namespace qualify::steps::top_p_step {
-namespace {
-
-std::string rows_text(std::size_t count) {
-  return fmt::format("{} row{}", count, count == 1 ? "" : "s");
-}
-
-}  // namespace
 
 void Tally::add_run(const std::string& side, const KernelRun& run) {
   totals_[side + "_warnings"] += run.warnings;
@@ -75,18 +70,18 @@ void Tally::report(Outcome& outcome) const {
   if (stock_misses_ > 0) {
     notes.push_back(fmt::format(
         "stock drops a token of the reference on {}, which is preexisting and does not block",
-        rows_text(stock_misses_)));
+        plural(stock_misses_, "row")));
   }
   for (const auto& [cause, defect] : stock_defects_) {
     notes.push_back(fmt::format("{} on {} is preexisting and does not block. The first is {}",
-                                cause, rows_text(defect.rows), defect.first));
+                                cause, plural(defect.rows, "row"), defect.first));
   }
   if (unjudged_rows_ > 0) {
     notes.push_back(
         fmt::format("there is no right answer for {}, so only the other rows are judged",
-                    rows_text(unjudged_rows_)));
+                    plural(unjudged_rows_, "row")));
   }
-  notes.insert(notes.end(), remarks_.begin(), remarks_.end());
+  append(notes, remarks_);
   if (outcome.verdicts.empty()) {
     outcome.no_samples = "no row has a right answer, so nothing was judged";
   }

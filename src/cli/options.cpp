@@ -1,7 +1,6 @@
-#include "signing.hpp"
+#include "options.hpp"
 
-#include "keys.hpp"
-#include "output.hpp"
+#include "command.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
@@ -11,8 +10,27 @@
 #include "qualify/bundle/layout.hpp"
 #include "qualify/decide/sign_offs.hpp"
 #include "qualify/host/machine.hpp"
+#include "qualify/steps/kinds.hpp"
 
 namespace qualify::cli {
+
+void BundleOptions::declare(const Arguments& arguments) {
+  arguments.required("BUNDLE", bundle, "A run's folder");
+  arguments.repeated("--trust", trusted,
+                     "A public key. The run must be signed by one, and only their sign-offs count");
+  arguments.if_given("--campaign", campaign_file, "The campaign that the bundle must have run");
+}
+
+decide::Options BundleOptions::read() const {
+  decide::Options options;
+  options.trusted = read_public_keys(trusted);
+  if (!campaign_file.empty()) {
+    options.campaign =
+        campaign::load_campaign(campaign_file, steps::step_kinds(), campaign::Paths::may_be_absent);
+  }
+  return options;
+}
+
 namespace {
 
 bundle::Subjects seal_and_attestations(const bundle::Bundle& bundle) {
@@ -21,8 +39,7 @@ bundle::Subjects seal_and_attestations(const bundle::Bundle& bundle) {
     subjects[file.name] = {sha256(file.bytes), file.bytes.size()};
   }
   if (subjects.size() >= bundle::layout::max_attestations) {
-    throw InputError(
-        fmt::format("the bundle has {} sign-offs, and takes no more", subjects.size()));
+    throw InputError("the bundle has {} sign-offs, and takes no more", subjects.size());
   }
   const std::string& seal = bundle.seal_name();
   subjects[seal] = {*bundle.seal_sha256(), fs::file_size(bundle.folder() / seal)};
@@ -46,8 +63,8 @@ void SigningOptions::check_text() const {
       fmt::format("{}\n{}\n{}", sign_off.name, fmt::join(sign_off.models, "\n"),
                   fmt::join(sign_off.findings, "\n"));
   if (text.size() > bundle::SignOff::most_bytes) {
-    throw InputError(fmt::format("the text has {} bytes, and a sign-off holds at most {}",
-                                 text.size(), bundle::SignOff::most_bytes));
+    throw InputError("the text has {} bytes, and a sign-off holds at most {}", text.size(),
+                     bundle::SignOff::most_bytes);
   }
   if (!is_valid_utf8(text)) {
     throw InputError("the name or a finding is not UTF-8; save or write it as that");

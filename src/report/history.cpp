@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/base/json_fields.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/report/history.hpp"
 #include "qualify/report/summary.hpp"
@@ -31,7 +32,7 @@ class HistorySection {
 
   std::string count() const {
     const std::size_t all = history_.runs.size();
-    return fmt::format("{} run{}{}", all, all == 1 ? "" : "s",
+    return fmt::format("{}{}", plural(all, "run"),
                        first_ == 0 ? "" : fmt::format(", of which the last {}", all - first_));
   }
 
@@ -168,6 +169,47 @@ class HistorySection {
 constexpr const char* results_legend =
     "Results, oldest first: . passed, F failed, ? could not tell, - not run.\n";
 
+Json nonce_at(const decide::CampaignHistory& history, std::optional<std::size_t> index) {
+  return index ? Json(history.runs[*index].run.nonce) : Json();
+}
+
+// Both lists have an item for each of the campaign's runs.
+Json trend_json(const decide::CampaignHistory& history, const decide::Trend& trend) {
+  std::vector<Json> values(history.runs.size());
+  std::vector<Json> statuses(history.runs.size());
+  for (const decide::Point& point : trend.points) {
+    values[point.run] = point.value;
+    statuses[point.run] = point.status;
+  }
+  const decide::CheckRecord& check = trend.check;
+  Json fields = {{"name", check.name},
+                 {"variant", check.variant},
+                 {"values", values},
+                 {"change", trend.change}};
+  if (!check.status.empty()) {
+    fields.update({{"relative_to", text_or_null(check.relative_to)},
+                   {"at_least", check.at_least},
+                   {"at_most", check.at_most},
+                   {"statuses", statuses},
+                   {"failing_since", nonce_at(history, trend.failing_since)},
+                   {"last_passed", nonce_at(history, trend.last_passed)}});
+  }
+  return fields;
+}
+
+Json campaign_json(const HistoryView& view, const decide::CampaignHistory& history) {
+  const auto of_trend = [&](const decide::Trend& trend) { return trend_json(history, trend); };
+  Json fields = {{"name", history.name},
+                 {"runs", Json::array()},
+                 {"checks", mapped(history.checks, of_trend)},
+                 {"metrics", mapped(history.metrics, of_trend)}};
+  for (const decide::RunRecord& record : history.runs) {
+    fields["runs"].emplace_back(record.run)["folder"] =
+        (fs::path(view.store) / record.folder).string();
+  }
+  return fields;
+}
+
 }  // namespace
 
 std::string history_text(const HistoryView& view) {
@@ -201,6 +243,12 @@ std::string history_markdown(const HistoryView& view) {
   }
   return text.empty() ? fmt::format("No history: {}.\n", markdown_escaped(view.absence))
                       : text + results_legend;
+}
+
+std::string history_json(const HistoryView& view) {
+  const auto campaigns =
+      mapped(view.campaigns, [&](const auto& history) { return campaign_json(view, history); });
+  return pretty_json({{"campaigns", campaigns}, {"absent", text_or_null(view.absence)}});
 }
 
 }  // namespace qualify::report

@@ -1,22 +1,43 @@
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "qualify/base/text.hpp"
 #include "qualify/compare/report.hpp"
+#include "qualify/report/page.hpp"
 #include "summary.hpp"
 
 namespace qualify::report {
 namespace {
+
+constexpr std::size_t most_rows_on_a_page = 1000;
+
+html::Html bulleted(const std::vector<std::string>& lines) {
+  html::Html items;
+  for (const std::string& line : lines) {
+    items += html::compose("<li>{}</li>", line);
+  }
+  return html::around("<ul>{}</ul>\n", items);
+}
+
+Table seals_table(const compare::Comparison& comparison) {
+  Table table{{{"Run", "Seal", "Signer"}}, 3};
+  for (const compare::ComparedRun& run : comparison.runs) {
+    for (const compare::Binding& binding : run.bindings) {
+      table.rows.push_back({run.source.name,
+                            binding.seal_sha256.empty() ? "none" : binding.seal_sha256,
+                            binding.signer});
+    }
+  }
+  return table;
+}
 
 constexpr std::size_t most_printed_rows = 200;
 
 std::string plain_list(const std::vector<std::string>& lines) {
   std::string text;
   for (const std::string& line : lines) {
-    text += "  - ";
-    for (const char letter : printable(line)) {
-      text += letter == '\n' ? std::string_view("\n    ") : std::string_view(&letter, 1);
-    }
-    text += '\n';
+    text += "  - " + boost::replace_all_copy(printable(line), "\n", "\n    ") + '\n';
   }
   return text;
 }
@@ -30,6 +51,23 @@ std::string markdown_list(const std::vector<std::string>& lines) {
 }
 
 }  // namespace
+
+std::string comparison_page(const compare::Comparison& comparison) {
+  std::vector<html::Section> sections;
+  for (const ComparisonSection& section : comparison_sections(comparison, most_rows_on_a_page)) {
+    html::Html body;
+    for (const Table& table : section.tables) {
+      body += html::table(table);
+    }
+    sections.push_back({section.title, body + bulleted(section.lines)});
+  }
+  sections.push_back({"Evidence", html::table(seals_table(comparison))});
+  return html::page(comparison_title(comparison),
+                    html::banner(comparison.passed() ? html::Tone::good : html::Tone::bad,
+                                 comparison_verdict(comparison),
+                                 comparison_verdict_line(comparison), bulleted(comparison.reasons)),
+                    sections);
+}
 
 std::string comparison_text(const compare::Comparison& comparison) {
   std::string text;

@@ -1,0 +1,82 @@
+// What several commands take in common.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "qualify/base/basics.hpp"
+#include "qualify/bundle/keys.hpp"
+#include "qualify/bundle/sign_off.hpp"
+#include "qualify/campaign/load.hpp"
+#include "qualify/compare/comparison.hpp"
+#include "qualify/decide/decide.hpp"
+
+namespace qualify::cli {
+
+// What every command that judges a stored bundle takes.
+struct BundleOptions {
+  std::string bundle;
+  std::vector<std::string> trusted;
+  std::string campaign_file;
+
+  void declare(const Arguments& arguments);
+  decide::Options read() const;
+};
+
+// What `review` and `approve` have in common.
+
+struct SigningOptions : BundleOptions {
+  std::string key;
+  bundle::SignOff sign_off;
+
+  void declare_signer(const Arguments& arguments);
+  // Throws InputError unless the sign-off names someone, and its text can be stored.
+  void check_text() const;
+  bundle::PrivateKey load_key() const;
+  // With the signer's own key among the trusted, if any is.
+  decide::Options read_with(const bundle::PrivateKey& own) const;
+};
+
+// Signs over the seal and the decision's evidence, adds the file to the bundle, and prints its
+// path.
+void add_sign_off(const decide::StoredRun& run, const decide::Decision& decision,
+                  bundle::SignOff sign_off, const bundle::PrivateKey& key);
+
+// What every command that compares runs takes.
+struct ComparisonArguments {
+  std::string allowed = "parsed_drift";
+  bool all_pairs = false;
+  std::string key;
+  std::string format;
+
+  void declare(const Arguments& arguments);
+};
+
+// Returns the exit code that goes with the comparison.
+int print_comparison(const compare::Comparison& comparison, const std::string& format);
+
+// What a signed comparison holds for people to read.
+std::map<std::string, std::string> comparison_pages(const compare::Comparison& comparison);
+
+// What every command that runs a campaign takes.
+struct RunArguments {
+  std::string out;
+  std::string store = "runs";
+  std::string key;
+  std::string format;
+  bool smoke = false;
+  bool resume = false;
+
+  void declare(const Arguments& arguments);
+};
+
+// Returns the exit code.
+int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& given);
+
+// The named key, or else the user's own. Either is made on first use.
+fs::path signing_key(const std::string& file);
+
+std::vector<bundle::PublicKey> read_public_keys(const std::vector<std::string>& files);
+
+}  // namespace qualify::cli
