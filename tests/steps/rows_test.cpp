@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "datasets/rows.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::steps {
 namespace {
