@@ -247,7 +247,7 @@ def test_bad_input_is_named(bench):
         ([good, "nowhere"], "nowhere is not a bundle"),
         ([good, f"{good}:incumbent"], 'no replay step on a profile called "incumbent"'),
         ([good, bench.folder], "holds several runs"),
-        (["--check", good], "not a receipt"),
+        (["--check", good], "not a signed comparison"),
     ]:
         run = bench.qualify("compare", *arguments)
         assert (run.code, words in run.err) == (2, True), run

@@ -1,8 +1,7 @@
-#include "datasets/rows.hpp"
-
 #include <gmock/gmock.h>
 
-#include "datasets/row_request.hpp"
+#include "datasets/rows.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::steps {
 namespace {

@@ -115,7 +115,7 @@ void uphold_sealed_decision(const StoredRun& run, bool pooled, Decision& decisio
     decision.block(reason::evidence_withheld, "", Attribution::harness,
                    "promote needs the sealed decision too, which this copy lacks");
   }
-  const std::string today = decision.promote() ? "promote" : "do_not_promote";
+  const std::string_view today = decision.verdict();
   for (const Decision& whole : all) {
     const Decision* part = on_variant(whole, decision.variant);
     Decision sealed = part == nullptr ? whole : *part;
