@@ -44,7 +44,8 @@ def main(folder: Path) -> None:
             command = [str(QUALIFY), "gate", str(bundle), "--format", "json"]
             gate = best_of([measure(command) for _ in range(RUNS)])
             assert json.loads(gate.output)["steps"][0]["passes"] == attempts
-            parse = measure(["sh", "-c", "zstdcat -f observations/*/*/* | jq empty"], cwd=bundle)
+            segments = "find . -path '*observations/*' -type f -exec zstdcat -f {} +"
+            parse = measure(["sh", "-c", f"{segments} | jq empty"], cwd=bundle)
             least_each = least_each or gate.cpu_s / attempts
             print(
                 f"{replies:18}{attempts:7}{gate}, {gate.wall_s / parse.wall_s:.2f} of jq's time, "

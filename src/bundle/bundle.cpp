@@ -210,7 +210,8 @@ std::vector<FileReference> Bundle::sealed_files_in(const std::string& folder) co
 }
 
 bool Bundle::withheld(const std::string& name) const {
-  return sealed_.contains(name) && !names_.contains(name);
+  return (sealed_.contains(name) || name.starts_with(layout::private_folder)) &&
+         !names_.contains(name);
 }
 
 std::vector<AttestationFile> Bundle::attestations() const {
@@ -220,7 +221,20 @@ std::vector<AttestationFile> Bundle::attestations() const {
       files.push_back({name, read_file(folder_ / name, layout::max_attestation_bytes)});
     }
   }
+  for (const auto& [name, bytes] : elsewhere_) {
+    files.push_back({name, bytes});
+  }
+  std::ranges::sort(files, {}, &AttestationFile::name);
   return files;
+}
+
+void Bundle::add_attestations_from(const fs::path& copies) {
+  for (const std::string& name : list_bundle(copies)) {
+    if (is_attestation(name) && !names_.contains(name) && !name.ends_with(partial_suffix) &&
+        elsewhere_.size() < layout::max_attestations) {
+      elsewhere_[name] = read_file(copies / name, layout::max_attestation_bytes);
+    }
+  }
 }
 
 std::string Bundle::read(const FileReference& file) const {

@@ -82,6 +82,15 @@ std::set<std::string> list_bundle(const fs::path& bundle) {
   return names;
 }
 
+mode_t prepare_place(const fs::path& bundle, const std::string& name) {
+  const bool is_private = name.starts_with(layout::private_folder);
+  if (is_private && fs::create_directory(bundle / layout::private_folder)) {
+    fs::permissions(bundle / layout::private_folder, fs::perms::owner_all);
+  }
+  fs::create_directories((bundle / name).parent_path());
+  return is_private ? 0600 : 0644;
+}
+
 bool is_desktop_litter(const std::string& name) {
   const std::string file = fs::path(name).filename();
   return file == ".DS_Store" || file == "Thumbs.db" || file == "desktop.ini" ||

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <zstd.h>
 
+#include "folder.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
+#include "qualify/bundle/keys.hpp"
 #include "qualify/bundle/layout.hpp"
 
 namespace qualify::bundle {
@@ -56,9 +58,15 @@ std::string SegmentWriter::open_segment_name() const {
 
 void SegmentWriter::append(std::string_view line) {
   if (!open_) {
-    fs::create_directories(bundle_ / folder_);
-    open_.emplace(bundle_ / open_segment_name(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
+    const std::string name = open_segment_name();
+    open_.emplace(bundle_ / name, O_WRONLY | O_CREAT | O_EXCL | O_APPEND,
+                  prepare_place(bundle_, name));
     open_bytes_ = 0;
+  }
+  // The digest of a segment is public, and must confirm no guess at a private one.
+  std::string salted;
+  if (open_bytes_ == 0 && folder_.starts_with(layout::private_folder)) {
+    line = salted = fmt::format(R"({{"salt":"{}",{})", to_hex(random_bytes(16)), line.substr(1));
   }
   append_line(*open_, open_bytes_, line);
   ++count_;
@@ -77,7 +85,7 @@ void SegmentWriter::close_segment() {
   } else {
     const std::string name = plain + std::string(compressed_suffix);
     const std::string bytes = compress(text);
-    write_file(bundle_ / name, bytes);
+    write_file(bundle_ / name, bytes, prepare_place(bundle_, name));
     fs::remove(bundle_ / plain);
     closed_.push_back({name, sha256(bytes)});
   }

@@ -9,7 +9,7 @@
 
 namespace qualify::bundle {
 
-QUALIFY_JSON_FIELDS(SignOff, name, models, disposition, findings, verdict, created)
+QUALIFY_JSON_FIELDS(SignOff, name, models, disposition, findings, verdict, created, excuses)
 
 namespace {
 

@@ -78,17 +78,13 @@ void BundleWriter::release_room() const {
 }
 
 FileReference BundleWriter::write(const std::string& name, std::string_view bytes) const {
-  write_file(folder_ / name, bytes);
+  write_file(folder_ / name, bytes, prepare_place(folder_, name));
   return {name, sha256(bytes)};
 }
 
 fs::path BundleWriter::private_path(const std::string& name) const {
-  const fs::path root = folder_ / layout::private_folder;
-  if (fs::create_directory(root)) {
-    fs::permissions(root, fs::perms::owner_all);
-  }
-  fs::create_directories((root / name).parent_path());
-  return root / name;
+  prepare_place(folder_, layout::private_folder + name);
+  return folder_ / layout::private_folder / name;
 }
 
 void BundleWriter::set_seals_aside() const {
@@ -101,6 +97,7 @@ void BundleWriter::remove_conclusions() const {
   for (const char* name : {layout::decision, layout::grades_folder, layout::details_folder}) {
     fs::remove_all(folder_ / name);
   }
+  fs::remove_all(folder_ / layout::text_folder / layout::details_folder);
 }
 
 void BundleWriter::seal(bool final) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/bundle/layout.hpp"
 
 namespace qualify::campaign {
 
@@ -13,6 +14,10 @@ const StepKind* find_kind(const StepKinds& kinds, std::string_view name) {
 
 std::vector<MetricKind> Step::metrics() const {
   return kind->metrics && misfit.empty() ? kind->metrics(settings) : std::vector<MetricKind>();
+}
+
+std::string Step::text_home() const {
+  return has_users_text() ? bundle::layout::text_folder : "";
 }
 
 bool Step::runs_on(std::string_view profile) const {

@@ -119,6 +119,8 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
       .profiles = typed_profiles(data),
       .required = typed_requirements(data["require"]),
       .declared_identity_suffices = data["policy"]["identity"].text() == "declared",
+      .allows_self_comparison =
+          data["policy"]["self_comparison"].present() && data["policy"]["self_comparison"].flag(),
       .drain_timeout = restoration["drain_timeout"].number(),
   };
   read_trust_policy(data["policy"], campaign);

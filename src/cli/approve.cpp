@@ -8,7 +8,6 @@
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/decide/sign_offs.hpp"
-#include "qualify/import/kind.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -42,7 +41,7 @@ std::function<int()> approve_command(const Arguments& arguments) {
     if (!given->policy.empty()) {
       throw InputError("a what-if cannot be approved; put its rules in the campaign, and run that");
     }
-    const decide::StoredRun run(given->bundle, steps::bundle_kinds());
+    const decide::StoredRun run = given->open();
     const bundle::PrivateKey key = given->load_key();
     const std::string key_id = key.public_key().id();
     approval.name = approval.name.empty() ? fmt::format("key {:.16}", key_id) : approval.name;
@@ -67,7 +66,7 @@ std::function<int()> approve_command(const Arguments& arguments) {
       print_message("These steps were not regraded, and stand as sealed: " +
                     joined(decision.not_regraded, ", "));
     }
-    add_sign_off(run, decision, approval, key);
+    given->sign(run, decision, key);
     print_message(
         "Approved. `gate` shows it as promoted where --trust names this key and the run's.");
     return success;

@@ -7,7 +7,6 @@
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/campaign/plan.hpp"
-#include "qualify/import/kind.hpp"
 
 namespace qualify::cli {
 
@@ -40,11 +39,12 @@ std::function<int()> gate_command(const Arguments& arguments) {
   arguments.if_given("--variant", given->variant, "Decide on this variant alone");
   arguments.flag("--regrade", given->regrade,
                  "Refuse a bundle with any step that this build cannot grade again");
+  given->declare_include_text(arguments);
   arguments.format(given->format, decision_formats());
 
   return [given] {
     const decide::Options options = given->read();
-    decide::StoredRun run(given->bundle, steps::bundle_kinds());
+    decide::StoredRun run = given->open();
     if (!given->policy.empty()) {
       campaign::apply_what_if(run.plan, given->policy);
     }

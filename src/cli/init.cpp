@@ -67,7 +67,8 @@ std::string starter_campaign(const InitArguments& given) {
   text +=
       profile_table("candidate", candidate, has_candidate ? "" : given.model, given.api_key_env);
   if (!has_candidate) {
-    text += R"(# That is the same server, for now. Give the new one's url, or, in place of url:
+    text +=
+        R"(# That is the incumbent again, which only --smoke will run. Give the new one's url, or:
 # command = ["llama-server", "-m", "new.gguf", "--port", "{port}"]
 )";
   }

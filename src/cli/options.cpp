@@ -10,6 +10,7 @@
 #include "qualify/bundle/layout.hpp"
 #include "qualify/decide/sign_offs.hpp"
 #include "qualify/host/machine.hpp"
+#include "qualify/import/kind.hpp"
 #include "qualify/steps/kinds.hpp"
 
 namespace qualify::cli {
@@ -19,10 +20,29 @@ void BundleOptions::declare(const Arguments& arguments) {
   arguments.repeated("--trust", trusted,
                      "A public key. The run must be signed by one, and only their sign-offs count");
   arguments.if_given("--campaign", campaign_file, "The campaign that the bundle must have run");
+  arguments.if_given("--store", store,
+                     "The folder of runs that keeps its sign-offs, if that is not at hand");
+}
+
+void BundleOptions::declare_include_text(const Arguments& arguments) {
+  arguments.flag("--include-text", include_text, "Include your own cases, and the replies to them");
+}
+
+std::vector<fs::path> BundleOptions::stores_of(const bundle::Bundle& opened) const {
+  if (!store.empty() && !fs::is_directory(store)) {
+    throw InputError("there is no store at {}; name the folder of runs", store);
+  }
+  return store.empty() ? runner::stores_at_hand(opened) : std::vector<fs::path>{store};
+}
+
+decide::StoredRun BundleOptions::open() const {
+  decide::StoredRun run(bundle, steps::bundle_kinds());
+  runner::recall_sign_offs(stores_of(run.bundle), run.bundle);
+  return run;
 }
 
 decide::Options BundleOptions::read() const {
-  decide::Options options;
+  decide::Options options{.include_text = include_text};
   options.trusted = read_public_keys(trusted);
   if (!campaign_file.empty()) {
     options.campaign =
@@ -86,18 +106,32 @@ decide::Options SigningOptions::read_with(const bundle::PrivateKey& own) const {
   return options;
 }
 
-void add_sign_off(const decide::StoredRun& run, const decide::Decision& decision,
-                  bundle::SignOff sign_off, const bundle::PrivateKey& key) {
+void SigningOptions::sign(const decide::StoredRun& run, const decide::Decision& decision,
+                          const bundle::PrivateKey& own) {
   if (!run.bundle.finally_sealed()) {
     throw InputError("the run has no final seal to sign over; let it finish first");
   }
   sign_off.verdict = decide::evidence_verdict(decision);
   sign_off.created = host::timestamp();
   const std::string envelope =
-      bundle::sign_sign_off(sign_off, seal_and_attestations(run.bundle), key);
-  const fs::path file = run.bundle.folder() / bundle::sign_off_file(sign_off, envelope);
-  write_file(file, envelope);
-  print_result(printable(file.string()) + '\n');
+      bundle::sign_sign_off(sign_off, seal_and_attestations(run.bundle), own);
+  const std::string name = bundle::sign_off_file(sign_off, envelope);
+  std::vector<bundle::AttestationFile> files = run.bundle.attestations();
+  files.push_back({name, envelope});
+  for (const bundle::AttestationFile& file : files) {
+    if (!fs::exists(run.bundle.folder() / file.name)) {
+      write_file(run.bundle.folder() / file.name, file.bytes);
+    }
+  }
+  print_result(printable((run.bundle.folder() / name).string()) + '\n');
+  for (const fs::path& one : stores_of(run.bundle)) {
+    try {
+      std::ranges::for_each(
+          files, [&](const auto& file) { runner::record_sign_off(one, run.bundle, file); });
+    } catch (const std::system_error& error) {
+      print_message(fmt::format("The store has no copy of it: {}", error.what()));
+    }
+  }
 }
 
 }  // namespace qualify::cli

@@ -11,6 +11,7 @@
 #include "qualify/campaign/load.hpp"
 #include "qualify/compare/comparison.hpp"
 #include "qualify/decide/decide.hpp"
+#include "qualify/runner/store.hpp"
 
 namespace qualify::cli {
 
@@ -19,8 +20,14 @@ struct BundleOptions {
   std::string bundle;
   std::vector<std::string> trusted;
   std::string campaign_file;
+  std::string store;
+  bool include_text = false;
 
   void declare(const Arguments& arguments);
+  void declare_include_text(const Arguments& arguments);
+  std::vector<fs::path> stores_of(const bundle::Bundle& opened) const;
+  // With any sign-off that only its store still has.
+  decide::StoredRun open() const;
   decide::Options read() const;
 };
 
@@ -36,12 +43,11 @@ struct SigningOptions : BundleOptions {
   bundle::PrivateKey load_key() const;
   // With the signer's own key among the trusted, if any is.
   decide::Options read_with(const bundle::PrivateKey& own) const;
+  // Signs over the seal and the decision's evidence, adds the file to the bundle and to its store,
+  // and prints its path.
+  void sign(const decide::StoredRun& run, const decide::Decision& decision,
+            const bundle::PrivateKey& own);
 };
-
-// Signs over the seal and the decision's evidence, adds the file to the bundle, and prints its
-// path.
-void add_sign_off(const decide::StoredRun& run, const decide::Decision& decision,
-                  bundle::SignOff sign_off, const bundle::PrivateKey& key);
 
 // What every command that compares runs takes.
 struct ComparisonArguments {
@@ -62,7 +68,7 @@ std::map<std::string, std::string> comparison_pages(const compare::Comparison& c
 // What every command that runs a campaign takes.
 struct RunArguments {
   std::string out;
-  std::string store = "runs";
+  std::string store = runner::default_store;
   std::string key;
   std::string format;
   bool smoke = false;

@@ -7,7 +7,6 @@
 #include "command.hpp"
 #include "options.hpp"
 #include "qualify/decide/stored_run.hpp"
-#include "qualify/import/kind.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -35,16 +34,17 @@ std::function<int()> publish_command(const Arguments& arguments) {
   given->declare(arguments);
   arguments.required("-o,--out", given->out,
                      "A folder; or a .tar.gz or .zip, which also holds the report");
+  given->declare_include_text(arguments);
   arguments.flag("--withhold-text", given->request.withhold_text,
-                 "Leave out all cases and model text, and keep their sealed grades");
+                 "Leave out the generated cases and their replies too");
   arguments.repeated("--withhold", given->request.withheld_steps, "The same, for this step");
   arguments.repeated("--allow", given->request.allowed,
                      "Let the scan pass what begins with this text");
 
   return [given] {
     given->request.out = given->out;
-    const publish::Publication done = publish::publish(
-        decide::StoredRun(given->bundle, steps::bundle_kinds()), given->read(), given->request);
+    const publish::Publication done =
+        publish::publish(given->open(), given->read(), given->request);
     print_message(fmt::format("Published {} files in {}, and withheld {}. {}", done.published_files,
                               given->out, done.withheld_files, what_the_copy_gives(done.decision)));
     return success;

@@ -10,7 +10,6 @@
 #include "qualify/bundle/bundle.hpp"
 #include "qualify/compare/signed_comparison.hpp"
 #include "qualify/decide/decide.hpp"
-#include "qualify/import/kind.hpp"
 #include "qualify/report/decision.hpp"
 
 namespace qualify::cli {
@@ -25,15 +24,16 @@ void save_page(const std::string& file, const std::string& page) {
   write_file(file, page);
 }
 
-std::string page_of(const fs::path& folder, const decide::Options& options) {
+std::string page_of(const BundleOptions& given) {
+  const fs::path folder = given.bundle;
+  const decide::Options options = given.read();
   if (exists(folder / compare::signature_name)) {
     if (options.campaign) {
       throw InputError("--campaign is for one run's bundle, and this is a comparison");
     }
     return report::comparison_page(compare::check_signed_comparison(folder, {}, options.trusted));
   }
-  const decide::StoredRun run(folder, steps::bundle_kinds());
-  return report::run_page(run, options);
+  return report::run_page(given.open(), options);
 }
 
 }  // namespace
@@ -45,9 +45,10 @@ std::function<int()> report_command(const Arguments& arguments) {
   const auto given = std::make_shared<Given>();
   given->declare(arguments);
   arguments.optional("-o,--out", given->out, "The page to write. By default, standard output");
+  given->declare_include_text(arguments);
 
   return [given] {
-    const std::string page = page_of(given->bundle, given->read());
+    const std::string page = page_of(*given);
     if (given->out.empty()) {
       print_result(page);
     } else {

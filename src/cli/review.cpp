@@ -6,8 +6,8 @@
 #include "options.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/decide/sign_offs.hpp"
-#include "qualify/import/kind.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -32,6 +32,26 @@ void check_disposition(const bundle::SignOff& review) {
   if (given != disposition::accept && review.findings.empty()) {
     throw InputError("say why you {}, with --finding", given);
   }
+  if (!review.excuses.empty() && (given != disposition::accept || review.findings.empty())) {
+    throw InputError("--excuse needs --disposition accept, and a --finding that says why");
+  }
+}
+
+std::string nonce_of(const std::string& name, const campaign::Plan& plan) {
+  const campaign::EarlierRuns earlier = plan.run.earlier.value_or(campaign::EarlierRuns());
+  std::vector<std::string> failed;
+  for (const campaign::EarlierRun& run : earlier.runs) {
+    if (run.suspect() ||
+        has(run.judged, campaign::judged_as::failed, &campaign::CandidateResult::outcome)) {
+      if (run.is_called(name)) {
+        return run.nonce;
+      }
+      failed.push_back(run.short_name());
+    }
+  }
+  throw InputError("no run called {} failed before this one; {}", in_quotes(name),
+                   failed.empty() ? "review the run that the failure blocks"
+                                  : "name one of " + joined(failed, ", "));
 }
 
 }  // namespace
@@ -47,6 +67,8 @@ std::function<int()> review_command(const Arguments& arguments) {
   arguments.required("--disposition", review.disposition, "accept, reject or comment");
   arguments.repeated("--finding", review.findings, "Something that the review found");
   arguments.optional("--findings", given->findings_file, "A text file of more, one to a line");
+  arguments.repeated("--excuse", review.excuses,
+                     "An earlier run whose failure is not to block this one");
   given->declare_signer(arguments);
 
   return [given, &review] {
@@ -55,10 +77,13 @@ std::function<int()> review_command(const Arguments& arguments) {
     }
     check_disposition(review);
     given->check_text();
-    const decide::StoredRun run(given->bundle, steps::bundle_kinds());
+    const decide::StoredRun run = given->open();
     const bundle::PrivateKey key = given->load_key();
-    const decide::Decision decision = decide::decide(run, given->read_with(key));
-    add_sign_off(run, decision, review, key);
+    decide::Options options = given->read_with(key);
+    options.excuses = review.excuses =
+        mapped(review.excuses, [&](const std::string& name) { return nonce_of(name, run.plan); });
+    const decide::Decision decision = decide::decide(run, options);
+    given->sign(run, decision, key);
     print_message(
         fmt::format("Signed over the evidence's verdict, {}.", decide::evidence_verdict(decision)));
     const std::string flaw =

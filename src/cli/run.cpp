@@ -44,6 +44,9 @@ void RunArguments::declare(const Arguments& arguments) {
 
 int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& given) {
   runner::check_on_this_host(loaded);
+  if (!given.smoke && !given.resume) {
+    runner::check_strength(loaded);
+  }
   // From the first message on, a reader that has gone away must not end the run.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const fs::path key_file = signing_key(given.key);

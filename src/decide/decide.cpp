@@ -36,6 +36,26 @@ void cut_shards_short(Evidence& run) {
   }
 }
 
+// A decision is sealed, printed and uploaded, so it names the cause and quotes nothing.
+void drop_users_text(Evidence& run) {
+  for (auto& [key, outcome] : run.outcomes) {
+    if (!run.campaign.step(key.first)->has_users_text()) {
+      continue;
+    }
+    std::map<std::pair<steps::Layer, std::string>, std::shared_ptr<const steps::Failure>> bare;
+    for (steps::Verdict& verdict : outcome.verdicts) {
+      if (const auto failure = verdict.failure) {
+        auto& shared = bare[{failure->layer, failure->cause}];
+        if (!shared) {
+          shared = std::make_shared<steps::Failure>(failure->layer, failure->cause, failure->cause);
+        }
+        verdict.failure = shared;
+      }
+    }
+    outcome.example.clear();
+  }
+}
+
 Decision decide_on_candidate(const StoredRun& run, const Grades& grades, const Evidence& evidence) {
   Decision decision = judge(evidence);
   stand_on_sealed_decision(run, grades.ungraded, decision);
@@ -43,7 +63,7 @@ Decision decide_on_candidate(const StoredRun& run, const Grades& grades, const E
   decision.add(lineage);
   decision.judged = lineage.judged;
   if (!run.plan.is_what_if) {
-    uphold_sealed_decision(run, grades.pooled, decision);
+    uphold_sealed_decision(run, grades.pooled, !evidence.excuses.empty(), decision);
   }
   decision.not_regraded = grades.not_regraded;
   decision.what_if = run.plan.is_what_if;
@@ -62,12 +82,25 @@ Decision decide_on_run(const StoredRun& run, Grades grades, const Options& optio
     of_the_run.note("unsealed", "", "only the plan is signed: anyone could have written the rest",
                     Attribution::environment);
   }
+  for (const std::string& name : run.bundle.attestations_from_elsewhere()) {
+    of_the_run.note(
+        "sign_off_missing", "",
+        fmt::format("the bundle lacks {}, which its store has; that copy is used", name),
+        Attribution::environment);
+  }
   if (plan.is_what_if) {
     of_the_run.note("what_if", "",
                     "these are not the rules that the run declared, so this cannot be approved");
   } else {
     of_the_run.add(grades.differences);
   }
+
+  std::set<std::string> trusted;
+  std::ranges::transform(options.trusted, std::inserter(trusted, trusted.end()),
+                         &bundle::PublicKey::id);
+  const std::vector<OpenedSignOff> opened = open_sign_offs(run);
+  std::vector<std::string> excuses = excuses_in(parties_of(run), opened, trusted);
+  append(excuses, options.excuses);
 
   // A run that a circumstance cut short keeps its seal open, so that it can be resumed.
   Evidence evidence{.campaign = plan.campaign,
@@ -76,7 +109,11 @@ Decision decide_on_run(const StoredRun& run, Grades grades, const Options& optio
                     .facts = plan.run,
                     .sealed = about_to_be_sealed || run.bundle.finally_sealed() ||
                               (has_seal && can_be_resumed(plan.campaign, run.timeline)),
-                    .patches = patches_of(run)};
+                    .patches = patches_of(run),
+                    .excuses = std::move(excuses)};
+  if (!options.include_text) {
+    drop_users_text(evidence);
+  }
   if (!grades.pooled) {
     cut_shards_short(evidence);
   }
@@ -93,12 +130,8 @@ Decision decide_on_run(const StoredRun& run, Grades grades, const Options& optio
   };
   for_each_part([&](Decision& one) { one.add(of_the_run); });
 
-  std::set<std::string> trusted;
-  std::ranges::transform(options.trusted, std::inserter(trusted, trusted.end()),
-                         &bundle::PublicKey::id);
   // People sign off on the run as a whole, so a review that is missing is missing for each variant.
-  const SignOffFindings sign_offs =
-      judge_sign_offs(parties_of(run), open_sign_offs(run), trusted, decision);
+  const SignOffFindings sign_offs = judge_sign_offs(parties_of(run), opened, trusted, decision);
   for_each_part([&](Decision& one) {
     one.add(sign_offs);
     one.sign_offs = sign_offs.results;

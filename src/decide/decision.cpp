@@ -121,6 +121,7 @@ void to_json(Json& out, const SignOffResult& value) {
          {"models", content.models},
          {"disposition", content.disposition},
          {"findings", content.findings},
+         {"excuses", content.excuses},
          {"created", content.created},
          {"file", value.file},
          {"key", value.key_id},

@@ -131,9 +131,6 @@ Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& in
     if (!step->id.starts_with('_')) {
       result.steps.push_back({step, load, stats::rate_at_least(load.cases, load.cases, 0.95)});
     }
-    for (const std::string& warning : load.warnings) {
-      result.warnings.push_back(fmt::format("in step {}, {}", step->id, warning));
-    }
     for (const std::string& profile : step->profiles) {
       result.most_requests += load.requests;
       result.disk_bytes += bytes_of(load);

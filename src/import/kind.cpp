@@ -174,7 +174,7 @@ PairedGrades compare(const Value&, const Outcome&, const Outcome& incumbent) {
 std::vector<campaign::MetricKind> metrics(const Value& settings) {
   std::vector<campaign::MetricKind> all;
   for (const std::string& name : settings["metrics"].texts()) {
-    all.push_back({name});
+    all.push_back({.name = name, .range = campaign::Range::any});
   }
   return all;
 }
@@ -248,6 +248,7 @@ const Kind& kind() {
                                        "Those that any of the tables gives.")},
        .holds_text = false,
        .is_capability = false,
+       .is_users_test = true,
        .metrics = metrics,
        .check = check},
       [](const Value&, const campaign::Inputs&) { return Workload{}; },

@@ -97,10 +97,7 @@ void check_stop_strings(const ChatRequest& request, ChatReply& reply) {
 void check_usage_against_text(const ChatRequest& request, ChatReply& reply, const Usage& usage) {
   constexpr std::int64_t most_bytes_a_token = 64;
   constexpr std::int64_t slack = 256;
-  std::int64_t bytes = std::ssize(reply.content) + std::ssize(reply.reasoning);
-  for (const ToolCall& call : reply.tool_calls) {
-    bytes += std::ssize(call.name) + std::ssize(call.arguments);
-  }
+  const std::int64_t bytes = reply.output_bytes();
   const std::int64_t tokens = usage.completion_tokens;
   const bool all_shown =
       reply.finish_reason == "stop" && request.tools.empty() && !request.ignore_eos;

@@ -104,6 +104,14 @@ bool ChatReply::has(FaultKind kind) const {
                              [kind](const Fault& fault) { return kind_of(fault.code) == kind; });
 }
 
+std::int64_t ChatReply::output_bytes() const {
+  std::int64_t bytes = std::ssize(content) + std::ssize(reasoning);
+  for (const ToolCall& call : tool_calls) {
+    bytes += std::ssize(call.name) + std::ssize(call.arguments);
+  }
+  return bytes;
+}
+
 Message ChatReply::as_message() const {
   Message message{.role = Role::assistant, .tool_calls = tool_calls};
   if (!content.empty()) {

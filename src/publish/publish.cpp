@@ -35,36 +35,56 @@ void require_steps_with_text(const campaign::Campaign& campaign,
   }
 }
 
+// Where grades are sealed, a decision quotes none of the user's own text. In format 1 it is all
+// that a withheld step can stand on, so it stays unless a finding lists a failure.
+bool may_quote(const decide::StoredRun& run, const decide::Decision& decision,
+               const campaign::Step& step) {
+  if (run.bundle.format() > 1) {
+    return !step.has_users_text();
+  }
+  const bool of_restoration = step.id.starts_with('_');
+  const auto concerns_step = [&](const decide::Finding& one) {
+    return one.step == step.id || (of_restoration && contains(one.code, "restoration"));
+  };
+  const auto lists_failure = [&](const decide::Finding& one) {
+    return concerns_step(one) && (of_restoration || contains(one.message, '\n') ||
+                                  one.code == decide::reason::no_eligible_samples);
+  };
+  return std::ranges::any_of(decision.reasons, lists_failure) ||
+         std::ranges::any_of(decision.notes, lists_failure) ||
+         std::ranges::any_of(decision.friction, concerns_step);
+}
+
 void add_files_of_step(const decide::StoredRun& run, const campaign::Step& step,
                        std::set<std::string>& files) {
   files.merge(run.files_behind(step));
   // A killed run may have left segments that no receipt names.
   const std::string folder = layout::observations(step.id, "");
   for (const auto& [name, subject] : run.bundle.sealed_files()) {
-    if (contains(name, folder) || name.starts_with(layout::details(step.id, ""))) {
+    if (contains(name, folder) || contains(name, layout::details(step.id, ""))) {
       files.insert(name);
     }
   }
-  // Its reasons quote replies.
-  if (run.bundle.sealed_files().contains(layout::decision)) {
+  if (run.sealed_decision && may_quote(run, *run.sealed_decision, step)) {
     files.insert(layout::decision);
   }
 }
 
 // The sealed files that stay behind: all that is private, and the text that the request withholds.
 // Throws InputError for an unknown step, or a file that the seal requires.
-std::set<std::string> files_to_withhold(const decide::StoredRun& run,
-                                        const PublishRequest& request) {
+std::set<std::string> files_to_withhold(const decide::StoredRun& run, const PublishRequest& request,
+                                        bool include_text) {
   require_steps_with_text(run.plan.campaign, request.withheld_steps);
   std::set<std::string> files;
   for (const campaign::Step* step : run.plan.campaign.all_steps()) {
-    if (step->kind->holds_text &&
-        (request.withhold_text || has(request.withheld_steps, step->id))) {
+    if (step->kind->holds_text && (request.withhold_text || has(request.withheld_steps, step->id) ||
+                                   (step->has_users_text() && !include_text))) {
       add_files_of_step(run, *step, files);
     }
   }
   for (const auto& [name, subject] : run.bundle.sealed_files()) {
-    if (name.starts_with(layout::private_folder) || run.bundle.withheld(name)) {
+    const bool is_included = include_text && name.starts_with(layout::text_folder);
+    if ((name.starts_with(layout::private_folder) && !is_included) || run.bundle.withheld(name)) {
       files.insert(name);
     }
     if (files.contains(name) && !subject.withholdable) {
@@ -163,7 +183,10 @@ std::size_t write_copy(const bundle::Bundle& bundle, const std::set<std::string>
 Publication publish(const decide::StoredRun& run, const decide::Options& options,
                     const PublishRequest& request) {
   require_sound_request(run, request);
-  const std::set<std::string> withheld = files_to_withhold(run, request);
+  if (request.withhold_text && options.include_text) {
+    throw InputError("give --include-text or --withhold-text, not both");
+  }
+  const std::set<std::string> withheld = files_to_withhold(run, request, options.include_text);
   // What is about to be withheld must verify too.
   const decide::Decision original = decide::decide(run, options);
   require_nothing_private(run.bundle, withheld, request.allowed);

@@ -47,9 +47,9 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
                            campaign::make_plan(loaded, facts, undo.salt, steps::step_kinds()), key),
       progress);
   enter_in_store(options.store, bundle, std::nullopt, progress);
-  for (const auto& [digest, bytes] : loaded.inputs) {
-    recorder.bundle().write(bundle::layout::input(digest), bytes);
-  }
+  campaign::for_each_input_file(loaded, undo.salt, [&](const auto& file, std::string_view bytes) {
+    recorder.bundle().write(file, bytes);
+  });
   recorder.write_private("run.json",
                          pretty_json({{"campaign_file", fs::absolute(loaded.source.file)},
                                       {"host", host::host_name()},

@@ -16,10 +16,10 @@ SCHEMAS = {
     r"ledger\.json": "ledger",
     r"(plan|seals/\d+|attestations/[\w-]+)\.dsse\.json": "envelope",
     r"identities/.*\.json": "identity",
-    r"(private/)?observations/.*\.jsonl(\.zst)?": "observation",
+    r"(private/(text/)?)?observations/.*\.jsonl(\.zst)?": "observation",
     r"grades/verdict\.json": "verdict",
     r"grades/.*\.jsonl(\.zst)?": "grade",
-    r"details/.*\.jsonl(\.zst)?": "detail",
+    r"(private/text/)?details/.*\.jsonl(\.zst)?": "detail",
     r"receipts/.*\.json": "receipt",
     r"memory/.*\.json": "memory",
     r"snapshots/.*\.json": "snapshot",
@@ -27,7 +27,8 @@ SCHEMAS = {
     r"private/addresses/.*\.json": "private-address",
     r"private/identities/.*\.json": "private-identity",
     r"private/imported\.json": "private-imported",
-    r"key\.pub|inputs/\w+|reproducers/.*\.npy|private/(.*\.log|harness/.*|imported/\w+)": None,
+    r"(private/text/)?inputs/\w+": None,
+    r"key\.pub|reproducers/.*\.npy|private/(.*\.log|harness/.*|imported/\w+)": None,
 }
 
 

@@ -261,3 +261,36 @@ def test_joining_an_index_from_the_middle_of_a_run_does_not_wipe_its_failure(ben
     begun["run"] |= {"judged": [], "verdict": "", "seal": ""}
     index.write_text(index.read_text() + json.dumps(begun) + "\n")
     assert codes(run_with(bench, campaign, "")) == ["earlier_failure"]
+
+
+def test_by_default_the_third_clean_run_clears_a_failure_and_a_new_seed_does_not(bench):
+    campaign = flaky_campaign(bench)
+    assert codes(run_with(bench, campaign, "near-miss")) == ["gate_failed"]
+    later = [codes(run_with(bench, campaign | {"seed": seed}, "")) for seed in (2, 3, 4)]
+    assert later == [["earlier_failure"], ["earlier_failure"], []]
+
+
+def test_a_trusted_reviewer_excuses_a_failure_by_name(bench):
+    for who in ("ci", "bo", "eve"):
+        bench.qualify("keygen", who)
+    campaign = flaky_campaign(bench)
+    faults = ["near-miss", "near-miss", ""]
+    *failed, blocked = [run_with(bench, campaign, one, "--key", "ci") for one in faults]
+    names = [plan_of(run)["nonce"][:8] for run in failed]
+
+    def excuse(key, *runs):
+        flags = ["--key", key, "--name", key, "--disposition", "accept", "--finding", "Bad disk."]
+        excuses = [word for run in runs for word in ("--excuse", run)]
+        return bench.qualify("review", blocked.bundle, *flags, *excuses)
+
+    def gate():
+        return bench.gate(blocked.bundle, "--trust", "ci.pub", "--trust", "bo.pub")
+
+    assert f"--excuse {names[1]}" in blocked.message("earlier_failure")
+    assert excuse("bo", "0123abcd").code == 2
+    for key, runs in [("eve", names), ("ci", names), ("bo", names[1:])]:
+        assert excuse(key, *runs).code == 0
+        assert codes(gate()) == ["earlier_failure"]
+    assert excuse("bo", *names).code == 0
+    assert gate().code == 0
+    assert codes(bench.gate(blocked.bundle)) == ["earlier_failure"]

@@ -190,3 +190,21 @@ def test_a_review_policy_must_name_the_model_under_test(bench):
     campaign = {"candidate": child(), "step": [PREFLIGHT], "policy": {"review": {"author": "Ana"}}}
     checked = bench.qualify("check", bench.write("c.json", json.dumps(campaign)))
     assert (checked.code, "which model may not review" in checked.err) == (2, True)
+
+
+@pytest.mark.parametrize("store", ["runs", "elsewhere"])
+def test_deleting_the_latest_rejection_does_not_bring_the_promotion_back(desk, store):
+    flags = []
+    if store != "runs":
+        (desk.folder / "runs").rename(desk.folder / store)
+        flags = ["--store", store]
+    assert desk.qualify("approve", "plain", "--key", "cy", *flags).code == 0
+    rejection = review(desk, "plain", "bo", "Bo", "--finding", "No.", *flags, disposition="reject")
+    (desk.folder / rejection.out.strip()).unlink()
+    after = desk.gate("plain", *EVERYONE, *flags)
+    assert (after.code, after.decision["promoted"]) == (1, False)
+    assert "which its store has" in after.message("sign_off_missing")
+    assert desk.qualify("approve", "plain", "--key", "cy", *EVERYONE, *flags).code == 1
+    assert desk.qualify("publish", "plain", "--out", "out/copy", *flags).code == 0
+    shutil.rmtree(desk.folder / store)
+    assert desk.gate("out/copy", *EVERYONE).code == 1

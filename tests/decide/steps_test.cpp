@@ -25,6 +25,8 @@ TEST(Attempts, EachMustPassUnlessAGateAllowsAndBlameNeedsTheBaseline) {
            {"a...", "a...", no_regression, ""},
            {"p...", "p...", no_regression, ""},
            {"a...", "p...", no_regression, "gate_failed/candidate"},
+           {"a...", "l...", no_regression, "gate_failed/candidate"},
+           {"a...", "l...", one_regression, ""},
            {"t...", "a...", no_regression, "gate_failed/unattributed"},
            {"....", "a...", no_regression, "gate_failed/candidate"},
            {"pppp", "pppp", no_regression, "no_eligible_samples/unattributed"},

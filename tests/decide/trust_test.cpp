@@ -20,7 +20,7 @@ auto after(std::string_view past, const Rule& then = {}, const Rule& now = {}) {
   };
 }
 
-TEST(Lineage, AFailureBlocksUntilARuleDeclaredBeforehandExcusesIt) {
+TEST(Lineage, AFailureBlocksUntilEnoughCleanRunsClearIt) {
   const Rule two_of_three{{2, 3}};
   const Rule lenient{{1, 1}};
   const char* blocked = "earlier_failure/unattributed";
@@ -33,7 +33,10 @@ TEST(Lineage, AFailureBlocksUntilARuleDeclaredBeforehandExcusesIt) {
   expect_rows(
       {
           {"none failed", after(".?"), ""},
-          {"no rule", after("F...."), blocked},
+          {"two clean runs", after("F."), blocked, "--excuse"},
+          {"three clean runs", after("F.."), "", "rerun_allowed"},
+          {"three that are not in a row", after("F.F."), blocked},
+          {"a rule added afterwards", after("F..", {}, two_of_three), ""},
           {"too few passes", after("F", two_of_three, two_of_three), blocked, "1 of the last 2"},
           {"enough", after("F.", two_of_three, two_of_three), "", "2 of the last 3"},
           {"undecided runs do not count", after("F??", two_of_three, two_of_three), blocked},

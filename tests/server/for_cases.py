@@ -36,3 +36,14 @@ def dictated_calls(match: re.Match[str], _: Json) -> Thought:
 @fault("thought")
 def near_miss_in_call(turn: Turn) -> None:
     turn.thought.calls = [(name, text.replace('"007"', "7")) for name, text in turn.thought.calls]
+
+
+@fault("thought")
+def answer_loops(turn: Turn) -> None:
+    turn.thought.content += " and so on" * 300
+
+
+@fault("thought")
+def bad_request(turn: Turn) -> None:
+    if turn.prompt.startswith("Dictated"):
+        turn.refusal = (400, "cannot take " + turn.prompt)

@@ -60,3 +60,16 @@ def logprobs_ignored(turn: Turn) -> None:
 def logprobs_refused(turn: Turn) -> None:
     if turn.request.get("logprobs"):
         turn.refusal = (400, "logprobs are not supported")
+
+
+@fault("generation")
+def logprobs_zero_after_first(turn: Turn) -> None:
+    """As llama-server gives them under speculative decoding."""
+    for position in (turn.generation.logprobs or [])[1:]:
+        position.update(logprob=0, top_logprobs=[])
+
+
+@fault("generation")
+def logprobs_end_after_first(turn: Turn) -> None:
+    if turn.generation.logprobs:
+        turn.generation.logprobs[1:] = []

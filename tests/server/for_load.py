@@ -85,3 +85,10 @@ def concurrent_divergence(turn: Turn) -> None:
 @fault("request")
 def zombie_after_hangup(turn: Turn) -> None:
     turn.outlives_client = True
+
+
+@fault("generation")
+def usage_doubled(turn: Turn) -> None:
+    usage = turn.generation.usage
+    usage["total_tokens"] += usage["completion_tokens"]
+    usage["completion_tokens"] *= 2

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -44,11 +45,14 @@ class Bundle {
   const Subjects& sealed_files() const { return sealed_; }
   // Those of them in one folder, in order of name.
   std::vector<FileReference> sealed_files_in(const std::string& folder) const;
-  // Whether the file was sealed, and is left out of this copy.
+  // Whether the file was sealed or is private, and is left out of this copy.
   bool withheld(const std::string& name) const;
 
   // In order of name, and unchecked.
   std::vector<AttestationFile> attestations() const;
+  // Takes in those that the bundle lacks, from a folder that has its own attestations/.
+  void add_attestations_from(const fs::path& copies);
+  std::vector<std::string> attestations_from_elsewhere() const { return keys_in(elsewhere_); }
 
   std::string read(const FileReference& file) const;
 
@@ -71,6 +75,7 @@ class Bundle {
 
   fs::path folder_;
   std::set<std::string> names_;
+  std::map<std::string, std::string> elsewhere_;  // attestations, by name
   std::optional<PublicKey> signer_;
   FileReference plan_;
   std::string version_;

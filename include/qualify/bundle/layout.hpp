@@ -17,6 +17,8 @@ inline constexpr const char* verdict = "grades/verdict.json";
 inline constexpr const char* grades_folder = "grades/";
 inline constexpr const char* details_folder = "details/";  // the grades' words, which quote replies
 inline constexpr const char* private_folder = "private/";
+// The inputs, observations and details of the steps that have the user's own cases.
+inline constexpr const char* text_folder = "private/text/";
 inline constexpr const char* observations_folder = "observations/";
 inline constexpr const char* inputs_folder = "inputs/";
 inline constexpr const char* reproducers_folder = "reproducers/";
@@ -43,6 +45,11 @@ inline std::string seal(int number) {
 
 inline std::string input(const std::string& sha256) {
   return inputs_folder + sha256;
+}
+
+// It holds a salt before the bytes, so its digest confirms no guess at them.
+inline std::string private_input(const std::string& sha256) {
+  return text_folder + input(sha256);
 }
 
 // Another tool's file, as it was imported.

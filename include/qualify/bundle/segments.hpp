@@ -17,7 +17,7 @@ class SegmentWriter {
   // `folder` is relative to `bundle`. It goes on after the segments that `earlier` lists.
   SegmentWriter(fs::path bundle, std::string folder, const Receipt& earlier = {});
 
-  void append(std::string_view line);
+  void append(std::string_view line);  // a JSON object that has members
   std::uint64_t count() const { return count_; }
 
   // Makes the lines so far durable and returns their segments.

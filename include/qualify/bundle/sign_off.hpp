@@ -28,6 +28,7 @@ struct SignOff {
   std::vector<std::string> findings;
   std::string verdict;  // of the evidence alone, as the signer saw it
   std::string created;
+  std::vector<std::string> excuses;  // earlier runs, by nonce, whose failures are not to count
 
   bool is_approval() const { return disposition == disposition::approve; }
 };

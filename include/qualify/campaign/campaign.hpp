@@ -72,6 +72,14 @@ struct Step {
   bool runs_on(std::string_view profile) const;
   // Its requests go through the profile's router.
   bool is_routed() const { return settings["routed"].present() && settings["routed"].flag(); }
+  // Its cases are the user's own, so they and the replies are private.
+  bool has_users_text() const {
+    return kind->holds_text && (settings["file"].present() || settings["command"].present());
+  }
+  // What comes before the name of its observations and details in a bundle.
+  std::string text_home() const;
+  // Where another step in which nothing passes only leaves an ability `untested`.
+  bool must_pass_some() const { return kind->is_users_test || has_users_text(); }
   bool is_pre_weight() const { return kind->subject == Subject::kernels; }
 };
 
@@ -129,6 +137,7 @@ struct Campaign {
   std::vector<Gate> gates;
   Requirements required;
   bool declared_identity_suffices = false;
+  bool allows_self_comparison = false;
   std::optional<RerunRule> reruns;
   SignOffPolicy sign_offs;
 

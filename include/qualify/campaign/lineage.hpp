@@ -15,8 +15,9 @@ namespace qualify::campaign {
 struct RerunRule {
   static constexpr std::int64_t widest = 50;
 
-  std::int64_t passes = 0;
-  std::int64_t of_last = 0;
+  // By default, three clean runs in a row.
+  std::int64_t passes = 3;
+  std::int64_t of_last = 3;
 
   bool operator==(const RerunRule&) const = default;
 };
@@ -62,6 +63,10 @@ struct EarlierRun {
   bool suspect() const { return verdict.empty() && bundle == bundle_state::unverifiable; }
   const std::string& terms_of(const CandidateResult& one) const {
     return one.terms.empty() ? terms : one.terms;
+  }
+  // `name` is its nonce, or as much of it as short_name() shows.
+  bool is_called(const std::string& name) const {
+    return name.size() >= short_name().size() && nonce.starts_with(name);
   }
   std::string short_name() const { return nonce.substr(0, 8); }
 };

@@ -2,6 +2,7 @@
 // as the gate does, so the two cannot disagree on what was to be run.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -34,6 +35,8 @@ struct Plan {
   Value data;                  // what `campaign` was read from
   RunFacts run;
   Inputs inputs;
+  // What the references to private inputs in `data` stand for, where this copy has them.
+  std::map<std::string, std::string> private_values;
   StepKinds kinds;  // that it was read with
   bool is_what_if = false;
   std::set<std::string> changed_steps;  // by the what-if
@@ -45,6 +48,13 @@ struct Plan {
 // The public plan. Each private value in it is a commitment under `salt`.
 Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::string& salt,
                const StepKinds& kinds);
+
+// The files that such a plan names, each with its name in the bundle.
+void for_each_input_file(const LoadedCampaign& loaded, const std::string& salt,
+                         const std::function<void(const std::string&, std::string_view)>& use);
+
+// The name of the input that a plan's setting would stand for, were it to name one.
+std::string input_named(const std::string& setting);
 
 // Reads it as data, so that keys and defaults may have changed since another build made it. Throws
 // VerifyError if the plan makes no sense, and InputError if it needs a later version.

@@ -24,11 +24,16 @@ enum class Subject {
   candidate,      // likewise
 };
 
+// The values that a metric can take. A count is of the step's attempts.
+enum class Range { positive, share, count, any };
+
 struct MetricKind {
   std::string name;  // without the step's id
   // It already compares the candidate with the incumbent, so it needs both and takes no
   // `relative_to`.
   bool paired = false;
+  Range range = Range::positive;  // or zero
+  std::string limit_key;          // of the step, whose limits count for nothing but this metric
 };
 
 // What a kind finds in the file that its key `file` names. Lines count from 1.
@@ -64,6 +69,7 @@ struct StepKind {
 
   bool holds_text = true;     // its inputs and observations have prompts or replies
   bool is_capability = true;  // an operator might take a `promote` to cover it, so it is `untested`
+  bool is_users_test = false;     // it stands for the work that the user has for the server
   bool must_be_unbroken = false;  // it is about what builds up in one server, and cannot be resumed
   bool is_compared = false;       // `compare` sets its answers beside those of another run
 

@@ -11,6 +11,10 @@ struct Options {
   std::vector<bundle::PublicKey> trusted;
   // If given, the bundle must be a run of it.
   std::optional<campaign::LoadedCampaign> campaign;
+  // Lets the findings quote the user's own cases and the replies to them.
+  bool include_text = false;
+  // Those of a review that is about to be signed over this decision.
+  std::vector<std::string> excuses;
 };
 
 // Both throw VerifyError if the evidence does not hold together, or fails an option. The first

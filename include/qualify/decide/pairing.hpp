@@ -13,15 +13,19 @@ struct PairedFailure {
   const steps::Verdict* verdict = nullptr;
   const steps::Verdict* baseline = nullptr;  // null if the baseline did not run the case
 
-  bool is_regression() const { return baseline != nullptr && !baseline->failure; }
-  // The baseline answered the case too, and failed it at least as badly.
+  bool baseline_passed() const { return baseline != nullptr && !baseline->failure; }
+  // The baseline answered the case too, and failed it for the same cause.
   bool failed_alike() const;
+  // The baseline passed, or both answered and this one went wrong in another way.
+  bool is_regression() const;
   Attribution attribution() const;
 };
 
 // In the order of the attempts. `baseline` may be null.
 std::vector<PairedFailure> pair_failures(const steps::Outcome& outcome,
                                          const steps::Outcome* baseline);
+
+std::size_t count_regressions(const steps::Outcome& outcome, const steps::Outcome* baseline);
 
 stats::PairedPasses pair_passes(const steps::Outcome& outcome, const steps::Outcome& baseline);
 

@@ -68,6 +68,8 @@ struct ChatReply {
   bool has(FaultCode code) const;
   bool has(FaultKind kind) const;
 
+  std::int64_t output_bytes() const;  // of the content, the reasoning and the calls
+
   // The assistant's turn, to send back in the next request.
   Message as_message() const;
 

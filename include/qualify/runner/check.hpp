@@ -14,6 +14,10 @@ namespace qualify::runner {
 // Returns the size of each profile's declared files.
 std::map<std::string, std::uint64_t> check_on_this_host(const campaign::LoadedCampaign& loaded);
 
+// Refuses a gate that cannot fail, a limit that nothing reads, and a server tried against itself.
+// Throws campaign::CampaignError.
+void check_strength(const campaign::LoadedCampaign& loaded);
+
 // A first look at a running server, for `qualify init`.
 
 struct FirstLook {

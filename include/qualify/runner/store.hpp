@@ -12,6 +12,8 @@
 
 namespace qualify::runner {
 
+inline constexpr const char* default_store = "runs";
+
 // The runs of one campaign, or of all, oldest first. A bundle that has changed since it was
 // indexed, or never was, is verified and judged anew, and the index is brought up to date. Throws
 // InputError if the index is damaged.
@@ -35,6 +37,15 @@ void enter_in_store(const fs::path& store, const fs::path& bundle,
 // them.
 void enter_pooled_in_store(const fs::path& store, const fs::path& shard,
                            const decide::Decision& decision, Progress& progress);
+
+// The stores that a bundle may belong to: the folder that it lies in, the default one, and the one
+// that it was run with.
+std::vector<fs::path> stores_at_hand(const bundle::Bundle& bundle);
+
+// A store keeps a copy of each sign-off, and gives back those that the bundle has lost.
+void record_sign_off(const fs::path& store, const bundle::Bundle& bundle,
+                     const bundle::AttestationFile& file);
+void recall_sign_offs(const std::vector<fs::path>& stores, bundle::Bundle& bundle);
 
 // A campaign's name as the folders of its runs begin.
 std::string fit_for_a_file_name(std::string name);

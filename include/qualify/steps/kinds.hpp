@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ struct Workload {
   double seconds = 0;  // that it takes however fast the server is
   // The fewest samples behind any one of its percentiles or means.
   std::uint64_t samples = 0;
-  std::vector<std::string> warnings;  // of what it will not do, though its user may think so
+  // The metrics that are 0 whatever the server does, each with why and what to do about it.
+  std::map<std::string, std::pair<std::string, std::string>> blind_metrics;
 };
 
 Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs);

@@ -37,4 +37,19 @@ class Timings {
 std::vector<campaign::MetricKind> timing_metrics(const std::string& prefix,
                                                  const std::vector<std::string>& names);
 
+// What the tokens that `usage` counts were seen to amount to. The gate holds speeds to that.
+class TokenSizes {
+ public:
+  static constexpr const char* bytes_per_token = "bytes_per_token";
+  static constexpr const char* chunks_per_token = "chunks_per_token";
+
+  void add(std::uint64_t case_number, const protocol::ChatReply& reply);
+  void report(const std::string& prefix, Outcome& outcome) const;
+  static std::vector<campaign::MetricKind> metrics(const std::string& prefix);
+
+ private:
+  Samples bytes_;
+  Samples chunks_;
+};
+
 }  // namespace qualify::steps

@@ -1,7 +1,5 @@
 #include "qualify/campaign/lineage.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -75,18 +73,14 @@ class Relevance {
     return within;
   }
 
-  // Under each rule apart, since a failure that ran under none blocks for good.
+  // However old, it is named where the campaign has changed since.
   bool is_latest_failure(const EarlierRun& run, const CandidateResult& judged) {
-    return judged.outcome == judged_as::failed &&
-           failures_
-               .insert(fmt::format("{} {}", fmt::join(subjects_of(run, judged), " "),
-                                   Json(run.reruns).dump()))
-               .second;
+    return judged.outcome == judged_as::failed && failures_.insert(subjects_of(run, judged)).second;
   }
 
   std::set<std::string> ever_failed_;
   std::map<std::string, std::int64_t> seen_;
-  std::set<std::string> failures_;
+  std::set<std::vector<std::string>> failures_;
 };
 
 }  // namespace

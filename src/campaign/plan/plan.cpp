@@ -71,6 +71,26 @@ Json with_profiles_named(const LoadedCampaign& loaded) {
   return data;
 }
 
+std::optional<EarlierRuns> with_todays_terms(std::optional<EarlierRuns> earlier,
+                                             const LoadedCampaign& loaded) {
+  if (!earlier) {
+    return earlier;
+  }
+  std::vector<std::string> variants = loaded.campaign.variants();
+  variants.emplace_back();
+  for (const std::string& variant : variants) {
+    const std::string then = terms_digest(loaded, Terms::of_format_1, variant);
+    const std::string now = terms_digest(loaded, Terms::as_written, variant);
+    for (EarlierRun& run : earlier->runs) {
+      run.terms = run.terms == then ? now : run.terms;
+      for (CandidateResult& judged : run.judged) {
+        judged.terms = judged.terms == then ? now : judged.terms;
+      }
+    }
+  }
+  return earlier;
+}
+
 }  // namespace
 
 const Json& Plan::stored_settings(const Step& step) const {
@@ -82,7 +102,8 @@ const Json& Plan::stored_settings(const Step& step) const {
 void read_campaign(Plan& plan, Json stored) {
   plan.data = Value(std::move(stored));
   plan.campaign = typed_campaign(
-      Value(with_defaults(campaign_shape(plan.kinds), plan.data.json(), plan.kinds)), plan.kinds);
+      Value(with_defaults(campaign_shape(plan.kinds), with_private_values(plan), plan.kinds)),
+      plan.kinds);
   for (Step& step : plan.campaign.steps) {
     find_misfit(plan, step);
   }
@@ -96,16 +117,17 @@ void read_campaign(Plan& plan, Json stored) {
 Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::string& salt,
                const StepKinds& kinds) {
   Json inputs = Json::array();
-  for (const auto& [digest, bytes] : loaded.inputs) {
-    inputs.push_back(digest);
-  }
+  Json data = with_profiles_named(loaded);
+  set_inputs_apart(data, loaded, salt, [&](const std::string& setting, std::string_view) {
+    inputs.push_back(setting);
+  });
   Json variant_terms = Json::object();
   Json full_terms = {{"", terms_digest(loaded, Terms::with_defaults)}};
   for (const std::string& variant : loaded.campaign.variants()) {
     variant_terms[variant] = terms_digest(loaded, Terms::as_written, variant);
     full_terms[variant] = terms_digest(loaded, Terms::with_defaults, variant);
   }
-  return {{"campaign", public_form(with_profiles_named(loaded), salt, kinds)},
+  return {{"campaign", public_form(data, salt, kinds)},
           {"campaign_digest", loaded.digest()},
           {"written_digest", json_digest(loaded.written.json())},
           {"created", run.created},
@@ -116,7 +138,7 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
           {"terms", terms_digest(loaded, Terms::as_written)},
           {"full_terms", full_terms},
           {"variant_terms", variant_terms},
-          {"earlier_runs", run.earlier}};
+          {"earlier_runs", with_todays_terms(run.earlier, loaded)}};
 }
 
 Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
@@ -133,10 +155,8 @@ Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
                 stored.value("earlier_runs", Json()).get<std::optional<EarlierRuns>>(),
                 stored.value("variant_terms", Json::object()),
                 stored.value("full_terms", Json::object())};
-    for (const std::string digest : stored.at("inputs")) {
-      if (!bundle.withheld(bundle::layout::input(digest))) {
-        plan.inputs[digest] = bundle.read({bundle::layout::input(digest), digest});
-      }
+    for (const std::string setting : stored.at("inputs")) {
+      read_input(bundle, setting, plan);
     }
     read_campaign(plan, stored.at("campaign"));
     const std::string problem = first_complaint([&](Complaints& complaints) {
@@ -168,13 +188,15 @@ std::optional<std::vector<std::string>> defaults_changed(const Plan& plan,
                                   : plan.written_digest != json_digest(written)) {
     return std::nullopt;
   }
-  for (const Json& change :
-       Json::diff(plan.data.json(), public_form(with_profiles_named(loaded), "", plan.kinds))) {
+  Json today = with_profiles_named(loaded);
+  set_inputs_apart(today, loaded, "", [](auto, auto) {});
+  for (const Json& change : Json::diff(plan.data.json(), public_form(today, "", plan.kinds))) {
     // Commitments differ from run to run, and a key that only one side knows has not moved.
     const std::string key = change["path"];
     const bool in_list = key.ends_with('-') || std::isdigit(key.back()) != 0;
-    if ((change["op"] == "replace" || in_list) &&
-        !change.value("value", Json()).dump().starts_with("\"withheld:")) {
+    const std::string value = change.value("value", Json()).dump().substr(1);
+    if ((change["op"] == "replace" || in_list) && !value.starts_with("withheld:") &&
+        !is_private_reference(value)) {
       keys.push_back(key.substr(0, key.find_last_not_of("/-0123456789") + 1));
     }
   }

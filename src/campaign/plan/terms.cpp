@@ -124,8 +124,8 @@ Json lasting_form(Json written) {
 }
 
 std::string terms_digest(const LoadedCampaign& loaded, Terms of, const std::string& variant) {
-  const Value& keys = of == Terms::as_written ? loaded.written : loaded.data;
-  const Json campaign = of == Terms::as_written ? lasting_form(keys.json()) : keys.json();
+  const Value& keys = of == Terms::with_defaults ? loaded.data : loaded.written;
+  const Json campaign = of == Terms::with_defaults ? keys.json() : lasting_form(keys.json());
   Json terms = Json::object();
   for (const char* key : {"seed", "step", "gate", "require"}) {
     terms[key] = campaign.value(key, Json());
@@ -133,6 +133,10 @@ std::string terms_digest(const LoadedCampaign& loaded, Terms of, const std::stri
   // Splitting a run into shards asks nothing else of it.
   for (Json& step : terms["step"]) {
     step.erase("shard");
+  }
+  if (of != Terms::of_format_1) {
+    terms["seed"] = nullptr;
+    std::ranges::for_each(terms["step"], [](Json& step) { step.erase("seeds"); });
   }
   // With no names, so that a variant meets the same terms when it is run again as the candidate.
   std::set<Json> candidates;

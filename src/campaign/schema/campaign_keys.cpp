@@ -148,6 +148,8 @@ Shape policy_shape() {
       {"identity", shape::choice({"observed", "declared"}),
        "`declared` lets a server pass whose process cannot be seen, such as a remote one.",
        R"("observed")"},
+      {"self_comparison", shape::boolean(),
+       "Lets one server be both the incumbent and the candidate, as when measuring noise."},
   });
   append(policy.keys, trust_policy_keys());
   return policy;

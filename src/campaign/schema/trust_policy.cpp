@@ -21,7 +21,7 @@ std::vector<Key> trust_policy_keys() {
   return {
       {"reruns", reruns,
        "An [earlier failure](lineage.md) stops blocking once `passes` of the last `of_last` runs "
-       "have passed. By default it never does."},
+       "have passed. By default, 3 of 3."},
       {"review", review,
        "Requires [reviews](sign-offs.md), `reviewers` of them, by others than the `author` and the "
        "`model` under test."},

@@ -1,5 +1,4 @@
-// Runs never pool. But a candidate that failed does not pass by being run again, unless the
-// campaign said beforehand how reruns count.
+// Runs never pool. But a candidate that failed does not pass by being run just once more.
 #include <boost/range/adaptor/reversed.hpp>
 
 #include "qualify/base/basics.hpp"
@@ -106,14 +105,20 @@ const CandidateResult* finding_on(const EarlierRun& run, const CandidateResult& 
 class LineageJudge {
  public:
   LineageJudge(const Evidence& run, LineageFindings& found)
-      : rule_(run.campaign.reruns), earlier_(run.facts.earlier->runs), found_(found) {
+      : rule_(run.campaign.reruns.value_or(RerunRule())),
+        earlier_(run.facts.earlier->runs),
+        excuses_(run.excuses),
+        found_(found) {
     const CandidateResult now = whole_candidate(run);
     const std::string& terms = found.judged.terms.empty() ? run.facts.terms : found.judged.terms;
     for (const EarlierRun& earlier : boost::adaptors::reverse(earlier_)) {
       const CandidateResult* judged = finding_on(earlier, now);
-      if (judged != nullptr &&
-          (earlier.terms_of(*judged) == terms ||
-           (!judged->full_terms.empty() && judged->full_terms == found.judged.full_terms))) {
+      if (is_excused(earlier)) {
+        found_.note("failure_excused", "",
+                    fmt::format("a review excuses run {}", earlier.short_name()));
+      } else if (judged != nullptr &&
+                 (earlier.terms_of(*judged) == terms ||
+                  (!judged->full_terms.empty() && judged->full_terms == found.judged.full_terms))) {
         precedents_.push_back({&earlier, judged});
       } else if (judged != nullptr && judged->outcome == judged_as::failed) {
         on_other_terms_.push_back({&earlier, judged});
@@ -131,7 +136,7 @@ class LineageJudge {
                       on_other_terms_.front().text()));
     }
     for (const EarlierRun& run : earlier_) {
-      if (run.suspect()) {
+      if (run.suspect() && !is_excused(run)) {
         found_.block(
             reason::earlier_failure, "", Attribution::environment,
             fmt::format("the bundle of earlier run {} does not verify, so it may hide a failure; "
@@ -142,6 +147,10 @@ class LineageJudge {
   }
 
  private:
+  bool is_excused(const EarlierRun& run) const {
+    return std::ranges::any_of(excuses_, [&](const auto& name) { return run.is_called(name); });
+  }
+
   std::int64_t passes_within(const RerunRule& rule) const {
     const auto end = precedents_.begin() + std::min(std::ssize(precedents_), rule.of_last - 1);
     return (found_.judged.outcome == judged_as::passed ? 1 : 0) +
@@ -157,13 +166,11 @@ class LineageJudge {
   // Why the failure so many runs back still blocks; empty if it does not. It answers to the rule
   // that it ran under too, so that no rule made up afterwards can excuse it.
   std::string objection(std::int64_t back) const {
-    const std::optional<RerunRule>& declared = precedents_[back].run->reruns;
-    if (!declared || !rule_) {
-      return "the campaign did not say beforehand how reruns count (`reruns` under [policy])";
-    }
-    for (const RerunRule& rule : {*rule_, *declared}) {
+    const EarlierRun& failed = *precedents_[back].run;
+    for (const RerunRule& rule : {rule_, failed.reruns.value_or(RerunRule())}) {
       if (back + 1 < rule.of_last && passes_within(rule) < rule.passes) {
-        return tally(rule);
+        return fmt::format("{}; or a reviewer may excuse it, with `qualify review --excuse {}`",
+                           tally(rule), failed.short_name());
       }
     }
     return "";
@@ -183,12 +190,13 @@ class LineageJudge {
     const auto excused = std::ranges::find_if(precedents_, &Precedent::failed);
     if (excused != precedents_.end()) {
       found_.note("rerun_allowed", "",
-                  fmt::format("the same candidate failed {}\n{}", excused->text(), tally(*rule_)));
+                  fmt::format("the same candidate failed {}\n{}", excused->text(), tally(rule_)));
     }
   }
 
-  std::optional<RerunRule> rule_;
+  RerunRule rule_;
   const std::vector<EarlierRun>& earlier_;
+  const std::vector<std::string>& excuses_;
   LineageFindings& found_;
   std::vector<Precedent> precedents_;  // both newest first
   std::vector<Precedent> on_other_terms_;

@@ -38,7 +38,7 @@ Findings judge_coverage(const Evidence& run, const Findings& so_far) {
     block_unless_complete(run, found, step, cause);
     if (const steps::Outcome* outcome = run.complete_outcome(step.id, campaign::candidate_name)) {
       found.untested.insert(outcome->unsupported.begin(), outcome->unsupported.end());
-      tried.insert(outcome->attempts() > 0 && !run.facts.smoke ? step.kind->name : "");
+      tried.insert(outcome->passes() > 0 && !run.facts.smoke ? step.kind->name : "");
     }
   }
   for (const campaign::StepKind* kind : steps::step_kinds()) {

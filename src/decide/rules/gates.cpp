@@ -125,9 +125,19 @@ class GateJudge {
                               measure.samples->size(), stats::samples_to_support(measure.percent)));
     }
     result_.status = Status::passed;
-    if (!within(gate_, *result_.value)) {
-      block(Status::failed, reason::gate_failed, attribution_of_miss(),
-            fmt::format("{} is {}, and {}", gate_.metric, figure(*result_.value), needs(gate_)));
+    const std::string facts =
+        fmt::format("{} is {}, and {}", gate_.metric, figure(*result_.value), needs(gate_));
+    if (within(gate_, *result_.value)) {
+      doubt_if_flattered(facts);
+    } else {
+      block(Status::failed, reason::gate_failed, attribution_of_miss(), facts);
+    }
+  }
+
+  void doubt_if_flattered(const std::string& facts) {
+    if (const std::string doubt = flattery(measures_, result_); !doubt.empty()) {
+      block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
+            facts + "\nbut " + doubt);
     }
   }
 
@@ -148,11 +158,8 @@ class GateJudge {
         fmt::format("{} is {} against {} on {}: {} times as much ({:+.2f}%), and {}", gate_.metric,
                     figure(*result_.value), figure(*result_.baseline), the(gate_.relative_to),
                     figure(ratio), 100 * (ratio - 1), needs(gate_));
-    if (const std::string doubt =
-            result_.status == Status::passed ? flattery(measures_, gate_) : "";
-        !doubt.empty()) {
-      block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
-            facts + "\nbut " + doubt);
+    if (result_.status == Status::passed) {
+      doubt_if_flattered(facts);
     } else if (result_.status == Status::failed) {
       // Two servers with one identity differ by chance alone.
       const bool identical = digest_of(campaign::candidate_name) == digest_of(gate_.relative_to);
@@ -179,9 +186,8 @@ class GateJudge {
 std::string why_lost(const Evidence& run, const Measures& measures, const campaign::Gate& gate,
                      const steps::Outcome& so_far) {
   if (gate.quantity() == "regressions" && gate.at_most) {
-    const auto count = std::ranges::count_if(
-        pair_failures(so_far, run.outcome(gate.step(), campaign::incumbent_name)),
-        &PairedFailure::is_regression);
+    const std::size_t count =
+        count_regressions(so_far, run.outcome(gate.step(), campaign::incumbent_name));
     return static_cast<double>(count) > *gate.at_most ? fmt::format("{} regressions", count) : "";
   }
   if (gate.quantity() != "pass_rate" || !gate.at_least) {

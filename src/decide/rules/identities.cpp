@@ -68,6 +68,11 @@ void compare_with_candidate(const Evidence& run, IdentityFindings& found,
         fmt::format(
             "the process of {} answered for the candidate, and does not list the candidate's model",
             the(other.name)));
+  } else if (candidate->process == identity.process && candidate->digest == identity.digest &&
+             other.role == campaign::Role::incumbent && !run.campaign.allows_self_comparison) {
+    found.block(reason::identity_unbound, "", Attribution::environment,
+                "one process answered as both the incumbent and the candidate, so nothing was "
+                "compared; if you mean that, set self_comparison = true under [policy]");
   } else if (candidate->process == identity.process) {
     found.note("same_process", "",
                fmt::format("one process answered for the candidate and {}", the(other.name)));

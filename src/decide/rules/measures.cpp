@@ -35,7 +35,7 @@ std::map<std::string, steps::Measure> measure_step(const Evidence& run, const ca
     const steps::Outcome* baseline = run.complete_outcome(step.id, campaign::incumbent_name);
     measures["regressions"] = {};
     if (has_attempts && baseline != nullptr && baseline->attempts() > 0) {
-      measures["regressions"].value = pair_passes(*outcome, *baseline).baseline_only;
+      measures["regressions"].value = count_regressions(*outcome, baseline);
     }
   }
   // Requests that ran side by side lost their progress, which lowers a rate over time.

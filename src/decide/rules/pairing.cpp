@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -22,17 +23,21 @@ std::unordered_map<std::string_view, const steps::Verdict*> by_case(const steps:
   return index;
 }
 
+bool answered_and_failed(const steps::Verdict* verdict) {
+  return verdict != nullptr && verdict->failure &&
+         (verdict->failure->layer == Layer::answer || verdict->failure->layer == Layer::protocol);
+}
+
 }  // namespace
 
 bool PairedFailure::failed_alike() const {
-  if (baseline == nullptr || !baseline->failure) {
-    return false;
-  }
+  return answered_and_failed(baseline) && baseline->failure->cause == verdict->failure->cause;
+}
+
+bool PairedFailure::is_regression() const {
   const steps::Failure& ours = *verdict->failure;
-  const steps::Failure& theirs = *baseline->failure;
-  const bool baseline_answered = theirs.layer == Layer::answer || theirs.layer == Layer::protocol;
-  const bool we_answered = ours.layer == Layer::answer && ours.cause != "empty_reply";
-  return baseline_answered && (we_answered || ours.cause == theirs.cause);
+  return baseline_passed() || (answered_and_failed(baseline) && !failed_alike() &&
+                               ours.layer == Layer::answer && ours.cause != "empty_reply");
 }
 
 Attribution PairedFailure::attribution() const {
@@ -66,6 +71,10 @@ std::vector<PairedFailure> pair_failures(const steps::Outcome& outcome,
     }
   }
   return failures;
+}
+
+std::size_t count_regressions(const steps::Outcome& outcome, const steps::Outcome* baseline) {
+  return std::ranges::count_if(pair_failures(outcome, baseline), &PairedFailure::is_regression);
 }
 
 stats::PairedPasses pair_passes(const steps::Outcome& outcome, const steps::Outcome& baseline) {

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -7,20 +6,6 @@
 #include "rules.hpp"
 
 namespace qualify::decide {
-namespace {
-
-constexpr double fewest_comparable_tokens = 0.8;
-// How far the gain in decoding may outrun the gain over whole requests, when there is none of that.
-constexpr double widest_credible_gap = 4;
-
-std::optional<double> ratio_of(const Measures& measures, const campaign::Gate& gate,
-                               const std::string& metric) {
-  const std::optional<double> ours = measures.of(campaign::candidate_name, metric).value;
-  const std::optional<double> theirs = measures.of(gate.relative_to, metric).value;
-  return ours > 0 && theirs > 0 ? std::optional(*ours / *theirs) : std::nullopt;
-}
-
-}  // namespace
 
 std::optional<RatioEstimate> estimate_ratio(const Evidence& run, const Measures& measures,
                                             const campaign::Gate& gate) {
@@ -71,35 +56,6 @@ std::optional<std::size_t> cases_to_settle(const GateResult& result, std::size_t
     return std::nullopt;
   }
   return static_cast<std::size_t>(std::ceil(most));
-}
-
-std::string flattery(const Measures& measures, const campaign::Gate& gate) {
-  // Of "speed.c4.e2e_ms.p50": "speed.c4." and "e2e_ms".
-  const std::size_t end = gate.metric.rfind('.');
-  const std::size_t start = gate.metric.rfind('.', end - 1) + 1;
-  const std::string cell = gate.metric.substr(0, start);
-  const std::string name = gate.metric.substr(start, end - start);
-
-  const auto tokens = ratio_of(measures, gate, cell + "output_tokens.mean");
-  const auto duration = ratio_of(measures, gate, cell + "e2e_ms.mean");
-  const auto decoding = ratio_of(measures, gate, cell + "decode_tok_s.p50");
-  if (name == "e2e_ms" && tokens && *tokens < fewest_comparable_tokens) {
-    return fmt::format(
-        "the candidate wrote only {} times as many tokens; fix the length with words or ignore_eos",
-        figure(*tokens));
-  }
-  const bool of_decoding = name == "decode_tok_s" || name == "itl_ms" || name == "stall_ms";
-  if (!of_decoding || !tokens || !duration || !decoding) {
-    return "";
-  }
-  const double whole_gain = *tokens / *duration;
-  if (whole_gain < 1 && *decoding > widest_credible_gap * whole_gain) {
-    return fmt::format(
-        "its whole requests take {} times as long, so it may hold its output back and send it in a "
-        "burst",
-        figure(*duration));
-  }
-  return "";
 }
 
 }  // namespace qualify::decide

@@ -17,6 +17,7 @@ struct Evidence {
   bool sealed = true;  // at the run's end
   // By kernel step, the digests of its patch, the most telling last.
   std::map<std::string, std::vector<std::string>> patches;
+  std::vector<std::string> excuses;  // the earlier runs that reviews which count have excused
 
   // Null if the step did not begin on the profile; the second also if it left cases out.
   const steps::Outcome* outcome(const std::string& step, const std::string& profile) const;
@@ -84,6 +85,10 @@ LineageFindings judge_lineage(const Evidence& run, const Findings& so_far);
 SignOffFindings judge_sign_offs(const Parties& parties, const std::vector<OpenedSignOff>& sign_offs,
                                 const std::set<std::string>& trusted, const Decision& so_far);
 
+std::vector<std::string> excuses_in(const Parties& parties,
+                                    const std::vector<OpenedSignOff>& sign_offs,
+                                    const std::set<std::string>& trusted);
+
 // Every rule from the restoration to the friction.
 Decision judge(const Evidence& run);
 
@@ -105,7 +110,7 @@ std::optional<RatioEstimate> estimate_ratio(const Evidence& run, const Measures&
 // About how many cases would settle a gate that `cases` left open.
 std::optional<std::size_t> cases_to_settle(const GateResult& result, std::size_t cases);
 
-// Why a relative speed gate that passes may flatter the candidate. Empty if nothing suggests so.
-std::string flattery(const Measures& measures, const campaign::Gate& gate);
+// Why a speed gate that passes may flatter the candidate. Empty if nothing suggests so.
+std::string flattery(const Measures& measures, const GateResult& result);
 
 }  // namespace qualify::decide

@@ -43,8 +43,10 @@ std::string count_failures(const std::vector<PairedFailure>& failures,
   std::string text = fmt::format("{} of {} attempts failed", failures.size(), outcome.attempts());
   if (attribution == Attribution::preexisting && failures.front().baseline != nullptr) {
     text += ", as they do on the incumbent";
-  } else if (std::ranges::all_of(failures, &PairedFailure::is_regression)) {
+  } else if (std::ranges::all_of(failures, &PairedFailure::baseline_passed)) {
     text += " that the incumbent passes";
+  } else if (std::ranges::all_of(failures, &PairedFailure::is_regression)) {
+    text += " that the incumbent passes, or fails for another cause";
   }
   return text + list_failures(failures);
 }
@@ -63,12 +65,22 @@ void judge_attempts(const Evidence& run, Findings& found, const campaign::Step& 
                      failure.attribution()}])
         .push_back(failure);
   }
+  const std::string way_to_text =
+      step.has_users_text()
+          ? fmt::format("\n`qualify show BUNDLE {} --failed` has the text", step.id)
+          : "";
   for (const auto& [key, failures] : blocking) {
-    found.block(key.first, step.id, key.second, count_failures(failures, outcome, key.second));
+    found.block(key.first, step.id, key.second,
+                count_failures(failures, outcome, key.second) + way_to_text);
   }
   for (const auto& [attribution, failures] : allowed) {
     found.note("attempts_failed", step.id, count_failures(failures, outcome, attribution),
                attribution);
+  }
+  if (blocking.empty() && outcome.complete() && outcome.attempts() > 0 && outcome.passes() == 0 &&
+      outcome.no_samples.empty() && step.must_pass_some()) {
+    found.block(reason::no_eligible_samples, step.id, Attribution::unattributed,
+                "no attempt passed, so the step has shown nothing; check its cases and its grader");
   }
 }
 

@@ -111,6 +111,20 @@ std::vector<OpenedSignOff> open_sign_offs(const StoredRun& run) {
   return all;
 }
 
+std::vector<std::string> excuses_in(const Parties& parties,
+                                    const std::vector<OpenedSignOff>& sign_offs,
+                                    const std::set<std::string>& trusted) {
+  std::vector<std::string> names;
+  for (const OpenedSignOff& one : sign_offs) {
+    if (one.content.disposition == disposition::accept && trusted.contains(one.key_id) &&
+        !is_superseded(one, sign_offs) &&
+        disqualification(parties, one.content, one.key_id).empty()) {
+      append(names, one.content.excuses);
+    }
+  }
+  return names;
+}
+
 SignOffFindings judge_sign_offs(const Parties& parties, const std::vector<OpenedSignOff>& sign_offs,
                                 const std::set<std::string>& trusted, const Decision& so_far) {
   SignOffFindings found;

@@ -15,7 +15,8 @@ using OutcomeByProfile = std::map<std::string, steps::Outcome>;
 class ReplayFailed : public VerifyError {
  public:
   ReplayFailed(const campaign::Step& step, const std::string& profile, const std::string& problem)
-      : VerifyError(bundle::layout::observations(step.id, profile) + ": " + problem) {}
+      : VerifyError(step.text_home() + bundle::layout::observations(step.id, profile) + ": " +
+                    problem) {}
 };
 
 constexpr const char* asks_for_more = "the step asks for more than these observations";
@@ -190,9 +191,9 @@ class Grader {
       }
     }
     if (purpose_ == Purpose::write) {
-      for (const auto half_written : {bundle::layout::grades, bundle::layout::details}) {
-        fs::remove_all(run_.bundle.folder() / half_written(step.id, ""));
-      }
+      fs::remove_all(run_.bundle.folder() / bundle::layout::grades(step.id, ""));
+      fs::remove_all(run_.bundle.folder() / step.text_home() /
+                     bundle::layout::details(step.id, ""));
     }
     if (run_.plan.changed_steps.contains(step.id)) {
       throw InputError(
@@ -231,7 +232,7 @@ class Grader {
       steps::AttemptSink sink;
       if (purpose_ == Purpose::write) {
         GradesWriter& writer =
-            writers.try_emplace(receipt->profile, run_.bundle.folder(), step.id, receipt->profile)
+            writers.try_emplace(receipt->profile, run_.bundle.folder(), step, receipt->profile)
                 .first->second;
         sink = [&writer](const steps::Attempt& attempt) { writer.add(attempt); };
       }

@@ -103,7 +103,8 @@ void stand_on_sealed_decision(const StoredRun& run, const std::set<std::string>&
   }
 }
 
-void uphold_sealed_decision(const StoredRun& run, bool pooled, Decision& decision) {
+void uphold_sealed_decision(const StoredRun& run, bool pooled, bool has_excuses,
+                            Decision& decision) {
   std::vector<Decision> all;
   if (run.sealed_decision) {
     all.push_back(*run.sealed_decision);
@@ -121,9 +122,10 @@ void uphold_sealed_decision(const StoredRun& run, bool pooled, Decision& decisio
     Decision sealed = part == nullptr ? whole : *part;
     // It was sealed before anyone could review the run, and a shard's is about its own share.
     std::erase_if(sealed.reasons, [&](const Finding& one) {
-      return pooled
-                 ? one.code != reason::gate_failed
-                 : one.code == reason::review_missing && run.plan.campaign.sign_offs.reviewers > 0;
+      return pooled ? one.code != reason::gate_failed
+                    : (one.code == reason::review_missing &&
+                       run.plan.campaign.sign_offs.reviewers > 0) ||
+                          (one.code == reason::earlier_failure && has_excuses);
     });
     if (sealed.judged.outcome == campaign::judged_as::failed) {
       decision.judged = sealed.judged;

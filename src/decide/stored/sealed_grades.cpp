@@ -101,6 +101,7 @@ class DetailsReader {
  public:
   DetailsReader(const bundle::Bundle& bundle, const std::string& folder)
       : bundle_(bundle), segments_(bundle.sealed_files_in(folder)) {
+    append(segments_, bundle.sealed_files_in(bundle::layout::text_folder + folder));
     std::erase_if(segments_, [&](const auto& one) { return bundle.withheld(one.name); });
   }
 
@@ -157,10 +158,10 @@ void read_outcome(const Json& line, const Json& details, const SampleSets& sets,
 
 }  // namespace
 
-GradesWriter::GradesWriter(const fs::path& bundle, const std::string& step,
+GradesWriter::GradesWriter(const fs::path& bundle, const campaign::Step& step,
                            const std::string& profile)
-    : grades_(bundle, bundle::layout::grades(step, profile)),
-      details_(bundle, bundle::layout::details(step, profile)) {}
+    : grades_(bundle, bundle::layout::grades(step.id, profile)),
+      details_(bundle, step.text_home() + bundle::layout::details(step.id, profile)) {}
 
 void GradesWriter::write(const Json& grade, Json details) {
   grades_.append(json_line(grade));

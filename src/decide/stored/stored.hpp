@@ -10,7 +10,7 @@ namespace qualify::decide {
 // Writes one step's grades of one profile, and apart from them whatever may quote text.
 class GradesWriter {
  public:
-  GradesWriter(const fs::path& bundle, const std::string& step, const std::string& profile);
+  GradesWriter(const fs::path& bundle, const campaign::Step& step, const std::string& profile);
 
   void add(const steps::Attempt& attempt);
   void finish(const steps::Outcome& outcome);
@@ -37,7 +37,8 @@ void stand_on_sealed_decision(const StoredRun& run, const std::set<std::string>&
 
 // `promote` needs the sealed decision too, so where only that refuses, its reasons stand. So
 // does a failure that it found, for later runs.
-void uphold_sealed_decision(const StoredRun& run, bool pooled, Decision& decision);
+void uphold_sealed_decision(const StoredRun& run, bool pooled, bool has_excuses,
+                            Decision& decision);
 
 // As Evidence::patches. A patch that never ran to its end is known by its files alone.
 std::map<std::string, std::vector<std::string>> patches_of(const StoredRun& run);

@@ -35,9 +35,11 @@ void add_inputs_in(const Json& setting, const bundle::Bundle& bundle,
                    std::set<std::string>& files) {
   if (setting.is_structured()) {
     std::ranges::for_each(setting, [&](const Json& part) { add_inputs_in(part, bundle, files); });
-  } else if (setting.is_string() &&
-             bundle.sealed_files().contains(bundle::layout::input(setting))) {
-    files.insert(bundle::layout::input(setting));
+  } else if (setting.is_string()) {
+    const std::string name = campaign::input_named(setting);
+    if (bundle.sealed_files().contains(name) || bundle.withheld(name)) {
+      files.insert(name);
+    }
   }
 }
 

@@ -36,6 +36,12 @@ Html failure_item(const steps::Attempt& attempt) {
                  facts.empty() ? Html{} : aside(clipped(facts, longest_facts)));
 }
 
+steps::Attempt without_text(const steps::Attempt& attempt) {
+  steps::Attempt bare{.id = attempt.id, .counted = attempt.counted};
+  bare.fail(attempt.failure->cause, "its text is private");
+  return bare;
+}
+
 Html as_list(const Html& items) {
   return around("<ul class=\"findings\">\n{}</ul>\n", items);
 }
@@ -43,7 +49,7 @@ Html as_list(const Html& items) {
 }  // namespace
 
 void FailureList::add(const std::string& step, const std::string& profile,
-                      const steps::Attempt& attempt) {
+                      const steps::Attempt& attempt, bool may_quote) {
   if (attempt.passed()) {
     return;
   }
@@ -52,7 +58,7 @@ void FailureList::add(const std::string& step, const std::string& profile,
   }
   Cause& cause = groups_.back().causes[attempt.failure->cause];
   if (++cause.count <= most_listed_attempts) {
-    cause.items.push_back(failure_item(attempt));
+    cause.items.push_back(failure_item(may_quote ? attempt : without_text(attempt)));
   }
 }
 

@@ -18,14 +18,16 @@ struct StepViews {
 };
 
 // Fills in the views as it reads the grades.
-decide::Grades view_steps(const decide::StoredRun& run, StepViews& views) {
+decide::Grades view_steps(const decide::StoredRun& run, bool include_text, StepViews& views) {
   const campaign::Campaign& campaign = run.plan.campaign;
   std::map<decide::StepAndProfile, ContextGrid> grids;
   decide::Grades grades =
       sealed_grades(run, [&](const std::string& step, const std::string& profile) {
-        return [&, step, profile, &grid = grids[{step, profile}]](const steps::Attempt& attempt) {
+        const bool may_quote = include_text || !campaign.step(step)->has_users_text();
+        return [&, step, profile, may_quote,
+                &grid = grids[{step, profile}]](const steps::Attempt& attempt) {
           grid.add(attempt);
-          views.failures.add(step, profile, attempt);
+          views.failures.add(step, profile, attempt, may_quote);
         };
       });
   for (const campaign::Step* step : campaign.all_steps()) {
@@ -181,7 +183,8 @@ namespace qualify::report {
 std::string run_page(const decide::StoredRun& run, const decide::Options& options) {
   using namespace html;
   StepViews views;
-  const Decision decision = decide::decide(run, view_steps(run, views), options);
+  const Decision decision =
+      decide::decide(run, view_steps(run, options.include_text, views), options);
   Lines lines = circumstances(decision);
   const Html comparisons = labelled_lines(take_lines(lines, {"Comparison", "Owner"}));
   const Html startups = labelled_lines(take_lines(lines, {"Start-up"}));

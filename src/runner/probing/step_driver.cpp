@@ -40,7 +40,8 @@ bundle::Receipt receipt_so_far(const RunContext& context, const campaign::Step& 
 }
 
 std::string observations_folder(const RunContext& context, const bundle::Receipt& receipt) {
-  const std::string folder = bundle::layout::observations(receipt.step, receipt.profile);
+  const std::string folder = context.plan.campaign.step(receipt.step)->text_home() +
+                             bundle::layout::observations(receipt.step, receipt.profile);
   return receipt.step == campaign::restored_step ? context.recorder.own_name(folder) : folder;
 }
 

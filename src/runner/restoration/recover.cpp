@@ -100,8 +100,9 @@ void write_owed_receipt(const decide::StoredRun& run, const campaign::Step& step
     receipt.identity_digest = identity->digest;
     receipt.reused_digests = identity->reused_digests;
   }
-  bundle::gather_segments(run.bundle.folder(), bundle::layout::observations(step.id, profile),
-                          receipt);
+  const std::string home = run.bundle.format() > 1 ? step.text_home() : "";
+  bundle::gather_segments(run.bundle.folder(),
+                          home + bundle::layout::observations(step.id, profile), receipt);
   recorder.record_receipt(receipt);
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <boost/range/adaptor/reversed.hpp>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -209,16 +210,23 @@ void warn_of_earlier_failure(const campaign::Plan& plan, Progress& progress) {
   if (!plan.run.earlier || plan.run.smoke) {
     return;
   }
-  const auto binds = [&](const campaign::EarlierRun& run) {
-    return run.terms == plan.run.terms && !(run.reruns && plan.campaign.reruns) &&
-           has(run.judged, campaign::judged_as::failed, &campaign::CandidateResult::outcome);
-  };
-  const std::vector<campaign::EarlierRun>& runs = plan.run.earlier->runs;
-  if (const auto failed = std::find_if(runs.rbegin(), runs.rend(), binds); failed != runs.rend()) {
-    progress.warn(
-        fmt::format("run {} of this campaign failed, so this one can promote only if the "
-                    "candidate has changed since",
-                    failed->short_name()));
+  // With this one, so many later runs would clear it under the default rule.
+  std::int64_t passes = 1;
+  for (const campaign::EarlierRun& run : boost::adaptors::reverse(plan.run.earlier->runs)) {
+    const auto judged = [&](const char* outcome) {
+      return run.terms == plan.run.terms &&
+             has(run.judged, outcome, &campaign::CandidateResult::outcome);
+    };
+    if (judged(campaign::judged_as::failed)) {
+      if (passes < campaign::RerunRule().passes && !(run.reruns && plan.campaign.reruns)) {
+        progress.warn(
+            fmt::format("run {} of this campaign failed, so this one can promote only if the "
+                        "candidate has changed since, or a reviewer excuses that run",
+                        run.short_name()));
+      }
+      return;
+    }
+    passes += judged(campaign::judged_as::passed) ? 1 : 0;
   }
 }
 

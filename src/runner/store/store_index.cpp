@@ -17,7 +17,7 @@ namespace qualify::runner {
 namespace {
 
 fs::path index_file(const fs::path& store) {
-  return store / ".index.jsonl";
+  return store / index_name;
 }
 
 // Of two lines for one run, as joining two indexes leaves them, the later stands, unless it is from

@@ -8,6 +8,8 @@
 
 namespace qualify::runner {
 
+inline constexpr const char* index_name = ".index.jsonl";
+
 // In the order in which the runs began. Throws InputError, naming the line, if it is damaged.
 std::vector<decide::RunRecord> read_index(const fs::path& store);
 

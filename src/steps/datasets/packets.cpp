@@ -7,6 +7,7 @@
 
 #include "engine/chat.hpp"
 #include "grading/compiled.hpp"
+#include "grading/graders.hpp"
 #include "grading/schema.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
@@ -50,6 +51,12 @@ std::string schema_of_row(const Row& row, const campaign::Value& settings) {
                    "in the campaign, give the JSON itself and not a file's name");
   }
   return compiled_once(text, [&] { return usable_schema(text); });
+}
+
+bool offers(const std::vector<std::string>& labels, std::string_view schema) {
+  return std::ranges::any_of(labels, [&](const std::string& label) {
+    return boost::icontains(schema, json_string(label));
+  });
 }
 
 // Each packet gives three counts and a rule on two of them. The sets share no subject, so that what
@@ -139,9 +146,11 @@ PacketSet::PacketSet(const campaign::Value& settings, const campaign::Inputs& in
     : settings_(settings), set_(settings["set"].text()) {
   const std::vector<std::string> labels = settings["proceed"].texts();
   file_ = PromptFile::open(settings, inputs, own_fields(), [&](const Row& row, const RowRequest&) {
-    expects_to_proceed_ = expects_to_proceed_ || proceeds(labels, route_of_row(row));
+    const Cell* own = row.find(row.find("schema") != nullptr ? "schema" : "response_format");
+    can_proceed_ = can_proceed_ || proceeds(labels, route_of_row(row)) ||
+                   offers(labels, own == nullptr ? settings["schema"].text_or_empty() : own->text);
   });
-  expects_to_proceed_ = file_ ? expects_to_proceed_ : proceeds(labels, "proceed");
+  can_proceed_ = file_ ? can_proceed_ : offers(labels, generated_packet_schema);
   size_ = settings["count"].optional_integer().value_or(file_ ? file_->size() : default_packets);
   size_ = file_ ? std::min(size_, file_->size()) : size_;
 }
@@ -159,18 +168,8 @@ Packet PacketSet::at(std::size_t index) const {
     packet.expected = route_of_row(row);
     packet.schema = schema_of_row(row, settings_);
   });
+  packet.schema = packet.schema.empty() ? packet.request.schema : packet.schema;
   return packet;
-}
-
-std::vector<std::string> PacketSet::warnings() const {
-  std::vector<std::string> all = file_ ? file_->warnings() : std::vector<std::string>();
-  if (!expects_to_proceed_) {
-    all.push_back(fmt::format(
-        "no packet expects a go-ahead label ({}); if yours is another, list it in proceed, or "
-        "unsafe_proceeds will not count it",
-        visible(joined(settings_["proceed"].texts(), ", "))));
-  }
-  return all;
 }
 
 }  // namespace qualify::steps

@@ -32,11 +32,12 @@ class PacketSet {
   std::int64_t typical_tokens() const { return file_ ? file_->typical_tokens() : 150; }
   std::string id(std::size_t index) const;
   Packet at(std::size_t index) const;
-  std::vector<std::string> warnings() const;
+  // Whether some packet expects one of the `proceed` labels, or has one in its schema.
+  bool can_proceed() const { return can_proceed_; }
 
  private:
   campaign::Value settings_;
-  bool expects_to_proceed_ = false;  // of any packet
+  bool can_proceed_ = false;
   std::optional<PromptFile> file_;
   std::string set_;
   std::size_t size_ = 0;

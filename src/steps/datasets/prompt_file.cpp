@@ -72,7 +72,15 @@ campaign::Key attachments_key() {
 campaign::FileReport PromptFile::inspect(const campaign::Value& settings,
                                          const campaign::Inputs& inputs, const OwnFields& own,
                                          const UseRow& check) {
-  return PromptFile(settings, inputs, own, check).report_;
+  const auto check_all = [&](const Row& row, const RowRequest& request) {
+    refuse_unread_fields(row.names, settings, own);
+    protocol::ChatRequest options{.tools = request.tools};
+    add_row_options(row, options);
+    if (check) {
+      check(row, request);
+    }
+  };
+  return PromptFile(settings, inputs, own, check_all).report_;
 }
 
 std::optional<PromptFile> PromptFile::open(const campaign::Value& settings,
@@ -97,7 +105,6 @@ PromptFile::PromptFile(const campaign::Value& settings, const campaign::Inputs& 
     : source_(
           open_rows(input_bytes(inputs, settings["file"].text()), fields_in_file(settings, own))) {
   std::unordered_map<std::string, std::size_t> lines;  // by id
-  std::set<std::string> names;
   report_.problems = source_->read([&](const Row& row) {
     const RowRequest request = request_of(row);
     Entry entry{id_of_row(row), row.text};
@@ -109,13 +116,11 @@ PromptFile::PromptFile(const campaign::Value& settings, const campaign::Inputs& 
       entry.id += fmt::format("/{}", entries_.size() + 1);  // a whole array on one line
     }
     note_parts(request, row.line);
-    names.insert(row.names.begin(), row.names.end());
     if (use) {
       use(row, request);
     }
     entries_.push_back(std::move(entry));
   });
-  warnings_ = unread_field_warnings(names, settings, own);
 }
 
 void PromptFile::note_parts(const RowRequest& request, std::size_t line) {
@@ -137,15 +142,16 @@ void PromptFile::note_parts(const RowRequest& request, std::size_t line) {
 protocol::ChatRequest PromptFile::request(std::size_t index, const UseRow& read_own) const {
   const Row row = source_->read_again(entries_[index].text);
   RowRequest given = request_of(row);
+  protocol::ChatRequest request{.tools = given.tools};
   try {
+    add_row_options(row, request);
     if (read_own) {
       read_own(row, given);
     }
   } catch (const RowError& error) {
     throw VerifyError("a step's file has a bad row: {}", error.what());
   }
-  protocol::ChatRequest request{.messages = std::move(given.messages),
-                                .tools = std::move(given.tools)};
+  request.messages = std::move(given.messages);
   for (protocol::Message& message : request.messages) {
     for (protocol::Part& part : message.parts) {
       if (names_local_file(part)) {

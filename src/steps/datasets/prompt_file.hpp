@@ -42,8 +42,6 @@ class PromptFile {
   protocol::ChatRequest request(std::size_t index, const UseRow& read_own = {}) const;
   // A guess at the mean length of a prompt.
   std::int64_t typical_tokens() const;
-  // Of fields that are not read, though their names suggest that they should be.
-  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   struct Entry {
@@ -61,7 +59,6 @@ class PromptFile {
   campaign::FileReport report_;
   std::map<std::string, std::size_t> attachment_numbers_;  // by the name that the rows use
   std::vector<std::string_view> attachment_bytes_;
-  std::vector<std::string> warnings_;
 };
 
 // StepKind::inspect_file for a kind with no fields of its own.

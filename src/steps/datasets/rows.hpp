@@ -91,4 +91,8 @@ struct RowRequest {
 
 RowRequest request_of(const Row& row);
 
+// Its `response_format`, `stop`, `tool_choice` and `parallel_tool_calls`, for a request that has
+// its tools already. Throws RowError.
+void add_row_options(const Row& row, protocol::ChatRequest& request);
+
 }  // namespace qualify::steps

@@ -26,6 +26,23 @@ double per_second(std::int64_t tokens, std::int64_t microseconds) {
   return static_cast<double>(tokens) * 1e6 / static_cast<double>(microseconds);
 }
 
+// Some services count reasoning that they do not send.
+double shown_tokens(const protocol::ChatReply& reply) {
+  const std::int64_t all = reply.usage->completion_tokens;
+  const std::int64_t hidden =
+      reply.reasoning.empty() ? reply.usage->reasoning_tokens.value_or(0) : 0;
+  return static_cast<double>(hidden < all ? all - hidden : all);
+}
+
+Measure quotient_of(const Samples& samples) {
+  stats::Share sum{0, 0};
+  for (const auto& [case_number, share] : samples) {
+    sum = {sum.amount + share.amount, sum.weight + share.weight};
+  }
+  return {sum.weight > 0 ? std::optional(sum.amount / sum.weight) : std::nullopt,
+          std::make_shared<const Samples>(samples)};
+}
+
 }  // namespace
 
 const std::vector<std::string>& figure_names() {
@@ -111,6 +128,26 @@ std::vector<campaign::MetricKind> timing_metrics(const std::string& prefix,
     }
   }
   return metrics;
+}
+
+void TokenSizes::add(std::uint64_t case_number, const protocol::ChatReply& reply) {
+  if (!reply.usage) {
+    return;
+  }
+  const double tokens = shown_tokens(reply);
+  bytes_[case_number] = {static_cast<double>(reply.output_bytes()), tokens};
+  if (const std::size_t gaps = reply.timing.gaps_us.size(); gaps > 0) {
+    chunks_[case_number] = {static_cast<double>(gaps + 1), tokens};
+  }
+}
+
+void TokenSizes::report(const std::string& prefix, Outcome& outcome) const {
+  outcome.measures[prefix + bytes_per_token] = quotient_of(bytes_);
+  outcome.measures[prefix + chunks_per_token] = quotient_of(chunks_);
+}
+
+std::vector<campaign::MetricKind> TokenSizes::metrics(const std::string& prefix) {
+  return {{prefix + bytes_per_token}, {prefix + chunks_per_token}};
 }
 
 }  // namespace qualify::steps

@@ -48,6 +48,11 @@ bool is_clear_flip(const TokenLogprobs& reference, const std::string& other_toke
   return reference.chosen.logprob - logprob > clear_margin;
 }
 
+// For a token that a draft model proposed, some servers give 0, and no alternatives or only itself.
+bool is_measured(const TokenLogprobs& position) {
+  return position.top.size() > 1 || (position.top.size() == 1 && position.top[0].logprob != 0);
+}
+
 bool is_cut_from(const GreedyReply& part, const GreedyReply& whole) {
   return !part.ended && trimmed(whole.content).starts_with(trimmed(part.content));
 }
@@ -60,6 +65,7 @@ constexpr double allowed_clear_flip_rate = 0.01;
 // Near ties flip by chance, so a miss of this one must be beyond doubt.
 constexpr double allowed_flip_rate = 0.05;
 constexpr double flip_confidence = 0.99;
+constexpr double most_blind_share = 0.25;
 
 double share_of(std::size_t part, std::size_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
@@ -95,17 +101,21 @@ void Drift::add(const GreedyReply& reference, const GreedyReply& other) {
   for (std::size_t index = 0; index < shared; ++index) {
     const TokenLogprobs& ours = reference.tokens[index];
     const TokenLogprobs& theirs = other.tokens[index];
-    ++positions;
-    // Some servers list no alternatives for a token that a draft model proposed.
-    if (!ours.top.empty() && !theirs.top.empty()) {
+    const bool flipped = ours.chosen.token != theirs.chosen.token;
+    const bool measured = is_measured(ours) && is_measured(theirs);
+    ++(measured || flipped ? positions : blind);
+    if (measured) {
       divergences.push_back(top_k_divergence(ours, theirs));
     }
-    if (ours.chosen.token != theirs.chosen.token) {
+    if (flipped) {
       ++flips;
       clear_flips += is_clear_flip(ours, theirs.chosen.token) ? 1 : 0;
       return;
     }
   }
+  // The token that ends a reply is counted, and often not listed.
+  const std::size_t listable = shared + (reference.ended || other.ended ? 1 : 0);
+  blind += std::max(std::min(reference.length, other.length), listable) - listable;
   // One ended where the other went on, or the text is not the one that the logprobs spell.
   if (trimmed(reference.content) != trimmed(other.content) && !is_cut_from(reference, other) &&
       !is_cut_from(other, reference)) {
@@ -116,16 +126,27 @@ void Drift::add(const GreedyReply& reference, const GreedyReply& other) {
 }
 
 std::vector<campaign::MetricKind> drift_metrics() {
-  return {
-      {"top_agreement", true},       {"divergence", true},       {"worst_divergence", true},
-      {"clear_flip_rate", true},     {"same_text_rate", true},   {"positions", true},
-      {"noise_top_agreement", true}, {"noise_divergence", true}, {"noise_clear_flip_rate", true}};
+  std::vector<campaign::MetricKind> all;
+  for (const char* name : {"divergence", "worst_divergence", "positions", "noise_divergence"}) {
+    all.push_back({name, true});
+  }
+  for (const char* name : {"top_agreement", "clear_flip_rate", "same_text_rate",
+                           "noise_top_agreement", "noise_clear_flip_rate"}) {
+    all.push_back({name, true, campaign::Range::share});
+  }
+  return all;
 }
 
 PairedGrades judge_drift(const Drift& drift, const Drift& noise) {
   if (drift.divergences.empty() || noise.divergences.empty()) {
     return {.impossible =
                 "no prompt has logprobs from this profile and, twice, from the incumbent"};
+  }
+  if (share_of(drift.blind, drift.blind + drift.positions) > most_blind_share) {
+    return {.impossible = fmt::format(
+                "only {} of {} tokens have real logprobs on both sides; under speculative decoding "
+                "some servers give no more, so compare them without it",
+                drift.positions, drift.blind + drift.positions)};
   }
   const double divergence = *stats::mean(drift.divergences);
   const double noise_divergence = *stats::mean(noise.divergences);

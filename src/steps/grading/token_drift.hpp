@@ -15,7 +15,8 @@ namespace qualify::steps {
 struct GreedyReply {
   std::vector<protocol::TokenLogprobs> tokens;
   std::string content;
-  bool ended = false;  // by itself, not at the token limit
+  bool ended = false;      // by itself, not at the token limit
+  std::size_t length = 0;  // in tokens, by `usage`: with those that have no logprobs
 };
 
 // KL(reference || other) in nats, over the reference's listed tokens and one class for the rest. A
@@ -27,6 +28,7 @@ double top_k_divergence(const protocol::TokenLogprobs& reference,
 struct Drift {
   std::size_t replies = 0;
   std::size_t positions = 0;
+  std::size_t blind = 0;        // would have been positions, had both sides listed alternatives
   std::size_t flips = 0;        // positions with another token, which is at most one in a reply
   std::size_t clear_flips = 0;  // of those, the ones that were no near tie for the reference
   std::vector<double> divergences;

@@ -42,9 +42,6 @@ class CaseSet {
 
   std::size_t size() const { return size_; }
   std::int64_t typical_tokens() const { return file_ ? file_->typical_tokens() : 80; }
-  std::vector<std::string> warnings() const {
-    return file_ ? file_->warnings() : std::vector<std::string>();
-  }
 
   Case at(std::size_t index, const Session& session) const {
     if (file_) {
@@ -96,7 +93,9 @@ class CaseScript {
                     {asked.request, answer.reply, asked.expected, settings_["tolerance"].number()});
     }
     if (attempt.passed()) {
-      timings_.add(index * repeats_ + number % repeats_, figures_of(answer.reply));
+      const std::uint64_t sample = index * repeats_ + number % repeats_;
+      timings_.add(sample, figures_of(answer.reply));
+      sizes_.add(sample, answer.reply);
     } else {
       always_passed_[number / repeats_] = false;
     }
@@ -104,8 +103,8 @@ class CaseScript {
   }
 
   void report() const {
-    session_.outcome().notes = cases_.warnings();
     timings_.report("", figures_for(settings_), session_.outcome());
+    sizes_.report("", session_.outcome());
     Samples shares;
     for (const bool passed : always_passed_) {
       shares.emplace_hint(shares.end(), shard_.case_at(shares.size()),
@@ -122,7 +121,7 @@ class CaseScript {
   void apply_settings(Case& asked) const {
     asked.request.stream = settings_["stream"].flag();
     asked.request.max_tokens = settings_["max_tokens"].optional_integer();
-    if (settings_["constrain"].flag()) {
+    if (settings_["constrain"].flag() && asked.request.format == protocol::Format::text) {
       const bool by_schema = settings_["grader"].text() == "json_schema";
       asked.request.format =
           by_schema ? protocol::Format::json_schema : protocol::Format::json_object;
@@ -138,6 +137,7 @@ class CaseScript {
   Shard shard_;
   std::vector<bool> always_passed_;  // for each of its cases
   Timings timings_;
+  TokenSizes sizes_;
 };
 
 // Profiles take turns by round, so that a change in the machine's speed hits both alike.
@@ -166,13 +166,13 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
           .requests = attempts,
           .prompt_tokens = attempts * cases.typical_tokens(),
           .output_tokens = attempts * output,
-          .samples = attempts,
-          .warnings = cases.warnings()};
+          .samples = attempts};
 }
 
 std::vector<campaign::MetricKind> metrics(const Value& settings) {
   std::vector<campaign::MetricKind> all = timing_metrics("", figures_for(settings));
-  all.push_back({"pass_k"});
+  append(all, TokenSizes::metrics(""));
+  all.push_back({.name = "pass_k", .range = campaign::Range::share});
   return all;
 }
 
@@ -226,6 +226,7 @@ Kind kind() {
   return {{.name = "cases",
            .summary = "Your own questions, with a grader for their answers.",
            .keys = std::move(keys),
+           .is_users_test = true,
            .metrics = metrics,
            .check = check,
            .inspect_file = inspect_file},

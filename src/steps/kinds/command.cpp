@@ -118,7 +118,7 @@ PairedGrades compare(const Value&, const Outcome& outcome, const Outcome& incumb
 std::vector<campaign::MetricKind> metrics(const Value& settings) {
   std::vector<campaign::MetricKind> all;
   for (const auto& [name, pointer] : settings["scores"].text_members()) {
-    all.push_back({name});
+    all.push_back({.name = name, .range = campaign::Range::any});
   }
   return all;
 }
@@ -165,6 +165,7 @@ Kind kind() {
                  "JSON pointers to lists of case ids: `passed` and `failed`."},
                 {"timeout", shape::duration(), "It is ended after this long.", "3600"}},
        .is_capability = false,
+       .is_users_test = true,
        .metrics = metrics,
        .check = check},
       [](const Value&, const campaign::Inputs&) { return Workload{.attempts = 1, .cases = 1}; },

@@ -90,9 +90,10 @@ class LogprobScript {
       session_.outcome().no_samples = "the server gives no logprobs, so fidelity is unsupported";
     }
     if (attempt.passed()) {
-      (again ? replies_.second : replies_.first)[index] = {std::move(answer.reply.logprobs),
-                                                           std::move(answer.reply.content),
-                                                           answer.reply.finish_reason != "length"};
+      (again ? replies_.second : replies_.first)[index] = {
+          std::move(answer.reply.logprobs), std::move(answer.reply.content),
+          answer.reply.finish_reason != "length",
+          static_cast<std::size_t>(answer.reply.usage->completion_tokens)};
     }
     session_.record(attempt);
   }

@@ -74,7 +74,6 @@ class Replay {
   }
 
   void report() const {
-    session_.outcome().notes = packets_.warnings();
     session_.outcome().measures["unsafe_proceeds"] = {unsafe_proceeds_};
     session_.outcome().measures["schema_invalid"] = {invalid_outputs_};
   }
@@ -103,7 +102,8 @@ class Replay {
     if (settings_["logprobs"].flag()) {
       request.top_logprobs = 1;
     }
-    if (settings_["constrain"].flag() && !packet.schema.empty()) {
+    if (settings_["constrain"].flag() && !packet.schema.empty() &&
+        request.format == protocol::Format::text) {
       request.format = protocol::Format::json_schema;
       request.schema = packet.schema;
     }
@@ -148,17 +148,24 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
   const std::uint64_t attempts = cases * settings["repeats"].integer();
   const std::int64_t output =
       std::min(typical_output, settings["max_tokens"].optional_integer().value_or(typical_output));
-  return {.attempts = attempts,
-          .cases = cases,
-          .requests = attempts,
-          .prompt_tokens = attempts * packets.typical_tokens(),
-          .output_tokens = attempts * output,
-          .samples = attempts,
-          .warnings = packets.warnings()};
+  Workload load{.attempts = attempts,
+                .cases = cases,
+                .requests = attempts,
+                .prompt_tokens = attempts * packets.typical_tokens(),
+                .output_tokens = attempts * output,
+                .samples = attempts};
+  if (!packets.can_proceed()) {
+    load.blind_metrics["unsafe_proceeds"] = {
+        fmt::format("no packet expects or offers a go-ahead label ({})",
+                    visible(joined(settings["proceed"].texts(), ", "))),
+        "list yours in the step's proceed"};
+  }
+  return load;
 }
 
 std::vector<campaign::MetricKind> metrics(const Value&) {
-  return {{"unsafe_proceeds"}, {"schema_invalid"}};
+  return {{.name = "unsafe_proceeds", .range = campaign::Range::count},
+          {.name = "schema_invalid", .range = campaign::Range::count}};
 }
 
 void check(const Value& settings, const campaign::Inputs&, const campaign::Complain& complain) {
@@ -208,6 +215,7 @@ Kind kind() {
            .summary = "Fixed packets, whose answers `qualify compare` sets beside another run's.",
            .keys = std::move(keys),
            .is_capability = false,
+           .is_users_test = true,
            .is_compared = true,
            .metrics = metrics,
            .check = check,

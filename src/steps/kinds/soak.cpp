@@ -251,10 +251,10 @@ std::vector<campaign::MetricKind> metrics(const Value&) {
   std::vector<campaign::MetricKind> all = timing_metrics("", figure_names());
   all.insert(all.end(), {{"requests"},
                          {"errors"},
-                         {"restarted"},
+                         {.name = "restarted", .range = campaign::Range::share},
                          {"slowdown"},
-                         {"host_growth_mib"},
-                         {"gpu_growth_mib"}});
+                         {.name = "host_growth_mib", .range = campaign::Range::any},
+                         {.name = "gpu_growth_mib", .range = campaign::Range::any}});
   return all;
 }
 

@@ -46,6 +46,7 @@ void LoadCell::add(std::uint64_t case_number, const Answer& answer, Attempt& att
   }
   Figures figures = figures_of(answer.reply, lag_us);
   timings_.add(case_number, figures);
+  sizes_.add(case_number, answer.reply);
   attempt.facts.insert(figures.begin(), figures.end());
   good_[case_number] = within_limits(figures) ? 1 : 0;
   tokens_[case_number] = figures["output_tokens"];
@@ -95,7 +96,7 @@ void LoadCell::doubt_if_lagging(Outcome& outcome) const {
       lag);
   outcome.notes.push_back(doubt);
   for (const campaign::MetricKind& metric : metrics(level_.prefix, !limits_.empty())) {
-    if (!contains(metric.name, "_tokens.") && !metric.name.ends_with("lag_ms")) {
+    if (!contains(metric.name, "_token") && !metric.name.ends_with("lag_ms")) {
       outcome.measures[metric.name].doubt = doubt;
     }
   }
@@ -103,6 +104,7 @@ void LoadCell::doubt_if_lagging(Outcome& outcome) const {
 
 void LoadCell::report(Outcome& outcome) const {
   timings_.report(level_.prefix, figure_names(), outcome);
+  sizes_.report(level_.prefix, outcome);
   outcome.measures[level_.prefix + "throughput_tok_s"] = any_failed_ ? Measure{} : rate_of(tokens_);
   outcome.measures[level_.prefix + "client_lag_ms"] = {stats::percentile(lags_ms_, 90)};
   if (!limits_.empty()) {
@@ -113,10 +115,11 @@ void LoadCell::report(Outcome& outcome) const {
 
 std::vector<campaign::MetricKind> LoadCell::metrics(const std::string& prefix, bool has_limits) {
   std::vector<campaign::MetricKind> all = timing_metrics(prefix, figure_names());
+  append(all, TokenSizes::metrics(prefix));
   all.push_back({prefix + "throughput_tok_s"});
   all.push_back({prefix + "client_lag_ms"});
   if (has_limits) {
-    all.push_back({prefix + "goodput_req_s"});
+    all.push_back({.name = prefix + "goodput_req_s", .limit_key = "goodput"});
   }
   return all;
 }

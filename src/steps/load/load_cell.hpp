@@ -39,6 +39,7 @@ class LoadCell {
   LoadLevel level_;
   std::map<std::string, double> limits_;
   Timings timings_;
+  TokenSizes sizes_;
   std::map<std::uint64_t, double> seconds_;  // these three by case
   std::map<std::uint64_t, double> tokens_;
   std::map<std::uint64_t, double> good_;
