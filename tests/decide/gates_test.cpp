@@ -74,6 +74,29 @@ TEST(Gates, AFigureThatFlattersDoesNotPass) {
   });
 }
 
+Figures counted(double rate, double bytes_per_token, double chunks_per_token) {
+  Figures figures = decoding(rate);
+  figures["bytes_per_token"] = {bytes_per_token};
+  figures["chunks_per_token"] = {chunks_per_token};
+  return figures;
+}
+
+TEST(Gates, SpeedIsHeldToTheText) {
+  const Figures usual = counted(100, 4, 1);
+  const char* doubted = "gate_inconclusive/unattributed";
+  expect_rows({
+      {"each token counted twice", against(usual, counted(102, 2, 0.5), as_fast), doubted,
+       "2 times as many"},
+      {"and its chunks split too", against(usual, counted(102, 2, 1), as_fast), doubted},
+      {"a tenth too many", against(usual, counted(100, 3.6, 0.9), as_fast), doubted},
+      {"an absolute gate",
+       against(usual, counted(102, 2, 0.5), {.metric = as_fast.metric, .at_least = 90}), doubted},
+      {"shorter words", against(usual, counted(100, 3.6, 1), as_fast), ""},
+      {"several drafted tokens in a chunk", against(usual, counted(200, 4, 0.3), as_fast), ""},
+      {"faster by the text too", against(usual, counted(300, 2, 1), as_fast), ""},
+  });
+}
+
 TEST(Gates, MemoryIsComparedLikeWithLike) {
   using Series = std::vector<bundle::MemorySeries>;
   const auto using_memory = [](const Series& incumbent, const Series& candidate,
