@@ -9,9 +9,11 @@ QUALIFY_JSON_FIELDS(FileIdentity, sha256, bytes)
 QUALIFY_JSON_FIELDS(ServerIdentity, dialect, version, context_tokens)
 QUALIFY_JSON_FIELDS(MachineIdentity, cpu, gpus, driver)
 QUALIFY_JSON_FIELDS(WeightFormat, names, complete)
+QUALIFY_JSON_FIELDS(PackageIdentity, version, sha256)
 QUALIFY_JSON_FIELDS(Identity, unbound, contradicted, model_unlisted, weight_format, executables,
                     libraries, weights, files, settings, server, machine, digest, process,
-                    reused_digests, withheld_digest)
+                    reused_digests, withheld_digest, helpers, packages, own_libraries,
+                    mapped_libraries, mapped_digest)
 
 namespace {
 
@@ -32,6 +34,78 @@ void compare_files(std::string_view what, const std::vector<FileIdentity>& from,
     differences.push_back(fmt::format("the {} differ ({} gone, {} new)", what,
                                       count_absent(from, to), count_absent(to, from)));
   }
+}
+
+void name_differences(std::string_view what, std::vector<std::string> names,
+                      Differences& differences) {
+  constexpr std::size_t most_names = 8;
+  if (const std::size_t count = names.size(); count > most_names) {
+    names.resize(most_names);
+    names.push_back(fmt::format("and {} more", count - most_names));
+  }
+  if (!names.empty()) {
+    differences.push_back(fmt::format("the {} differ ({})", what, joined(names, ", ")));
+  }
+}
+
+// Neither 0.1.0 nor a freeze names them.
+bool names_libraries(const Identity& identity) {
+  return !identity.mapped_digest.empty();
+}
+
+void compare_libraries(const Identity& from, const Identity& to, Differences& differences) {
+  if (names_libraries(from) && names_libraries(to)) {
+    name_differences("libraries", differing_libraries(from, to), differences);
+  } else {
+    compare_files("libraries", from.libraries, to.libraries, differences);
+  }
+}
+
+// Within a run only what was loaded matters, and not what else lies beside it.
+void find_lost_libraries(const Identity& earlier, const Identity& later, Differences& differences) {
+  if (std::ranges::includes(later.libraries, earlier.libraries)) {
+    return;
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, digests] : earlier.mapped_libraries) {
+    if (!std::ranges::includes(value_in(later.mapped_libraries, name), digests)) {
+      names.push_back(name);
+    }
+  }
+  if (names.empty()) {
+    compare_files("libraries", earlier.libraries, later.libraries, differences);
+  }
+  name_differences("libraries", names, differences);
+}
+
+void compare_packages(const Identity& from, const Identity& to, Differences& differences) {
+  std::vector<std::string> names;
+  for (const auto& [name, after] : to.packages) {
+    const PackageIdentity* before = find_in(from.packages, name);
+    if (before == nullptr) {
+      names.push_back(name + " is new");
+    } else if (before->version != after.version && !before->version.empty() &&
+               !after.version.empty()) {
+      names.push_back(fmt::format("{} is {} and not {}", name, after.version, before->version));
+    } else if (*before != after) {
+      names.push_back(name + " has other source");
+    }
+  }
+  for (const std::string& name : keys_in(from.packages)) {
+    if (!to.packages.contains(name)) {
+      names.push_back(name + " is gone");
+    }
+  }
+  name_differences("Python packages", names, differences);
+}
+
+void compare_executables(const Identity& from, const Identity& to, Differences& differences) {
+  const auto lasting = [&](std::vector<FileIdentity> files) {
+    std::erase_if(
+        files, [&](const auto& file) { return has(from.helpers, file) || has(to.helpers, file); });
+    return files;
+  };
+  compare_files("executables", lasting(from.executables), lasting(to.executables), differences);
 }
 
 void compare_fact(std::string_view what, std::string_view from, std::string_view to,
@@ -82,10 +156,28 @@ void forget_additions(const std::vector<FileIdentity>& earlier, std::vector<File
 
 }  // namespace
 
+std::vector<std::string> differing_libraries(const Identity& from, const Identity& to) {
+  NamedLibraries unshared;
+  std::ranges::set_symmetric_difference(from.own_libraries, to.own_libraries,
+                                        std::inserter(unshared, unshared.end()));
+  for (const auto& [name, ours] : to.mapped_libraries) {
+    const std::set<std::string> theirs = value_in(from.mapped_libraries, name);
+    if (!std::ranges::includes(ours, theirs) && !std::ranges::includes(theirs, ours)) {
+      unshared.emplace(name, ours);
+    }
+  }
+  std::vector<std::string> names = keys_in(unshared);
+  std::ranges::stable_partition(names, [&](const std::string& name) {
+    return from.mapped_libraries.contains(name) || to.mapped_libraries.contains(name);
+  });
+  return names;
+}
+
 std::vector<std::string> identity_differences(const Identity& from, const Identity& to) {
   Differences differences;
-  compare_files("executables", from.executables, to.executables, differences);
-  compare_files("libraries", from.libraries, to.libraries, differences);
+  compare_executables(from, to, differences);
+  compare_libraries(from, to, differences);
+  compare_packages(from, to, differences);
   compare_files("weights", from.weights, to.weights, differences);
   compare_files("declared files", from.files, to.files, differences);
   compare_settings(from.settings, to.settings, differences);
@@ -118,7 +210,8 @@ std::vector<std::string> independent_differences(const Identity& from, const Ide
   if (before.settings != after.settings) {
     after.server.context_tokens = before.server.context_tokens;
   }
-  if (before.executables != after.executables || before.libraries != after.libraries) {
+  if (before.executables != after.executables || before.libraries != after.libraries ||
+      before.packages != after.packages) {
     after.server.version = before.server.version;
   }
   return identity_differences(before, after);
@@ -130,7 +223,16 @@ std::vector<std::string> identity_drift(const Identity& earlier, const Identity&
   }
   Identity comparable = later;
   forget_additions(earlier.executables, comparable.executables);
-  forget_additions(earlier.libraries, comparable.libraries);
+  comparable.libraries = earlier.libraries;
+  comparable.own_libraries = earlier.own_libraries;
+  comparable.mapped_libraries = earlier.mapped_libraries;
+  // A Python worker may be started on demand, and brings its packages.
+  if (earlier.packages.empty() || later.packages.empty() ||
+      (later.executables.size() > earlier.executables.size() &&
+       std::ranges::all_of(earlier.packages,
+                           [&](const auto& one) { return has(later.packages, one); }))) {
+    comparable.packages = earlier.packages;
+  }
   if (earlier.weights.empty()) {
     comparable.weights.clear();
     std::erase_if(comparable.settings, [&](const auto& setting) {
@@ -142,7 +244,9 @@ std::vector<std::string> identity_drift(const Identity& earlier, const Identity&
   if (!earlier.server.context_tokens || !later.server.context_tokens) {
     comparable.server.context_tokens = earlier.server.context_tokens;
   }
-  return identity_differences(earlier, comparable);
+  Differences differences = identity_differences(earlier, comparable);
+  find_lost_libraries(earlier, later, differences);
+  return differences;
 }
 
 }  // namespace qualify::bundle

@@ -90,6 +90,6 @@ Record record_from_json(const Json& fields) {
 QUALIFY_JSON_FIELDS(Receipt, step, profile, plan_sha256, identity_digest, reused_digests, executor,
                     observation_count, segments)
 
-QUALIFY_JSON_FIELDS(MemorySeries, scope, at_ms, mib)
+QUALIFY_JSON_FIELDS(MemorySeries, scope, at_ms, mib, fresh_mib)
 
 }  // namespace qualify::bundle

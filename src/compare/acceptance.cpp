@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::compare {
 namespace {
@@ -55,12 +56,34 @@ void add_step_settings(Fields& fields, const decide::StoredRun& run, const campa
   }
 }
 
+// What the hash holds as one digest, by name. `libraries` are those that differ.
+Fields runtime_fields(const bundle::Identity& runtime, const std::vector<std::string>& libraries) {
+  Fields fields;
+  for (const auto& [name, package] : runtime.packages) {
+    fields["package " + name] = trim(package.version + " sha256:" + package.sha256);
+  }
+  for (const std::string& name : libraries) {
+    auto digests = value_in(runtime.mapped_libraries, name);
+    digests.merge(value_in(runtime.own_libraries, name));
+    if (!digests.empty()) {
+      fields["library " + name] = "sha256:" + joined(digests, " ");
+    }
+  }
+  return fields;
+}
+
 }  // namespace
 
 Fields Acceptance::fields() const {
   Fields all = settings;
   add_files(all, "libraries", libraries);
   add_files(all, "weights", model);
+  if (!runtime.own_libraries.empty()) {
+    all["libraries"] = "sha256:" + json_digest(runtime.own_libraries);
+  }
+  if (!runtime.packages.empty()) {
+    all["Python packages"] = "sha256:" + json_digest(runtime.packages);
+  }
   return all;
 }
 
@@ -81,6 +104,9 @@ std::optional<Acceptance> acceptance_of(const decide::StoredRun& run, const camp
   const bool shows_weights = !identity.weights.empty();
   Acceptance acceptance{.libraries = identity.libraries,
                         .model = shows_weights ? identity.weights : identity.files,
+                        .runtime = {.packages = identity.packages,
+                                    .own_libraries = identity.own_libraries,
+                                    .mapped_libraries = identity.mapped_libraries},
                         .observed = first->unbound.empty()};
   Fields& fields = acceptance.settings;
   const std::optional<std::int64_t> context = identity.server.context_tokens;
@@ -91,7 +117,9 @@ std::optional<Acceptance> acceptance_of(const decide::StoredRun& run, const camp
             {"server version", identity.server.version},
             {"context limit", context ? std::to_string(*context) : ""}};
   std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
-  add_files(fields, "executables", identity.executables);
+  Files programs = identity.executables;
+  std::erase_if(programs, [&](const auto& file) { return has(identity.helpers, file); });
+  add_files(fields, "executables", programs);
   add_files(fields, "declared files", shows_weights ? other_declared_files(identity) : Files());
   add_server_settings(fields, identity);
   add_step_settings(fields, run, step, *run.plan.campaign.profile(profile));
@@ -105,6 +133,17 @@ std::vector<FieldDifference> differences(const Acceptance& left, const Acceptanc
   }
   for (const auto& [name, value] : right.fields()) {
     all[name].right = value;
+  }
+  // A run of 0.1.0 names none of them.
+  if (!left.runtime.mapped_libraries.empty() && !right.runtime.mapped_libraries.empty()) {
+    const std::vector<std::string> libraries =
+        bundle::differing_libraries(left.runtime, right.runtime);
+    for (const auto& [name, value] : runtime_fields(left.runtime, libraries)) {
+      all[name].left = value;
+    }
+    for (const auto& [name, value] : runtime_fields(right.runtime, libraries)) {
+      all[name].right = value;
+    }
   }
   std::vector<FieldDifference> found;
   for (const auto& [name, field] : all) {

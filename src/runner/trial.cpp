@@ -207,6 +207,10 @@ void Trial::put_back(bool restore_incumbent) {
           return server.launcher().shares_the_incumbents_place();
         });
     restoration_ = restore(context_, *incumbent_, place_was_lent);
+    if (incumbent_->launcher().ever_stopped() && !restoration_.needs_a_person() &&
+        has(campaign_.gates, campaign::memory_metrics, &campaign::Gate::step)) {
+      context_.attempt([&] { record_fresh_memory(context_, *incumbent_); });
+    }
   }
   for (Server& server : servers_) {
     server.launcher().keep_log();

@@ -4,7 +4,9 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 import time
+import venv
 from pathlib import Path
 
 import pytest
@@ -66,6 +68,50 @@ def test_a_server_that_loaded_other_weights_than_declared_is_unbound(bench):
     assert bench.run(campaign).reasons == [("identity_unbound", "environment")]
 
     assert bench.run(campaign | {"policy": {"identity": "declared"}}).code == 1
+
+
+def test_declared_weights_that_the_server_does_not_show_leave_it_unbound(bench):
+    bench.write("declared.gguf", "declared")
+    campaign = {"candidate": child(files=["declared.gguf"]), "step": [PREFLIGHT]}
+    run = bench.run(campaign)
+    assert run.reasons == [("identity_unbound", "environment")]
+    assert "not seen to load weights" in run.message("identity_unbound")
+
+    declared = bench.run(campaign | {"policy": {"identity": "declared"}})
+    assert declared.code == 0, declared
+    assert "not seen to load weights" in declared.message("identity_declared")
+
+
+def environment_with_engine(bench, name, sampler):
+    """A real virtual environment whose server imports an installed package, and leaves a log."""
+    venv.create(bench.folder / name, symlinks=True)
+    site = f"{name}/lib/python3.{sys.version_info.minor}/site-packages"
+    bench.write(f"{site}/engine-1.0.dist-info/RECORD", "engine/sampler.py,,\n")
+    bench.write(f"{site}/server.pth", str(Path(SERVE[-1]).parent))
+    script = "import engine.sampler, serve\nopen(__file__ + '.log', 'w')\nserve.main()\n"
+    program = [bench.folder / name / "bin/python", bench.write(f"{name}/app/start.py", script)]
+    return list(map(str, program)), bench.write(f"{site}/engine/sampler.py", sampler)
+
+
+def test_a_patch_to_python_source_is_another_server(bench):
+    stock, sampler = environment_with_engine(bench, "stock", "TOP_P = 1")
+    patched, _ = environment_with_engine(bench, "patched", "TOP_P = 2")
+    campaign = {
+        "incumbent": bench.service(program=stock).start().attached(),
+        "candidate": {"command": [*patched, "--port", "{port}"]},
+        "step": [PREFLIGHT],
+    }
+    run = bench.run(campaign)
+    assert run.code == 0, run
+    assert run.decision["comparisons"][0]["differences"] == [
+        "the Python packages differ (engine has other source)"
+    ]
+    assert identity(run)["packages"]["engine"]["version"] == "1.0"
+
+    sampler.write_text("TOP_P = 2")
+    edited = bench.run(campaign)
+    assert edited.reasons == [("identity_unbound", "environment")]
+    assert "the Python source of engine changed" in edited.message("identity_unbound")
 
 
 def test_a_server_behind_a_proxy_passes_only_as_declared(bench):

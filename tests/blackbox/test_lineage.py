@@ -132,7 +132,7 @@ def test_a_server_that_has_warmed_up_is_the_same_candidate(bench):
     server = bench.service("--fault", "loads-a-library-and-errs-once").start()
     campaign = flaky_campaign(bench, candidate=server.attached())
     cold, warm = bench.run(campaign), bench.run(campaign)
-    assert cold.decision["identities"] != warm.decision["identities"]
+    assert cold.decision["identities"] == warm.decision["identities"]
     assert (codes(cold), codes(warm)) == (["gate_failed"], ["earlier_failure"])
 
 

@@ -1,7 +1,9 @@
 """Owners, locks, the room that a start needs, and memory."""
 
+import json
 import os
 import socket
+import urllib.request
 
 import pytest
 from harness import child, journal, wait_for, wait_for_record
@@ -136,6 +138,34 @@ def test_gpu_memory_is_compared_like_with_like(bench, driver_shows_pids, words, 
     run = bench.run(exclusive(incumbent, child("--state", mark)))
     assert words in run.message("memory_measure")
     assert (run.metric("memory.peak_mib", "incumbent"), run.metric("memory.peak_mib")) == peaks
+
+
+class TestWarmIncumbent:
+    """Its one request before the run has left it 60 MiB larger."""
+
+    def run(self, bench, ballast, alone):
+        flags = ["--fault", "keeps-a-cache"]
+        incumbent = bench.service(*flags, "--ballast-mib", 40).start()
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"http://127.0.0.1:{incumbent.port}/v1/chat/completions",
+            json.dumps({"messages": [{"role": "user", "content": "Fill the cache"}]}).encode(),
+        ).read()
+        campaign = exclusive(incumbent, child(*flags, "--ballast-mib", ballast))
+        campaign["candidate"]["exclusive"] = alone
+        gate = {"metric": "memory.peak_mib", "relative_to": "incumbent", "at_most": 0.8}
+        run = bench.run(campaign | {"gate": [gate]})
+        assert run.decision["gates"][0]["ratio"] < 0.8
+        assert bench.gate(run.bundle).out == run.out
+        return run
+
+    @pytest.mark.parametrize("alone", [False, True])
+    def test_its_fresh_twin_saves_nothing(self, bench, alone):
+        run = self.run(bench, ballast=40, alone=alone)
+        assert run.reasons == [("gate_inconclusive", "unattributed")]
+        assert "had served before the run" in run.message("gate_inconclusive")
+
+    def test_a_real_saving_shows_against_its_restart(self, bench):
+        assert self.run(bench, ballast=0, alone=True).reasons == []
 
 
 class TestPageCache:

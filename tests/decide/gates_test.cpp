@@ -100,5 +100,48 @@ TEST(Gates, MemoryIsComparedLikeWithLike) {
   });
 }
 
+TEST(Gates, MemoryThatIsNotAlikeSettlesNothing) {
+  using bundle::MemorySeries;
+  // One reading a second.
+  const auto series = [](const std::vector<double>& mib, double fresh_mib,
+                         const char* scope = "proportional") {
+    MemorySeries made{scope, {}, mib, fresh_mib};
+    while (made.at_ms.size() < mib.size()) {
+      made.at_ms.push_back(1000 * std::ssize(made.at_ms));
+    }
+    return made;
+  };
+  const auto at_most = [](double limit, const MemorySeries& incumbent,
+                          const MemorySeries& candidate, const char* metric = "memory.peak_mib") {
+    return [=](Sketch& run) {
+      run.timeline.memory = {{theirs, {incumbent}}, {ours, {candidate}}};
+      run.gate({.metric = metric, .relative_to = theirs, .at_most = limit});
+    };
+  };
+  const MemorySeries fresh = series({80, 80, 80, 80}, 80);
+  const MemorySeries warm = series({100, 100, 100, 100}, 0);
+  const MemorySeries restarted = series({100, 100, 100, 100}, 80);
+  const MemorySeries spiked = series({80, 96, 80, 80}, 80);
+  const char* const open = "gate_inconclusive/unattributed";
+  expect_rows({
+      {"two fresh ones", at_most(1, fresh, fresh), "", "proportional set size"},
+      {"a saving on a warm one", at_most(0.9, warm, fresh), open, "had served before"},
+      {"at the end too", at_most(0.9, warm, fresh, "memory.after_mib"), open},
+      {"larger even than a warm one", at_most(1, warm, series({120}, 120)),
+       "gate_failed/candidate"},
+      {"a warm candidate", at_most(1, fresh, warm), open, "the candidate had served before"},
+      {"no saving on its restart", at_most(0.9, restarted, fresh), open, "up to 20 MiB"},
+      {"a saving on its restart", at_most(0.9, restarted, series({60, 70}, 60)), ""},
+      {"a spike", at_most(1.1, fresh, spiked), open, "one spike"},
+      {"a spike within the limit", at_most(1.25, fresh, spiked), ""},
+      {"the incumbent's spike", at_most(0.9, spiked, fresh), open, "one spike"},
+      {"a level that lasts", at_most(1.1, fresh, series({80, 96, 96, 96, 80}, 80)),
+       "gate_failed/candidate"},
+      {"a rise at the end", at_most(1.1, fresh, series({80, 80, 96}, 80)), "gate_failed/candidate"},
+      {"shared pages counted twice", at_most(1, series({99}, 99, "host"), series({80}, 80, "host")),
+       open, "once for each worker"},
+  });
+}
+
 }  // namespace
 }  // namespace qualify::decide

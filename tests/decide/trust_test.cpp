@@ -52,6 +52,19 @@ TEST(Lineage, AFailureBlocksUntilARuleDeclaredBeforehandExcusesIt) {
       [](const Evidence& run) { return judge_lineage(run, {}); });
 }
 
+TEST(Lineage, AFailureIsFoundUnderTheDigestOfTheFirstRelease) {
+  Sketch run;
+  after("F")(run);
+  for (const char* moment : {"before", "after"}) {
+    run.identity(ours, moment).digest = "with its packages";
+    run.identity(ours, moment).mapped_digest = ours;
+  }
+  const LineageFindings found = judge_lineage(run, {});
+  EXPECT_EQ(summary(found.reasons), "earlier_failure/unattributed");
+  // Or a mended Python source would inherit a failure of this run.
+  EXPECT_THAT(found.judged.server, testing::ElementsAre("with its packages"));
+}
+
 TEST(Lineage, OnlyWhatTheCandidateDidWrongIsAFailure) {
   struct Case {
     std::vector<Finding> reasons;

@@ -103,6 +103,19 @@ TEST_F(Machine, CountsMappedWeightsAndWorkersAsResidentMemory) {
   EXPECT_EQ(resident_bytes({alone}), std::nullopt);
 }
 
+TEST_F(Machine, CountsAPageOnceHoweverManyWorkersOrServersShareIt) {
+  constexpr std::uint64_t weights = 32 << 20;
+  scratch.write("m.gguf", std::string(weights, 'w'));
+  const ProcessId alone = serve({}, {{"MAP", "m.gguf"}}).id();
+  const ProcessId twin = serve({}, {{"MAP", "m.gguf"}}).id();
+  const auto one_copy = testing::AllOf(testing::Gt(weights), testing::Lt(weights * 3 / 2));
+  EXPECT_THAT(proportional_bytes({alone}).value(), one_copy);
+  EXPECT_THAT(proportional_bytes({alone, twin}).value(), one_copy);
+  EXPECT_GT(resident_bytes({alone, twin}).value(), 2 * weights);
+  servers.clear();
+  EXPECT_EQ(proportional_bytes({alone}), std::nullopt);
+}
+
 TEST_F(Machine, KnowsTheFreeSpaceForAFolderYetToBeMade) {
   EXPECT_GT(free_disk_bytes(path("not/yet")), 0);
   EXPECT_LE(free_disk_bytes(path("not/yet")), std::filesystem::space(scratch.path()).capacity);

@@ -38,7 +38,7 @@ TEST_F(ObservedFiles, AreThoseMappedOpenOrNamed) {
 }
 
 TEST_F(ObservedFiles, CountByContentAndNotByPlace) {
-  const Variables kernel{{"MAP_CODE", "libkernel.so.1"}};
+  const Variables kernel{{"MAP_CODE", "libkernel.so.1"}, {"LD_LIBRARY_PATH", "."}};
   const bundle::Identity first = restart({"-m", "a.gguf"}, kernel).identity;
   salt = "another run";
   const bundle::Identity moved =
@@ -114,7 +114,7 @@ TEST_F(ObservedFiles, LoadedOnDemandAreNoDrift) {
 
 TEST_F(ObservedFiles, ThatChangedOrWereSupersededAreDrift) {
   const ObservedIdentity earlier = restart({}, {{"MAP_CODE", "libkernel.so.1"}, {"MAP", "a.gguf"}});
-  const auto libraries_differ = ElementsAre(HasSubstr("the libraries differ"));
+  const auto libraries_differ = ElementsAre("the libraries differ (libkernel)");
   EXPECT_THAT(drift(earlier, restart({}, {{"MAP", "b.gguf"}}, earlier)),
               ElementsAre("the weights differ (1 gone, 1 new)"));
   scratch.write("new/libkernel.so.2", "kernel 2");
@@ -164,10 +164,156 @@ TEST_F(ObservedFiles, ThatChangedAfterTheStartLeaveItUnbound) {
 TEST_F(ObservedFiles, MustIncludeSomeOfTheDeclaredWeights) {
   declared = {path("a.gguf")};
   EXPECT_EQ(restart({"-m", "a.gguf"}).identity.unbound, "");
-  EXPECT_EQ(restart({}).identity.unbound, "");
   EXPECT_THAT(restart({"-m", "b.gguf"}).identity.unbound, HasSubstr("none of the weight files"));
   declared = {path("absent.gguf")};
   EXPECT_THAT(error_of([&] { observe(); }), HasSubstr("absent.gguf"));
+}
+
+TEST_F(ObservedFiles, ThatAreDeclaredAsWeightsMustEachBeSeen) {
+  const auto unseen = HasSubstr("not seen to load weights");
+  declared = {path("a.gguf")};
+  const bundle::Identity none = restart({}).identity;
+  EXPECT_THAT(none.unbound, unseen);
+  EXPECT_FALSE(none.contradicted);
+  declared = {scratch.write("blobs/sha256-00", "GGUF with no extension")};
+  EXPECT_THAT(observe().identity.unbound, unseen);
+  declared = {scratch.write("template.txt", "no weights")};
+  EXPECT_EQ(observe().identity.unbound, "");
+
+  declared = {path("a.gguf"), path("b.gguf")};
+  EXPECT_THAT(restart({"-m", "a.gguf"}).identity.unbound, unseen);
+  EXPECT_EQ(restart({"-m", "a.gguf", "--mmproj", "b.gguf"}).identity.unbound, "");
+
+  scratch.write("forms/f16.gguf", "weights b");
+  scratch.write("forms/q8-00001-of-00002.gguf", "weights a");
+  scratch.write("forms/q8-00002-of-00002.gguf", "the rest");
+  declared = {path("forms")};
+  EXPECT_EQ(restart({"-m", "b.gguf"}).identity.unbound, "");
+  EXPECT_THAT(restart({"-m", "a.gguf"}).identity.unbound, unseen);
+}
+
+TEST_F(ObservedFiles, ThatOllamaLoadsOnDemandMustBeSeenByTheNextLook) {
+  serve();
+  ObserveRequest request{
+      .endpoint = {"127.0.0.1", port}, .server = {"ollama"}, .files = {path("a.gguf")}};
+  const ObservedIdentity idle = observe_identity(request);
+  EXPECT_EQ(idle.identity.unbound, "");
+  request.earlier_sidecar = idle.sidecar;
+  EXPECT_THAT(observe_identity(request).identity.unbound, HasSubstr("not seen to load weights"));
+}
+
+TEST_F(ObservedFiles, GiveOneDigestColdOrWarm) {
+  scratch.write("lib/libkernel.so.1", "kernel 1");
+  scratch.write("elsewhere/libcodec.so.3", "codec 1");
+  const auto mapping = [&](const char* library) {
+    return restart({}, {{"LD_LIBRARY_PATH", "lib"}, {"MAP_CODE", library}}).identity;
+  };
+  const bundle::Identity cold = restart({}, {{"LD_LIBRARY_PATH", "lib"}}).identity;
+  EXPECT_TRUE(cold.own_libraries.contains("libc"));
+  for (const char* library : {"lib/libkernel.so.1", "elsewhere/libcodec.so.3"}) {
+    const bundle::Identity warm = mapping(library);
+    EXPECT_NE(warm.libraries, cold.libraries);
+    EXPECT_EQ(warm.digest, cold.digest);
+    EXPECT_THAT(bundle::identity_differences(cold, warm), IsEmpty());
+  }
+  const bundle::Identity with_codec = mapping("elsewhere/libcodec.so.3");
+  replace("elsewhere/libcodec.so.3", "codec 2");
+  replace("lib/libkernel.so.1", "kernel 2");
+  const bundle::Identity patched = mapping("elsewhere/libcodec.so.3");
+  EXPECT_NE(patched.digest, cold.digest);
+  EXPECT_THAT(bundle::identity_differences(with_codec, patched),
+              ElementsAre("the libraries differ (libcodec, libkernel)"));
+}
+
+TEST_F(ObservedFiles, IncludeThePlugInsOfTheProgram) {
+  program = write_program("bin/engine", read_file(program));
+  scratch.write("lib/engine/cuda/libbackend.so", "1");
+  const bundle::Identity first = restart({}).identity;
+  replace("lib/engine/cuda/libbackend.so", "2");
+  EXPECT_THAT(bundle::identity_differences(first, restart({}).identity),
+              ElementsAre("the libraries differ (libbackend)"));
+}
+
+TEST_F(ObservedFiles, LeaveAPassingHelperOutOfTheDigest) {
+  const auto with_worker = [&](const std::string& name) {
+    servers.clear();
+    const auto worker = write_program(name, read_file(program) + "another program");
+    serve({}, {{"RUNNER", "none"}, {"RUNNER_PROGRAM", worker}});
+    return observe().identity;
+  };
+  const bundle::Identity cold = restart({}).identity;
+  const bundle::Identity compiling = with_worker("ptxas");
+  EXPECT_THAT(compiling.executables, SizeIs(2));
+  EXPECT_EQ(compiling.digest, cold.digest);
+  EXPECT_THAT(bundle::identity_differences(cold, compiling), IsEmpty());
+  EXPECT_NE(with_worker("engine").digest, cold.digest);
+}
+
+class HubReference : public ObservedFiles {
+ protected:
+  HubReference() {
+    add_snapshot("first", "a.gguf");
+    add_snapshot("readme", "a.gguf");
+    point_main_at("first");
+  }
+
+  void add_snapshot(const std::string& commit, const std::string& blob) const {
+    const std::filesystem::path folder = path("hub/models--org--name/snapshots/" + commit);
+    std::filesystem::create_directories(folder);
+    std::filesystem::create_symlink(path(blob), folder / "model.safetensors");
+  }
+
+  void point_main_at(const std::string& commit) const {
+    let_the_clock_tick();
+    scratch.write("hub/models--org--name/refs/main", commit);
+  }
+
+  const Words words{"serve", "org/name"};
+  Variables orders{{"HF_HUB_CACHE", path("hub")}};
+};
+
+TEST_F(HubReference, ThatMovedAfterTheStartBindsNothing) {
+  add_snapshot("second", "b.gguf");
+  EXPECT_EQ(restart(words, orders).identity.unbound, "");
+  point_main_at("second");
+  EXPECT_THAT(observe().identity.unbound, HasSubstr("hub cache's reference"));
+  std::filesystem::remove_all(path("hub/models--org--name/snapshots/first"));
+  std::filesystem::remove_all(path("hub/models--org--name/snapshots/readme"));
+  EXPECT_THAT(observe().identity.unbound, HasSubstr("hub cache's reference"));
+}
+
+TEST_F(HubReference, ThatWasWrittenAgainBindsWhereNoOtherModelCanBeMeant) {
+  restart(words, orders);
+  point_main_at("readme");
+  EXPECT_EQ(observe().identity.unbound, "");
+
+  add_snapshot("second", "b.gguf");
+  const FrozenFiles frozen =
+      prepare_identity({{program, "serve", "org/name"}, scratch.path(), orders}, {}, {});
+  const ObservedIdentity earlier = restart(words, orders);
+  point_main_at("readme");
+  EXPECT_EQ(observe(earlier).identity.unbound, "");
+  EXPECT_EQ(observe_identity(
+                {.endpoint = {"127.0.0.1", port}, .snapshots_at_launch = frozen.hub_snapshots})
+                .identity.unbound,
+            "");
+
+  orders["MAP"] = "a.gguf";
+  restart(words, orders);
+  point_main_at("first");
+  EXPECT_EQ(observe().identity.unbound, "");
+  point_main_at("second");
+  EXPECT_THAT(observe().identity.unbound, HasSubstr("hub cache's reference"));
+}
+
+TEST_F(ObservedFiles, InAFolderThatWasSwappedLeaveItUnbound) {
+  scratch.write("model/model.safetensors", "weights a");
+  scratch.write("next/model.safetensors", "weights b");
+  EXPECT_EQ(restart({"-m", "model"}).identity.unbound, "");
+  let_the_clock_tick();
+  std::filesystem::rename(path("model"), path("last"));
+  std::filesystem::rename(path("next"), path("model"));
+  EXPECT_THAT(observe().identity.unbound, HasSubstr("a model file changed"));
 }
 
 TEST_F(ObservedFiles, AreOnlyTheDeclaredOnesWhenNoServerIsSeen) {

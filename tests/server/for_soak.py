@@ -41,3 +41,12 @@ def slows_with_uptime(turn: Turn) -> None:
 def leaks_memory(_: Turn) -> None:
     if len(LEAKED) < 200:
         LEAKED.append(b"x" * (2 << 20))
+
+
+CACHE: list[bytes] = []
+
+
+@fault("thought")
+def keeps_a_cache(turn: Turn) -> None:
+    if "Fill the cache" in str(turn.request):
+        CACHE.append(b"x" * (60 << 20))

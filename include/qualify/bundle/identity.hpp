@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,16 @@ struct WeightFormat {
   bool complete = false;           // every shard is there, and holds every tensor that it lists
 };
 
+struct PackageIdentity {
+  std::string version;  // empty where no installer states one
+  std::string sha256;   // over the names and contents of its files
+
+  bool operator==(const PackageIdentity&) const = default;
+};
+
+// From a name with no version, such as "libggml-cpu", to the digests of the files that have it.
+using NamedLibraries = std::map<std::string, std::set<std::string>>;
+
 struct Identity {
   // Why the answers cannot be tied to a process, in words that name nothing private. Empty when
   // they can.
@@ -58,6 +69,12 @@ struct Identity {
   std::vector<FileIdentity> libraries;    // mapped by those processes
   std::vector<FileIdentity> weights;      // mapped, open, or named by an argument
   std::vector<FileIdentity> files;        // named by the campaign
+  std::vector<FileIdentity> helpers;      // the executables that come and go, such as a compiler
+
+  std::map<std::string, PackageIdentity> packages;  // Python's, by name
+  // Both leave out the libraries inside those packages.
+  NamedLibraries own_libraries;     // linked, or lying where the server looks for more
+  NamedLibraries mapped_libraries;  // at this moment
 
   // Arguments ("--ctx-size") and relevant environment variables ("$OMP_NUM_THREADS"). A model file
   // stands as "sha256:DIGEST". A name or value outside the allowlist is a commitment.
@@ -68,8 +85,10 @@ struct Identity {
   MachineIdentity machine;
 
   // Repeats from run to run: it covers the facts above, with withheld settings in the clear, and
-  // no port, pid, time or path.
+  // no port, pid, time or path. Of libraries it covers the server's own, so it is the same warm.
   std::string digest;
+  // As 0.1.0 made it: over the mapped libraries and the helpers, and no package.
+  std::string mapped_digest;
   // The same for the withheld settings alone, less the choice of GPUs.
   std::string withheld_digest;
 
@@ -86,6 +105,8 @@ void to_json(Json& out, const ServerIdentity& value);
 void from_json(const Json& in, ServerIdentity& value);
 void to_json(Json& out, const MachineIdentity& value);
 void from_json(const Json& in, MachineIdentity& value);
+void to_json(Json& out, const PackageIdentity& value);
+void from_json(const Json& in, PackageIdentity& value);
 void to_json(Json& out, const Identity& value);
 void from_json(const Json& in, Identity& value);
 
@@ -97,6 +118,10 @@ inline constexpr std::string_view worker_setting_prefix = "worker ";
 
 // Ends the variables by which a scheduler gives a job its GPUs.
 inline constexpr std::string_view device_choice_suffix = "_VISIBLE_DEVICES";
+
+// The names of the libraries that differ, those in use first. One that only a warm server has
+// mapped is no difference.
+std::vector<std::string> differing_libraries(const Identity& from, const Identity& to);
 
 // Every difference, such as "the weights differ" or "--threads is 2, not 1". A restart is none.
 std::vector<std::string> identity_differences(const Identity& from, const Identity& to);

@@ -180,12 +180,16 @@ struct MemorySeries {
   std::string scope;  // one of memory_scope
   std::vector<std::int64_t> at_ms;
   std::vector<double> mib;
+  // What the server was read to take when newly started; 0 if it was only seen warm. Empty in
+  // 0.1.0.
+  std::optional<double> fresh_mib;
 };
 
 namespace memory_scope {
-inline constexpr const char* host = "host";            // the process tree, in main memory
-inline constexpr const char* gpu = "gpu";              // the process tree, on the GPUs
-inline constexpr const char* whole_gpu = "whole_gpu";  // everything on the GPUs
+inline constexpr const char* host = "host";                  // the process tree, in main memory
+inline constexpr const char* proportional = "proportional";  // the same, with each page once
+inline constexpr const char* gpu = "gpu";                    // the process tree, on the GPUs
+inline constexpr const char* whole_gpu = "whole_gpu";        // everything on the GPUs
 }  // namespace memory_scope
 
 void to_json(Json& out, const MemorySeries& value);

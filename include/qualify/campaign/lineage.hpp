@@ -31,7 +31,7 @@ inline constexpr const char* undecided = "undecided";  // the run could not tell
 struct CandidateResult {
   std::string variant;  // empty for the campaign's one candidate
   std::string outcome = judged_as::undecided;
-  // Before and after the probes, which differ where a server loads libraries on demand.
+  // Before and after the probes, which differ where a server loads its model on demand.
   std::vector<std::string> server;
   std::vector<std::string> kernels;  // digests of the patches
   std::vector<std::string> reasons;  // as "CODE" or "CODE in STEP"

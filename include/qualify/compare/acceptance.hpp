@@ -14,10 +14,11 @@ namespace qualify::compare {
 using Files = std::vector<bundle::FileIdentity>;
 
 struct Acceptance {
-  std::map<std::string, std::string> settings;  // every field but these two
+  std::map<std::string, std::string> settings;  // every field but these three
   Files libraries;
-  Files model;            // the weights; for a server that shows none, the declared files
-  bool observed = false;  // the answers were tied to a process
+  Files model;               // the weights; for a server that shows none, the declared files
+  bundle::Identity runtime;  // its packages and named libraries
+  bool observed = false;     // the answers were tied to a process
 
   std::map<std::string, std::string> fields() const;
   std::string hash() const;

@@ -12,10 +12,12 @@ namespace qualify::host {
 
 // The sum of resident set sizes, which counts the mapped weights that are in memory. Empty when no
 // process runs. Cheap enough to sample many times a second.
-//
-// Proportional set size would count a page shared by two workers once, but it halves when the
-// other profile maps the same file, and reading it walks the page tables of the server being timed.
 std::optional<std::uint64_t> resident_bytes(const std::vector<ProcessId>& roots);
+
+// Proportional set size, as if no other program shared the server's files: a page that its workers
+// share counts once, and one that the other profile maps too counts in full. Empty for several
+// processes that are not ours to inspect. It walks their page tables, so sample it sparingly.
+std::optional<std::uint64_t> proportional_bytes(const std::vector<ProcessId>& roots);
 
 struct GpuMemory {
   // Empty when the driver lists none of the processes, as inside most containers.

@@ -40,7 +40,8 @@ struct ObserveRequest {
   // demand then, and has not now, is hashed again and carried over.
   std::string earlier_sidecar;
   HashOptions hashing;
-  std::optional<ContainerQuery> container;  // asked in place of the port's owner
+  std::optional<ContainerQuery> container;    // asked in place of the port's owner
+  std::vector<fs::path> snapshots_at_launch;  // FrozenFiles::hub_snapshots, if it was started since
 };
 
 struct ObservedIdentity {
@@ -59,6 +60,7 @@ struct FrozenFiles {
   std::vector<bundle::FileIdentity> libraries;
   std::vector<bundle::FileIdentity> weights;
   std::vector<bundle::FileIdentity> files;
+  std::vector<fs::path> hub_snapshots;  // that the command's model names stand for now
 };
 
 // Hashes, into options.cache, what the command will use, so that the slow part is over before the

@@ -44,6 +44,20 @@ CandidateResult whole_candidate(const Evidence& run) {
   return judged;
 }
 
+// A store knows the candidates of 0.1.0 by the digest of that version. No later run is recorded
+// under it, since it does not tell one Python source from another.
+CandidateResult under_every_digest(const Evidence& run) {
+  CandidateResult now = whole_candidate(run);
+  for (const char* moment : {bundle::moment::before, bundle::moment::after}) {
+    const auto* identity = run.timeline.identity(campaign::candidate_name, moment);
+    if (identity != nullptr && has(now.server, identity->digest) &&
+        !identity->mapped_digest.empty()) {
+      now.server.push_back(identity->mapped_digest);
+    }
+  }
+  return now;
+}
+
 CandidateResult judge_this_run(const Evidence& run, const Findings& decision) {
   CandidateResult judged = whole_candidate(run);
   CandidateResult failed{.outcome = judged_as::failed};
@@ -107,7 +121,7 @@ class LineageJudge {
  public:
   LineageJudge(const Evidence& run, LineageFindings& found)
       : rule_(run.campaign.reruns), earlier_(run.facts.earlier->runs), found_(found) {
-    const CandidateResult now = whole_candidate(run);
+    const CandidateResult now = under_every_digest(run);
     const std::string& terms = found.judged.terms.empty() ? run.facts.terms : found.judged.terms;
     for (const EarlierRun& earlier : boost::adaptors::reverse(earlier_)) {
       const CandidateResult* judged = finding_on(earlier, now);

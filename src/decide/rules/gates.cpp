@@ -131,6 +131,13 @@ class GateJudge {
     }
   }
 
+  std::string doubt_about_ratio() const {
+    if (gate_.step() == campaign::memory_metrics) {
+      return unlike_memory(run_, gate_);
+    }
+    return result_.status == Status::passed ? flattery(measures_, gate_) : "";
+  }
+
   void judge_relative() {
     if (*result_.baseline <= 0) {
       block(
@@ -148,9 +155,7 @@ class GateJudge {
         fmt::format("{} is {} against {} on {}: {} times as much ({:+.2f}%), and {}", gate_.metric,
                     figure(*result_.value), figure(*result_.baseline), the(gate_.relative_to),
                     figure(ratio), 100 * (ratio - 1), needs(gate_));
-    if (const std::string doubt =
-            result_.status == Status::passed ? flattery(measures_, gate_) : "";
-        !doubt.empty()) {
+    if (const std::string doubt = doubt_about_ratio(); !doubt.empty()) {
       block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
             facts + "\nbut " + doubt);
     } else if (result_.status == Status::failed) {

@@ -13,10 +13,9 @@ using bundle::Identity;
 void judge_binding(const Evidence& run, Findings& found, const std::string& profile,
                    const Identity& identity) {
   if (identity.unbound.empty()) {
-    if (profile == campaign::candidate_name && identity.weights.empty() && identity.files.empty()) {
+    if (profile == campaign::candidate_name && identity.weights.empty()) {
       found.untested.insert("weights");
-      found.note("no_weights", "",
-                 "the candidate showed no weights, so its identity has none; list them in files");
+      found.note("no_weights", "", "the candidate showed no weights, so its identity has none");
     }
     return;
   }

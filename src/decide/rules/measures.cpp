@@ -66,65 +66,6 @@ StepResult result_of(const Evidence& run, const campaign::Step& step, const std:
   return result;
 }
 
-namespace scope = bundle::memory_scope;
-
-const bundle::MemorySeries* series_of(const std::vector<bundle::MemorySeries>& all,
-                                      std::string_view wanted) {
-  const auto found = std::ranges::find(all, wanted, &bundle::MemorySeries::scope);
-  return found == all.end() || found->mib.empty() ? nullptr : &*found;
-}
-
-// Like is compared with like: the most telling measure that every profile has.
-std::string_view common_scope(const Evidence& run) {
-  const auto everyone_has = [&](std::string_view wanted) {
-    return std::ranges::all_of(run.timeline.memory, [&](const auto& entry) {
-      return series_of(entry.second, wanted) != nullptr;
-    });
-  };
-  const bool each_alone = std::ranges::all_of(
-      sittings(run.campaign), [](const auto& sitting) { return sitting.size() <= 1; });
-  if (everyone_has(scope::gpu)) {
-    return scope::gpu;
-  }
-  return each_alone && everyone_has(scope::whole_gpu) ? scope::whole_gpu : scope::host;
-}
-
-std::string describe_scope(std::string_view measured) {
-  if (measured == scope::host) {
-    return "the resident main memory of the server's processes";
-  }
-  return measured == scope::gpu ? "the GPU memory of the server's processes"
-                                : "the memory in use on the whole of every GPU";
-}
-
-void measure_memory(const Evidence& run, Measures& measures) {
-  const std::string_view measured = common_scope(run);
-  bool any = false;
-  for (const campaign::Profile& profile : run.campaign.profiles) {
-    steps::Measure& peak = measures.by_profile[profile.name]["memory.peak_mib"];
-    steps::Measure& after = measures.by_profile[profile.name]["memory.after_mib"];
-    if (profile.name == campaign::candidate_name &&
-        run.timeline.other_looks.contains(profile.name)) {
-      peak.doubt = after.doubt =
-          "its probes were interrupted, so its memory did not build up over all of them";
-    }
-    const auto* found = find_in(run.timeline.memory, profile.name);
-    if (found == nullptr) {
-      continue;
-    }
-    if (const bundle::MemorySeries* series = series_of(*found, measured)) {
-      peak.value = std::ranges::max(series->mib);
-      after.value = series->mib.back();
-      any = true;
-    }
-  }
-  if (any) {
-    measures.note("memory_measure", "",
-                  "memory is " + describe_scope(measured) +
-                      ": peak_mib is the highest reading during the probes, after_mib the last");
-  }
-}
-
 }  // namespace
 
 Measures measure(const Evidence& run) {

@@ -63,6 +63,7 @@ struct OpenedSignOff : bundle::SignedSignOff {
 };
 
 Measures measure(const Evidence& run);
+void measure_memory(const Evidence& run, Measures& measures);
 std::vector<StepResult> step_results(const Evidence& run);
 
 RestorationFindings judge_restoration(const Evidence& run);
@@ -107,5 +108,8 @@ std::optional<std::size_t> cases_to_settle(const GateResult& result, std::size_t
 
 // Why a relative speed gate that passes may flatter the candidate. Empty if nothing suggests so.
 std::string flattery(const Measures& measures, const campaign::Gate& gate);
+
+// Why a relative memory gate might fall the other way between two fresh servers. Empty if not.
+std::string unlike_memory(const Evidence& run, const campaign::Gate& gate);
 
 }  // namespace qualify::decide

@@ -17,6 +17,7 @@ void append_series(const bundle::MemorySeries& later, std::vector<bundle::Memory
     all.push_back(later);
     return;
   }
+  earlier->fresh_mib = std::max(earlier->fresh_mib, later.fresh_mib);
   const std::int64_t offset = earlier->at_ms.empty() ? 0 : earlier->at_ms.back();
   for (const std::int64_t at_ms : later.at_ms) {
     earlier->at_ms.push_back(offset + at_ms);

@@ -24,7 +24,8 @@ std::optional<FileStamp> stamp_at(int folder, const char* path, int flags) {
                    .modified = to_wall_time(facts.stx_mtime),
                    .changed = to_wall_time(facts.stx_ctime),
                    .born = has_birth ? std::optional(to_wall_time(facts.stx_btime)) : std::nullopt,
-                   .mode = facts.stx_mode};
+                   .mode = facts.stx_mode,
+                   .links = facts.stx_nlink};
 }
 
 }  // namespace

@@ -37,12 +37,12 @@ class DigestCache {
   // An empty path keeps nothing.
   explicit DigestCache(fs::path path) : path_(std::move(path)), stored_(load()) {}
 
-  std::optional<std::string> find(const FileStamp& stamp) const {
-    const auto found = stored_.find(cache_key(stamp));
+  std::optional<std::string> find(const std::string& key) const {
+    const auto found = stored_.find(key);
     return found == stored_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  void add(const FileStamp& stamp, const std::string& sha256) { added_[cache_key(stamp)] = sha256; }
+  void add(const std::string& key, const std::string& sha256) { added_[key] = sha256; }
 
   // Merges the additions with what other runs have saved meanwhile.
   void save() {
@@ -70,7 +70,7 @@ class DigestCache {
   using Entries = std::map<std::string, std::string>;  // from a stamp as text to a digest
 
   // The file is the SHA-256 of its other lines, then
-  // "BYTES:DEVICE:INODE:MTIME:CTIME DIGEST" lines.
+  // "BYTES:DEVICE:INODE:MTIME:CTIME DIGEST" or "BYTES:tree:STAMPS DIGEST" lines.
   Entries load() const {
     const std::string text = read_or_empty(path_);
     const std::size_t end_of_check = text.find('\n');
@@ -103,7 +103,7 @@ struct HashJob {
 // only for bytes read after that tick. False if the file system's clock is too far ahead to wait.
 bool wait_out_timestamp_tick(const FileStamp& stamp) {
   const bool whole_seconds = stamp.changed.time_since_epoch() % 1s == 0s;
-  const std::chrono::milliseconds tick = whole_seconds ? 2000ms : 20ms;
+  const std::chrono::milliseconds tick = whole_seconds ? 2000ms : file_time_tick;
   const auto remaining = stamp.changed + tick - std::chrono::system_clock::now();
   if (remaining > 2 * tick) {
     return false;
@@ -204,13 +204,14 @@ class HashPool {
   std::vector<std::future<void>> workers_;  // last, so that they are joined first
 };
 
-void complete_jobs(std::map<Inode, HashJob>& jobs, const HashOptions& options) {
-  DigestCache cache(options.cache);
+// Adds to the cache the files of at least `worth_keeping` bytes.
+void complete_jobs(std::map<Inode, HashJob>& jobs, DigestCache& cache, const HashOptions& options,
+                   std::uint64_t worth_keeping = 0) {
   std::vector<HashJob*> unknown;
   for (auto& [inode, job] : jobs) {
-    if (const auto sha256 = cache.find(job.stamp)) {
+    if (const auto sha256 = cache.find(cache_key(job.stamp))) {
       job.outcome.file.identity = {*sha256, job.stamp.bytes};
-      job.outcome.file.reused = true;
+      job.outcome.file.reused = job.cacheable = true;
     } else {
       unknown.push_back(&job);
     }
@@ -218,14 +219,39 @@ void complete_jobs(std::map<Inode, HashJob>& jobs, const HashOptions& options) {
   const bool finished = HashPool(unknown).wait(options);
   // Also after a cancellation, so that the next run goes on from here.
   for (const HashJob* job : unknown) {
-    if (job->cacheable) {
-      cache.add(job->stamp, job->outcome.file.identity.sha256);
+    if (job->cacheable && job->stamp.bytes >= worth_keeping) {
+      cache.add(cache_key(job->stamp), job->outcome.file.identity.sha256);
     }
   }
-  cache.save();
   if (!finished) {
+    cache.save();
     throw HashingCancelled();
   }
+}
+
+std::string tree_key(const std::vector<TreeFile>& tree) {
+  Sha256 stamps;
+  std::uint64_t bytes = 0;
+  for (const TreeFile& file : tree) {
+    stamps.update(fmt::format("{}/{}\n", cache_key(file.stamp), file.name));
+    bytes += file.stamp.bytes;
+  }
+  return fmt::format("{:016}:tree:{}", bytes, stamps.hex());
+}
+
+HashOutcome tree_outcome(const std::vector<TreeFile>& tree, const std::map<Inode, HashJob>& jobs) {
+  Sha256 contents;
+  for (const TreeFile& file : tree) {
+    const HashJob& job = jobs.at(file.stamp.inode);
+    if (!job.outcome.error.empty()) {
+      return job.outcome;
+    }
+    if (job.stamp.inode != file.stamp.inode || job.stamp.modified != file.stamp.modified) {
+      return {.error = fmt::format("cannot hash {}: it has just changed", file.source.string())};
+    }
+    contents.update(fmt::format("{}  {}\n", job.outcome.file.identity.sha256, file.name));
+  }
+  return {{.identity = {contents.hex()}}};
 }
 
 }  // namespace
@@ -246,11 +272,48 @@ std::vector<HashOutcome> try_hash_files(const std::vector<fs::path>& paths,
                          fmt::format("cannot hash {}: {}", paths[index].string(), cause)};
     }
   }
-  complete_jobs(jobs, options);
+  DigestCache cache(options.cache);
+  complete_jobs(jobs, cache, options);
+  cache.save();
   for (const auto& [index, job] : job_of_path) {
     outcomes[index] = job->outcome;
     outcomes[index].file.path = paths[index];
   }
+  return outcomes;
+}
+
+std::vector<HashOutcome> try_hash_trees(const std::vector<const std::vector<TreeFile>*>& trees,
+                                        const HashOptions& options) {
+  constexpr std::uint64_t slow_to_read_again = std::uint64_t{1} << 20;
+  if (trees.empty()) {
+    return {};
+  }
+  DigestCache cache(options.cache);
+  std::vector<HashOutcome> outcomes(trees.size());
+  std::map<std::size_t, std::string> unknown;  // the key of each such tree
+  std::map<Inode, HashJob> jobs;
+  for (std::size_t index = 0; index < trees.size(); ++index) {
+    const std::string key = tree_key(*trees[index]);
+    if (const auto sha256 = cache.find(key)) {
+      outcomes[index].file = {.identity = {*sha256}, .reused = true};
+      continue;
+    }
+    unknown[index] = key;
+    for (const TreeFile& file : *trees[index]) {
+      jobs.emplace(file.stamp.inode, HashJob{file.stamp, {.file = {file.source}}});
+    }
+  }
+  complete_jobs(jobs, cache, options, slow_to_read_again);
+  for (const auto& [index, key] : unknown) {
+    outcomes[index] = tree_outcome(*trees[index], jobs);
+    if (outcomes[index].error.empty() &&
+        std::ranges::all_of(*trees[index], [&](const TreeFile& file) {
+          return jobs.at(file.stamp.inode).cacheable;
+        })) {
+      cache.add(key, outcomes[index].file.identity.sha256);
+    }
+  }
+  cache.save();
   return outcomes;
 }
 

@@ -64,17 +64,6 @@ bool starts_as_gguf(const fs::path& source) {
   return std::string_view(magic.data(), magic.size()) == "GGUF";
 }
 
-// Model caches name a file after its digest. Ollama's blobs also hold templates and licences, so
-// there the first bytes decide, as long as they can be read.
-bool holds_weights(const fs::path& path, const fs::path& source) {
-  static const RE2 hub_blob(".*/models--[^/]+/blobs/[[:xdigit:]]{64}");
-  if (source.empty() && path.filename().string().starts_with("sha256-")) {
-    return true;
-  }
-  return is_weight_file(path) || RE2::FullMatch(path.string(), hub_blob) ||
-         (!path.string().starts_with("/proc/") && starts_as_gguf(source));
-}
-
 // Kernels compiled as the server runs follow from what is already counted, and differ by run.
 bool is_generated(const ProcessView& process, const std::string& path) {
   static const RE2 jit_cache(
@@ -131,6 +120,17 @@ void add_loaded_file(const ProcessView& process, UsedFile file, Survey& survey) 
 
 }  // namespace
 
+// Model caches name a file after its digest. Ollama's blobs also hold templates and licences, so
+// there the first bytes decide, as long as they can be read.
+bool holds_weights(const fs::path& path, const fs::path& source) {
+  static const RE2 hub_blob(".*/models--[^/]+/blobs/[[:xdigit:]]{64}");
+  if (source.empty() && path.filename().string().starts_with("sha256-")) {
+    return true;
+  }
+  return is_weight_file(path) || RE2::FullMatch(path.string(), hub_blob) ||
+         (!path.string().starts_with("/proc/") && starts_as_gguf(source));
+}
+
 void survey_loaded_files(const ProcessView& process, bool worker, Survey& survey) {
   // The kernel refuses writes to a running executable, and its link works even once it is deleted.
   const fs::path link = proc_path(process.id.pid, "exe");
@@ -147,7 +147,8 @@ void survey_loaded_files(const ProcessView& process, bool worker, Survey& survey
     }
     UsedFile file{.path = path,
                   .source = deleted ? readable_link(held) : process.reach(path),
-                  .of_worker = worker};
+                  .of_worker = worker,
+                  .held = true};
     if (const auto role = role_of(held, file)) {
       file.role = *role;
       add_loaded_file(process, std::move(file), survey);

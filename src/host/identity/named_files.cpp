@@ -32,35 +32,17 @@ fs::path hub_cache_of(const ProcessView& process) {
   return {};
 }
 
-// A server reads only the top of a model folder, and only such files. Whatever else lies there,
-// such as its own output, must not count.
-std::vector<fs::path> files_named_by(const fs::path& source) {
-  if (!fs::is_directory(source)) {
-    return expand_files(source);
-  }
-  std::set<fs::path> files;
-  for (const fs::path& entry : fs::directory_iterator(source)) {
-    if (is_weight_file(entry) && !files.contains(entry)) {
-      std::ranges::copy(expand_files(entry), std::inserter(files, files.end()));
-    } else if (is_listed(entry.extension().string(), ".json .txt .model .tiktoken .jinja .py")) {
-      files.insert(entry);
-    }
-  }
-  return {files.begin(), files.end()};
+// Where a hub cache keeps `org/name`. Empty for a text that is no such name.
+fs::path repository_of(const ProcessView& process, const std::string& name) {
+  static const RE2 repository_name(R"(\w[\w.-]*(/[\w.-]+)?)");
+  std::string folder_name = "models--" + name;
+  RE2::Replace(&folder_name, "/", "--");
+  return RE2::FullMatch(name, repository_name) ? hub_cache_of(process) / folder_name : "";
 }
 
-// Also when a link on the way, such as `current -> v2`, has been pointed elsewhere.
 bool changed_since_start(const ProcessView& process, const fs::path& path) {
-  fs::path prefix;
-  for (const fs::path& part : path.relative_path()) {
-    prefix /= part;
-    const auto link = stamp_of_link(process.reach("/" / prefix));
-    if (link && S_ISLNK(link->mode) && process.started_before(link->changed)) {
-      return true;
-    }
-  }
   const auto stamp = stamp_of(process.reach(path));
-  return !stamp || process.started_before(stamp->changed);
+  return !stamp || process.started_before(stamp->changed) || redirected_since_start(process, path);
 }
 
 // The same file, or the one that had its name until it was replaced or deleted.
@@ -87,19 +69,75 @@ std::optional<fs::path> locate(const ProcessView& process, const std::string& na
   return std::nullopt;
 }
 
+// A server reads only the top of a model folder, and only such files. Whatever else lies there,
+// such as its own output, must not count.
+std::vector<fs::path> files_named_by(const fs::path& source) {
+  if (!fs::is_directory(source)) {
+    return expand_files(source);
+  }
+  std::set<fs::path> files;
+  for (const fs::path& entry : fs::directory_iterator(source)) {
+    if (is_weight_file(entry) && !files.contains(entry)) {
+      std::ranges::copy(expand_files(entry), std::inserter(files, files.end()));
+    } else if (is_listed(entry.extension().string(), ".json .txt .model .tiktoken .jinja .py")) {
+      files.insert(entry);
+    }
+  }
+  return {files.begin(), files.end()};
+}
+
+bool moved_since_start(const ProcessView& process, const fs::path& source) {
+  // A new entry moves both of a folder's times. A rename moves one, and the parent's.
+  const auto stamp = stamp_of(source);
+  if (!stamp || !S_ISDIR(stamp->mode) || !process.started_before(stamp->changed) ||
+      stamp->changed == stamp->modified || (stamp->born && process.started_before(*stamp->born))) {
+    return false;
+  }
+  const auto parent = stamp_of(source / "..");
+  return parent && parent->inode != stamp->inode &&
+         parent->modified + file_time_tick >= stamp->changed;
+}
+
+bool redirected_since_start(const ProcessView& process, const fs::path& path) {
+  fs::path prefix;
+  for (const fs::path& part : path.relative_path()) {
+    prefix /= part;
+    const fs::path source = process.reach("/" / prefix);
+    const auto link = stamp_of_link(source);
+    if ((link && S_ISLNK(link->mode) && process.started_before(link->changed)) ||
+        moved_since_start(process, source)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<HubChoice> hub_choice(const ProcessView& process, const std::string& name) {
+  const fs::path repository = repository_of(process, name);
+  if (repository.empty() || locate(process, name)) {
+    return std::nullopt;
+  }
+  const std::string revision = flag_value(process, "--revision");
+  const fs::path reference =
+      process.reach(repository / "refs" / (revision.empty() ? "main" : revision));
+  const std::string commit = trim(read_or_empty(reference));
+  const fs::path snapshot = repository / "snapshots" / commit;
+  if (commit.empty()) {
+    return std::nullopt;
+  }
+  return HubChoice{reference, process.reach(snapshot), snapshot, process.started};
+}
+
 std::optional<fs::path> locate_model(const ProcessView& process, const std::string& name) {
-  static const RE2 repository_name(R"(\w[\w.-]*(/[\w.-]+)?)");
-  if (auto path = locate(process, name); path || !RE2::FullMatch(name, repository_name)) {
+  const fs::path repository = repository_of(process, name);
+  if (auto path = locate(process, name); path || repository.empty()) {
     return path;
   }
-  std::string folder_name = "models--" + name;
-  RE2::Replace(&folder_name, "/", "--");
-  const fs::path repository = hub_cache_of(process) / folder_name;
+  if (const auto choice = hub_choice(process, name)) {
+    return locate(process, choice->known_as);
+  }
   const std::string revision = flag_value(process, "--revision");
-  const fs::path reference = repository / "refs" / (revision.empty() ? "main" : revision);
-  const std::string commit = trim(read_or_empty(process.reach(reference)));
-  const std::string& snapshot = commit.empty() ? revision : commit;
-  return snapshot.empty() ? std::nullopt : locate(process, repository / "snapshots" / snapshot);
+  return revision.empty() ? std::nullopt : locate(process, repository / "snapshots" / revision);
 }
 
 std::optional<fs::path> locate_module(const ProcessView& process, const std::string& module) {

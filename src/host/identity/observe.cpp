@@ -70,6 +70,9 @@ Survey survey_tree(ProcessId owner, std::uint16_t port) {
 void check_other_owners(const PortOwner& owner, const ObserveRequest& request, Survey& survey) {
   const auto digest_of = [&](ProcessId root) {
     Survey tree = survey_tree(root, request.endpoint.port);
+    if (!tree.processes.empty()) {
+      survey_own_libraries(tree.processes.front(), tree);
+    }
     tree.hash(request.hashing);
     return tree.problems.empty() ? public_identity(tree, request).digest : "";
   };
@@ -122,20 +125,15 @@ void carry_over(const Survey& earlier, Survey& survey) {
   }
 }
 
-void check_declared_weights(Survey& survey) {
-  const std::vector<bundle::FileIdentity> served = survey.identities(FileRole::weights);
-  std::string declared;
-  for (const UsedFile& file : survey.files) {
-    if (file.role == FileRole::declared && is_weight_file(file.path)) {
-      if (served.empty() || std::ranges::binary_search(served, file.identity)) {
-        return;
-      }
-      declared = file.path.string();
-    }
-  }
-  if (!declared.empty()) {
-    survey.problems.push_back(
-        {"the server uses none of the weight files that the campaign declares", declared, true});
+// Hashes a surveyed server, and ties its weights to what it loaded.
+void bind_weights(Survey& survey, const Survey& earlier, const ObserveRequest& request) {
+  std::vector<fs::path> settled = mapped(earlier.hub_choices, &HubChoice::known_as);
+  append(settled, request.snapshots_at_launch);
+  check_hub_references(survey, settled);
+  survey.add_declared_files(request.files);
+  survey.hash(request.hashing);
+  if (!survey.processes.empty()) {
+    check_declared_weights(survey, request);
   }
 }
 
@@ -154,9 +152,7 @@ ObservedIdentity declared_identity(const ObserveRequest& request, const std::str
 
 ObservedIdentity container_identity(ObserveRequest request) {
   auto [survey, processes, elsewhere] = survey_container(request);
-  survey.add_declared_files(request.files);
-  survey.hash(request.hashing);
-  check_declared_weights(survey);
+  bind_weights(survey, read_sidecar(request.earlier_sidecar), request);
   if (elsewhere) {
     request.machine = {};
   }
@@ -183,12 +179,12 @@ ObservedIdentity observe_identity(const ObserveRequest& request) {
     return observation;
   }
   Survey survey = survey_tree(owner.processes.front(), request.endpoint.port);
+  const Survey earlier = read_sidecar(request.earlier_sidecar);
   if (!survey.processes.empty()) {
-    carry_over(read_sidecar(request.earlier_sidecar), survey);
+    carry_over(earlier, survey);
+    survey_own_libraries(survey.processes.front(), survey);
   }
-  survey.add_declared_files(request.files);
-  survey.hash(request.hashing);
-  check_declared_weights(survey);
+  bind_weights(survey, earlier, request);
   check_other_owners(owner, request, survey);
   if (survey.processes.empty() || !is_running(owner.processes.front())) {
     survey.problems.push_back({"the port's owner could not be observed to the end"});

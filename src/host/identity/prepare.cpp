@@ -1,6 +1,9 @@
 // Hashing ahead of a launch.
 #include <re2/re2.h>
 
+#include <array>
+#include <fstream>
+
 #include "qualify/base/text.hpp"
 #include "survey.hpp"
 
@@ -25,6 +28,21 @@ std::vector<fs::path> linked_libraries(Command command, const fs::path& executab
   return libraries;
 }
 
+// As the kernel runs a script such as `vllm`. Nothing for another program.
+std::optional<Command> through_interpreter(Command command, const fs::path& executable) {
+  std::array<char, 256> line{};
+  std::ifstream(executable).get(line.data(), line.size());
+  const std::string_view first(line.data());
+  std::vector<std::string> words = words_of(first.substr(std::min<std::size_t>(2, first.size())));
+  std::erase_if(words, [](const std::string& word) { return word.ends_with("/env"); });
+  if (!first.starts_with("#!") || words.empty()) {
+    return std::nullopt;
+  }
+  command.arguments.front() = executable;
+  command.arguments.insert(command.arguments.begin(), words.begin(), words.end());
+  return command;
+}
+
 }  // namespace
 
 FrozenFiles prepare_identity(const Command& command, const std::vector<fs::path>& files,
@@ -40,11 +58,16 @@ FrozenFiles prepare_identity(const Command& command, const std::vector<fs::path>
   }
   if (!command.arguments.empty()) {
     survey_settings(process, false, 0, survey);
+    survey_own_libraries(process, survey);
+    if (const auto interpreted = through_interpreter(command, process.executable)) {
+      survey_python_source(view_command(*interpreted), false, survey);
+    }
   }
   // Problems are left for the launch to show, with the server's own account of them.
   survey.hash(options);
   return {survey.identities(FileRole::executable), survey.identities(FileRole::library),
-          survey.identities(FileRole::weights), survey.identities(FileRole::declared)};
+          survey.identities(FileRole::weights), survey.identities(FileRole::declared),
+          mapped(survey.hub_choices, &HubChoice::known_as)};
 }
 
 bundle::FileIdentity own_executable(const HashOptions& options) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "qualify/base/digest.hpp"
+#include "qualify/base/text.hpp"
 #include "survey.hpp"
 
 namespace qualify::host {
@@ -39,6 +40,29 @@ std::string unbound_reasons(const std::vector<Problem>& problems) {
   return joined(reasons, "; ");
 }
 
+void add_runtime(const Survey& survey, bundle::Identity& identity) {
+  for (const auto& [name, package] : survey.packages) {
+    identity.packages[to_valid_utf8(name)] = {package.version, package.sha256};
+  }
+  std::set<bundle::FileIdentity> helpers;
+  for (const UsedFile& file : survey.files) {
+    if (file.role == FileRole::executable && file.of_worker && !file.own) {
+      helpers.insert(file.identity);
+    }
+    if ((file.role != FileRole::library && file.role != FileRole::loadable) ||
+        survey.is_python_source(file)) {
+      continue;
+    }
+    if (file.own) {
+      identity.own_libraries[library_name(file.path)].insert(file.identity.sha256);
+    }
+    if (file.role == FileRole::library) {
+      identity.mapped_libraries[library_name(file.path)].insert(file.identity.sha256);
+    }
+  }
+  identity.helpers.assign(helpers.begin(), helpers.end());
+}
+
 }  // namespace
 
 bundle::Identity public_identity(const Survey& survey, const ObserveRequest& request) {
@@ -73,13 +97,21 @@ bundle::Identity public_identity(const Survey& survey, const ObserveRequest& req
     }
   }
   identity.withheld_digest = json_digest(withheld);
-  identity.digest = json_digest({{"executables", identity.executables},
-                                 {"libraries", identity.libraries},
-                                 {"weights", identity.weights},
-                                 {"files", identity.files},
-                                 {"settings", unsalted},
-                                 {"server", identity.server},
-                                 {"machine", identity.machine}});
+  add_runtime(survey, identity);
+  Json facts{{"executables", identity.executables},
+             {"libraries", identity.libraries},
+             {"weights", identity.weights},
+             {"files", identity.files},
+             {"settings", unsalted},
+             {"server", identity.server},
+             {"machine", identity.machine}};
+  identity.mapped_digest = json_digest(facts);
+  std::vector<bundle::FileIdentity> programs;
+  std::ranges::set_difference(identity.executables, identity.helpers, std::back_inserter(programs));
+  facts["executables"] = programs;
+  facts["libraries"] = identity.own_libraries;
+  facts["packages"] = identity.packages;
+  identity.digest = json_digest(facts);
   if (!survey.processes.empty()) {
     const ProcessId owner = survey.processes.front().id;
     identity.process =

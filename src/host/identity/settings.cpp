@@ -50,6 +50,9 @@ class SettingsReader {
  private:
   void read(const Argument& argument) {
     const SettingKind kind = kind_of_setting(argument.name);
+    if (kind == SettingKind::model) {
+      note_hub_choice(argument.value);
+    }
     if (kind == SettingKind::incidental || kind == SettingKind::secret) {
       return;
     }
@@ -85,7 +88,14 @@ class SettingsReader {
           is_weight_file(piece) || (embeds_models(argument.name) && contains(piece, '/'));
       if (const auto model = is_model ? locate_model(process_, piece) : std::nullopt) {
         add_files(FileRole::weights, *model);
+        note_hub_choice(piece);
       }
+    }
+  }
+
+  void note_hub_choice(const std::string& name) {
+    if (const auto choice = hub_choice(process_, name)) {
+      survey_.hub_choices.push_back(*choice);
     }
   }
 
@@ -125,6 +135,7 @@ bool serves_a_model(const ProcessView& process) {
 }  // namespace
 
 void survey_settings(const ProcessView& process, bool worker, std::uint16_t port, Survey& survey) {
+  survey_python_source(process, worker, survey);
   SettingsReader reader(process, worker, port, survey);
   if (!worker) {
     reader.read_program();

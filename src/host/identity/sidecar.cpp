@@ -8,6 +8,7 @@ namespace qualify::host {
 NLOHMANN_JSON_SERIALIZE_ENUM(FileRole, {{FileRole::declared, "declared"},
                                         {FileRole::executable, "executable"},
                                         {FileRole::library, "library"},
+                                        {FileRole::loadable, "loadable"},
                                         {FileRole::weights, "weights"},
                                         {FileRole::input, "input"}})
 QUALIFY_JSON_FIELDS(UsedFile, role, path, of_worker, carried, identity, reused)
@@ -42,6 +43,7 @@ std::string write_sidecar(const Survey& survey, const Endpoint& endpoint, bool w
                {"processes", mapped(survey.processes, describe_process)},
                {"files", survey.files},
                {"settings", survey.settings},
+               {"hub_snapshots", mapped(survey.hub_choices, &HubChoice::known_as)},
                {"problems", survey.problems}};
 
   return pretty_json(sidecar);
@@ -50,7 +52,13 @@ std::string write_sidecar(const Survey& survey, const Endpoint& endpoint, bool w
 Survey read_sidecar(const std::string& text) {
   try {
     const Json sidecar = parse_json(text);
-    return {.files = sidecar.at("files"), .settings = sidecar.at("settings")};
+    Survey survey{.files = sidecar.at("files"), .settings = sidecar.at("settings")};
+    if (sidecar.at("problems").empty()) {
+      for (const std::string snapshot : sidecar.value("hub_snapshots", Json::array())) {
+        survey.hub_choices.push_back({.known_as = snapshot});
+      }
+    }
+    return survey;
   } catch (const std::exception&) {
     return {};  // nothing is carried over, which can only show more drift
   }

@@ -32,12 +32,27 @@ bool belonged_to_a_passing_helper(const UsedFile& file) {
   return file.of_worker && file.role == FileRole::executable && !stamp_of(file.source);
 }
 
+void hash_packages(Survey& survey, const HashOptions& options) {
+  const std::vector<HashOutcome> outcomes = try_hash_trees(
+      mapped(survey.packages, [](const auto& entry) { return &entry.second.files; }), options);
+  auto outcome = outcomes.begin();
+  for (auto& [name, package] : survey.packages) {
+    package.sha256 = outcome->error.empty() ? outcome->file.identity.sha256 : sha256("");
+    if (!outcome->error.empty()) {
+      survey.problems.push_back(
+          {"the Python source of " + name + " cannot be read", outcome->error});
+    }
+    ++outcome;
+  }
+}
+
 }  // namespace
 
 std::string describe_role(FileRole role) {
   static const std::map<FileRole, std::string> phrases{
       {FileRole::executable, "an executable or script"},
       {FileRole::library, "a library"},
+      {FileRole::loadable, "a library"},
       {FileRole::weights, "a model file"},
       {FileRole::input, "a configuration file"},
       {FileRole::declared, "a declared file"}};
@@ -82,16 +97,23 @@ void Survey::hash(const HashOptions& options) {
       hashed.push_back(std::move(file));
     } else if (file.role == FileRole::declared) {
       throw std::runtime_error(outcome.error);
-    } else if (!file.carried && !belonged_to_a_passing_helper(file)) {
+    } else if (!file.carried && file.role != FileRole::loadable &&
+               !belonged_to_a_passing_helper(file)) {
       problems.push_back({describe_role(file.role) + " cannot be read", outcome.error});
     }
   }
   files = std::move(hashed);
+  hash_packages(*this, options);
   for (UsedSetting& setting : settings) {
     if (!setting.sources.empty()) {
       setting.value = content_value(setting.sources, files);
     }
   }
+}
+
+bool Survey::is_python_source(const UsedFile& file) const {
+  const auto stamp = python_inodes.empty() ? std::nullopt : stamp_of(file.source);
+  return stamp && python_inodes.contains(stamp->inode);
 }
 
 std::vector<bundle::FileIdentity> Survey::identities(FileRole role) const {

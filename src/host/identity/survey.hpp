@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "files/file_stamp.hpp"
 #include "process_view.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/bundle/identity.hpp"
@@ -17,7 +18,8 @@
 
 namespace qualify::host {
 
-enum class FileRole { executable, library, weights, input, declared };
+// A loadable file is a library that is not mapped yet.
+enum class FileRole { executable, library, loadable, weights, input, declared };
 
 struct UsedFile {
   FileRole role = FileRole::declared;
@@ -27,6 +29,22 @@ struct UsedFile {
   bool carried = false;    // from an earlier observation
   bundle::FileIdentity identity;
   bool reused = false;
+  bool held = false;  // mapped or open
+  bool own = false;   // an executable or library that the server has, cold or warm
+};
+
+struct UsedPackage {
+  std::string version;
+  std::vector<TreeFile> files;
+  std::string sha256;
+};
+
+// A snapshot in a hub cache that was reached through a branch or tag.
+struct HubChoice {
+  fs::path reference;  // these two as we reach them
+  fs::path snapshot;
+  fs::path known_as;  // the snapshot, to the server
+  WallTime started;   // the server
 };
 
 struct UsedSetting {
@@ -53,6 +71,9 @@ struct Survey {
   std::vector<UsedFile> files;
   std::vector<UsedSetting> settings;
   std::vector<Problem> problems;
+  std::map<std::string, UsedPackage> packages;  // Python's
+  std::set<Inode> python_inodes;                // their files and folders
+  std::vector<HubChoice> hub_choices;
   // These two for a container.
   std::string image_sha256;
   std::string instance;  // changes when it is restarted
@@ -65,6 +86,8 @@ struct Survey {
   // problem unless it was carried over.
   void hash(const HashOptions& options);
 
+  bool is_python_source(const UsedFile& file) const;
+
   // Sorted, without repeats.
   std::vector<bundle::FileIdentity> identities(FileRole role) const;
 };
@@ -75,12 +98,31 @@ std::string describe_role(FileRole role);
 // By its name alone.
 bool is_weight_file(const fs::path& path);
 
+// By its name, its place in a model cache, or its first bytes.
+bool holds_weights(const fs::path& path, const fs::path& source);
+
+// "libggml-cpu" of "libggml-cpu.so.0.12.0", so that a new version is a namesake of the old.
+std::string library_name(const fs::path& path);
+
 // The executable, and the libraries and weights that a running process has mapped or open.
 void survey_loaded_files(const ProcessView& process, bool worker, Survey& survey);
 
 // Settings, and the files that they name. Call it after survey_loaded_files. `port` is the one that
 // the server listens on, which no setting may depend on.
 void survey_settings(const ProcessView& process, bool worker, std::uint16_t port, Survey& survey);
+
+// The packages of a Python interpreter. Does nothing for another program.
+void survey_python_source(const ProcessView& process, bool worker, Survey& survey);
+
+// Marks the server's own executables and libraries, and adds those that it has yet to load. Call it
+// once every process is surveyed.
+void survey_own_libraries(const ProcessView& owner, Survey& survey);
+
+// `settled` are snapshots that the server is known to have been given.
+void check_hub_references(Survey& survey, const std::vector<fs::path>& settled);
+
+// Of a hashed survey.
+void check_declared_weights(Survey& survey, const ObserveRequest& request);
 
 // The publishable form of a hashed survey. This is the only way from one to the other.
 bundle::Identity public_identity(const Survey& survey, const ObserveRequest& request);
@@ -90,7 +132,8 @@ bundle::Identity public_identity(const Survey& survey, const ObserveRequest& req
 
 std::string write_sidecar(const Survey& survey, const Endpoint& endpoint, bool with_gpus);
 
-// The files and settings only. Both are empty for a text that is no sidecar.
+// The files, the settings, and the hub snapshots of a bound server. All are empty for a text that
+// is no sidecar.
 Survey read_sidecar(const std::string& text);
 
 // Files that a process names in its arguments, and may have read and closed long ago.
@@ -100,6 +143,18 @@ std::optional<fs::path> locate(const ProcessView& process, const std::string& na
 
 // The same, or else the snapshot of `org/name` in the process's Hugging Face cache.
 std::optional<fs::path> locate_model(const ProcessView& process, const std::string& name);
+
+// Empty if the name is a path, or stands for no snapshot through a reference.
+std::optional<HubChoice> hub_choice(const ProcessView& process, const std::string& name);
+
+// What a server reads of a model's file or folder.
+std::vector<fs::path> files_named_by(const fs::path& source);
+
+// Whether a folder was put in its place by a rename, which leaves its files' times as they were.
+bool moved_since_start(const ProcessView& process, const fs::path& source);
+
+// Whether a link on the way, such as `current -> v2`, or a folder on the way has been swapped.
+bool redirected_since_start(const ProcessView& process, const fs::path& path);
 
 // The source file of `python -m module`, where it is in the working folder or on PYTHONPATH.
 std::optional<fs::path> locate_module(const ProcessView& process, const std::string& module);

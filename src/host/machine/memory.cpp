@@ -25,6 +25,59 @@ std::optional<std::uint64_t> resident_bytes_of(pid_t pid) {
   return pages ? std::optional(*pages * ::sysconf(_SC_PAGESIZE)) : std::nullopt;
 }
 
+class ProportionalSize {
+ public:
+  // Takes one process's smaps, in which a line for each mapping is followed by its figures.
+  void add(std::string_view smaps) {
+    while (!smaps.empty()) {
+      const std::string_view line = take_text_line(smaps);
+      if (line.starts_with("Rss:")) {
+        mapping_.resident = kib_in(line);
+      } else if (line.starts_with("Pss:")) {
+        mapping_.proportional = kib_in(line);
+      } else if (line.starts_with("Anonymous:")) {
+        end_mapping(kib_in(line));
+      } else if (line.find('-') < line.find(' ')) {
+        heading_ = words_of(line);
+      }
+    }
+  }
+
+  std::uint64_t bytes() const {
+    std::uint64_t kib = anonymous_;
+    // Workers may touch the same pages of a file, or each its own.
+    for (const auto& [place, file] : files_) {
+      kib += std::max(file.resident, file.proportional);
+    }
+    return kib << 10;
+  }
+
+ private:
+  struct Sizes {
+    std::uint64_t resident = 0;
+    std::uint64_t proportional = 0;
+  };
+
+  static std::uint64_t kib_in(std::string_view line) {
+    return parse_integer<std::uint64_t>(words_of(line).at(1)).value_or(0);
+  }
+
+  void end_mapping(std::uint64_t copied) {
+    if (heading_.size() < 5 || heading_[4] == "0" || copied >= mapping_.resident) {
+      anonymous_ += mapping_.proportional;
+      return;
+    }
+    Sizes& file = files_[fmt::format("{} {} {}", heading_[2], heading_[3], heading_[4])];
+    file.resident = std::max(file.resident, mapping_.resident);
+    file.proportional += mapping_.proportional;
+  }
+
+  std::vector<std::string> heading_;  // addresses, access, offset, device, inode
+  Sizes mapping_;
+  std::uint64_t anonymous_ = 0;
+  std::map<std::string, Sizes> files_;  // by offset, device and inode
+};
+
 // From a file with a name and a number on each line.
 std::optional<std::int64_t> kernel_figure(const char* file, std::string_view name) {
   const std::vector<std::string> words = words_of(read_or_empty(file));
@@ -66,6 +119,20 @@ std::optional<std::uint64_t> resident_bytes(const std::vector<ProcessId>& roots)
     add_known(total, resident_bytes_of(process.pid));
   }
   return total;
+}
+
+std::optional<std::uint64_t> proportional_bytes(const std::vector<ProcessId>& roots) {
+  const std::vector<ProcessId> tree = with_descendants(roots);
+  ProportionalSize size;
+  for (const ProcessId process : tree) {
+    const std::string smaps = read_or_empty(proc_path(process.pid, "smaps"));
+    if (smaps.empty() && resident_bytes_of(process.pid) > 0) {
+      // One process shares with nobody that counts.
+      return tree.size() == 1 ? resident_bytes_of(process.pid) : std::nullopt;
+    }
+    size.add(smaps);
+  }
+  return size.bytes() == 0 ? std::nullopt : std::optional(size.bytes());
 }
 
 GpuMemory gpu_memory(const std::vector<ProcessId>& roots) {

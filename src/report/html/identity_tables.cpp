@@ -37,20 +37,30 @@ std::string shortened(const std::string& text) {
 
 IdentityFacts facts_of(const bundle::Identity& identity) {
   const std::optional<std::int64_t>& context = identity.server.context_tokens;
-  IdentityFacts facts = {{"Unbound", identity.unbound},
-                         {"Executables", files_text(identity.executables)},
-                         {"Libraries", files_text(identity.libraries)},
-                         {"Weights", files_text(identity.weights)},
-                         {"Weight format", joined(identity.weight_format.names, ", ")},
-                         {"Declared files", files_text(identity.files)},
-                         {"Server", identity.server.dialect},
-                         {"Server version", identity.server.version},
-                         {"Context limit", context ? std::to_string(*context) : ""},
-                         {"CPU", identity.machine.cpu},
-                         {"GPUs", joined(identity.machine.gpus, " + ")},
-                         {"Driver", identity.machine.driver},
-                         {"Identity digest", identity.digest.substr(0, 16)}};
+  IdentityFacts facts = {
+      {"Unbound", identity.unbound},
+      {"Executables", files_text(identity.executables)},
+      {"Libraries", identity.own_libraries.empty() ? files_text(identity.libraries) : ""},
+      {"Weights", files_text(identity.weights)},
+      {"Weight format", joined(identity.weight_format.names, ", ")},
+      {"Declared files", files_text(identity.files)},
+      {"Server", identity.server.dialect},
+      {"Server version", identity.server.version},
+      {"Context limit", context ? std::to_string(*context) : ""},
+      {"CPU", identity.machine.cpu},
+      {"GPUs", joined(identity.machine.gpus, " + ")},
+      {"Driver", identity.machine.driver},
+      {"Identity digest", identity.digest.substr(0, 16)}};
   std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+  for (const auto& [name, package] : identity.packages) {
+    facts["Package " + shortened(name)] =
+        fmt::format("{} ({:.8})", shortened(package.version), package.sha256);
+  }
+  for (const auto& [name, digests] : identity.own_libraries) {
+    if (!digests.empty()) {
+      facts["Library " + shortened(name)] = digests.begin()->substr(0, 8);
+    }
+  }
   for (const auto& [name, value] : identity.settings) {
     facts[shortened(name)] = value.empty() ? "set" : shortened(value);
   }

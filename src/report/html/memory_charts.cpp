@@ -33,16 +33,20 @@ Series thinned(const bundle::MemorySeries& memory, Series series) {
 
 Html memory_charts(const decide::StoredRun& run) {
   namespace scope = bundle::memory_scope;
-  constexpr std::array scopes = {std::pair{scope::gpu, "GPU memory of its processes"},
-                                 std::pair{scope::whole_gpu, "Memory in use on the whole GPUs"},
-                                 std::pair{scope::host, "Main memory of its processes"}};
+  const bool proportional = std::ranges::all_of(run.timeline.memory, [](const auto& entry) {
+    return has(entry.second, scope::proportional, &bundle::MemorySeries::scope);
+  });
+  const std::array scopes = {
+      std::pair{scope::gpu, "GPU memory of its processes"},
+      std::pair{scope::whole_gpu, "Memory in use on the whole GPUs"},
+      std::pair{proportional ? scope::proportional : scope::host, "Main memory of its processes"}};
   Html charts;
   for (const auto& [measured, title] : scopes) {
     Chart drawn{.title = title, .x_label = "seconds into the run", .y_label = "MiB"};
     drawn.x_from_zero = true;
     for (const auto& [profile, all] : run.timeline.memory) {
       const auto memory = std::ranges::find(all, measured, &bundle::MemorySeries::scope);
-      if (memory != all.end()) {
+      if (memory != all.end() && !memory->mib.empty()) {
         drawn.series.push_back(thinned(*memory, {profile, look_of(run.plan.campaign, profile)}));
       }
     }

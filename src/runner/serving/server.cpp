@@ -39,11 +39,14 @@ bundle::Identity Server::freeze() {
                             .files = frozen.files};
   record_identity(bundle::moment::frozen, identity);
   launcher_.expect_weights(frozen);
+  if (is_launched()) {
+    snapshots_at_launch_ = frozen.hub_snapshots;
+  }
   return identity;
 }
 
 void Server::bring_up() {
-  if (profile_.launch != campaign::Launch::attached && !profile_.needs_restoration()) {
+  if (is_launched()) {
     context_.progress.begin("Starting " + profile_.name);
     launcher_.start();
   } else if (!connection_.ready()) {
@@ -88,6 +91,7 @@ void Server::add_request_settings(bundle::Identity& identity) const {
     withheld["request model"] = connection_.model();
   }
   identity.digest = json_digest({identity.digest, open, withheld});
+  identity.mapped_digest = json_digest({identity.mapped_digest, open, withheld});
   identity.withheld_digest = json_digest({identity.withheld_digest, withheld});
   identity.settings.merge(open);
   for (const auto& [name, value] : withheld) {
@@ -129,7 +133,7 @@ void Server::observe_identity(const char* moment) {
   host::ObservedIdentity seen = host::observe_identity(
       {launcher_.endpoint(), serving ? connection_.introduce() : bundle::ServerIdentity{},
        context_.machine, access_.files, context_.undo.salt, sidecar_, context_.hashing(),
-       launcher_.container()});
+       launcher_.container(), snapshots_at_launch_});
   if (seen.identity.unbound.empty()) {
     seen.identity.unbound = serving ? launcher_.doubt_about(seen.owner) : "it no longer answers";
   }

@@ -33,6 +33,9 @@ class Server {
 
   // Starts it if that is qualify's to do, or else makes sure that it is serving; then observes it.
   void bring_up();
+  bool is_launched() const {
+    return profile_.launch != campaign::Launch::attached && !profile_.needs_restoration();
+  }
   bool is_up() const { return identity_.has_value(); }
 
   // For the restoration, where one dropped health check must not pass for an outage. A miss is
@@ -66,6 +69,7 @@ class Server {
   Launcher launcher_;
   std::optional<bundle::Identity> identity_;
   std::string sidecar_;
+  std::vector<fs::path> snapshots_at_launch_;
   std::int64_t slowest_us_ = 0;
   std::vector<host::ProcessId> processes_;
 };
@@ -94,6 +98,9 @@ std::string peaks_file(const std::string& profile);
 // Journals a list of series, which takes the place of that file.
 void record_memory(Recorder& recorder, const std::string& profile, const Json& series);
 
+// For an incumbent that was probed warm, and has just been restarted.
+void record_fresh_memory(RunContext& context, const Server& server);
+
 // Reads the servers' memory from a thread of its own, from its construction until finish().
 class MemorySampler {
  public:
@@ -106,8 +113,14 @@ class MemorySampler {
   struct Subject {
     std::string profile;
     std::vector<host::ProcessId> processes;
+    bool fresh = false;                                  // this run started it
     std::map<std::string, bundle::MemorySeries> series;  // by scope
     std::map<std::string, bundle::MemorySeries> peaks;   // the same, with one reading each
+    std::chrono::steady_clock::time_point page_tables_due;
+    std::uint64_t resident_at_last_read = 0;
+
+    // Empty while the last reading is recent.
+    std::optional<std::uint64_t> proportional_bytes(std::uint64_t resident);
   };
 
   void sample(bool gpus_too);

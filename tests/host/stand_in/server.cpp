@@ -7,6 +7,7 @@
 //   PRIVATE                    refuse inspection, as another user's process would
 //   FORK                       fork a worker that shares the socket
 //   RUNNER                     start itself as a worker: runner --model $RUNNER --port PID
+//   RUNNER_PROGRAM             start that program as the worker instead
 //
 // Each process prints "ready" once it has done all that.
 #include <fcntl.h>
@@ -70,8 +71,9 @@ int main(int /*count*/, char** arguments) {
   }
   if (const char* model = std::getenv("RUNNER"); model && fork() == 0) {
     char* no_environment[] = {nullptr};
-    execle(arguments[0], arguments[0], "runner", "--model", model, "--port",
-           std::to_string(getpid()).c_str(), nullptr, no_environment);
+    const char* other = std::getenv("RUNNER_PROGRAM");
+    execle(other != nullptr ? other : arguments[0], arguments[0], "runner", "--model", model,
+           "--port", std::to_string(getpid()).c_str(), nullptr, no_environment);
     require(false, "exec");
   }
   require(write(STDOUT_FILENO, "ready\n", 6) == 6, "write");
