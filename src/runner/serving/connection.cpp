@@ -132,8 +132,7 @@ void Connection::choose_model() {
   }
   model_ = access_.model.empty() && !served.empty() ? served.front() : access_.model;
   // Ollama lists "name" as "name:latest".
-  model_unlisted_ =
-      !served.empty() && std::ranges::count(served, model_) + !has(served, model_ + ":latest");
+  model_unlisted_ = !served.empty() && !has(served, model_) && !has(served, model_ + ":latest");
   if (!model_.empty()) {
     private_text_.strings.push_back(model_);
   }
