@@ -87,6 +87,20 @@ def run_alone(bench, server, **keys):
     return bench.run({"candidate": server.attached(**keys), "step": [QUICK]})
 
 
+def test_python_source_that_is_mounted_over_the_image_counts(bench, server):
+    install_engine(bench)
+    patch = bench.write("patch/sampler.py", "TOP_P = 1")
+    container = inspection(bench, server.port)
+    inside = "/usr/local/lib/python3.12/dist-packages/vllm/v1/sample/sampler.py"
+    container["Mounts"].append({"Type": "bind", "Source": str(patch), "Destination": inside})
+    bench.write("llm.json", json.dumps([container]))
+    assert list(identity_of(run_alone(bench, server, container="llm"))["packages"]) == ["vllm"]
+
+    patch.write_text("TOP_P = 2")
+    edited = run_alone(bench, server, container="llm")
+    assert "the Python source of vllm changed" in edited.message("identity_unbound")
+
+
 @pytest.mark.parametrize("engine", ["docker", "podman"])
 def test_a_container_is_bound_by_its_image_arguments_and_mounted_weights(bench, server, engine):
     install_engine(bench, engine)

@@ -88,6 +88,13 @@ TEST_F(ObservedFiles, IncludeAnInterpretersScriptOrModule) {
   EXPECT_THAT(restart({"", ""}).identity.unbound, HasSubstr("overwritten its own arguments"));
 }
 
+TEST_F(ObservedFiles, OfAProgramThatShowsOnlyATitleBindNothing) {
+  for (const char* title : {"engine: listening", "engine-core"}) {
+    EXPECT_THAT(restart({"-m", "a.gguf"}, {{"TITLE", title}}).identity.unbound,
+                HasSubstr("overwritten its own arguments"));
+  }
+}
+
 TEST_F(ObservedFiles, IncludeModelsInsideALongerValue) {
   scratch.write("models/draft/model.safetensors", "weights a");
   scratch.write("models/adapter/adapter_model.safetensors", "weights b");
@@ -190,16 +197,6 @@ TEST_F(ObservedFiles, ThatAreDeclaredAsWeightsMustEachBeSeen) {
   declared = {path("forms")};
   EXPECT_EQ(restart({"-m", "b.gguf"}).identity.unbound, "");
   EXPECT_THAT(restart({"-m", "a.gguf"}).identity.unbound, unseen);
-}
-
-TEST_F(ObservedFiles, ThatOllamaLoadsOnDemandMustBeSeenByTheNextLook) {
-  serve();
-  ObserveRequest request{
-      .endpoint = {"127.0.0.1", port}, .server = {"ollama"}, .files = {path("a.gguf")}};
-  const ObservedIdentity idle = observe_identity(request);
-  EXPECT_EQ(idle.identity.unbound, "");
-  request.earlier_sidecar = idle.sidecar;
-  EXPECT_THAT(observe_identity(request).identity.unbound, HasSubstr("not seen to load weights"));
 }
 
 TEST_F(ObservedFiles, GiveOneDigestColdOrWarm) {

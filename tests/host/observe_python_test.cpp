@@ -159,7 +159,8 @@ TEST_F(PythonSource, LeavesOutWhatIsWrittenAsTheServerRuns) {
            "app/unrelated.py app/__pycache__/helper.cpython-312.pyc app/tools/stats.json")) {
     scratch.write(name, "new");
   }
-  for (const char* name : {"__pycache__/a.pyc", "engine/__pycache__/b.pyc", "engine/debug.log"}) {
+  for (const char* name : {"__pycache__/a.pyc", "engine/__pycache__/b.pyc", "engine/debug.log",
+                           "engine/jit/kernel.so"}) {
     scratch.write(site + name, "new");
   }
   // As uv does for another environment.

@@ -17,6 +17,17 @@ bool looks_like_flag(const std::string& word) {
   return RE2::FullMatch(word, flag);
 }
 
+// A title is one phrase in place of the program's name, padded to the length of the old arguments.
+bool is_title(const fs::path& executable, const std::vector<std::string>& words) {
+  if (words.empty()) {
+    return false;
+  }
+  const fs::path name = fs::path(words.front()).filename();
+  const bool phrase = contains(words.front(), ": ") || contains(name.string(), ' ');
+  const auto filled = std::ranges::count_if(words, [](const auto& word) { return !word.empty(); });
+  return filled == 1 && name != executable.filename() && (phrase || words.size() > 1);
+}
+
 class CommandLineParser {
  public:
   explicit CommandLineParser(const std::vector<std::string>& words) : line_{.masked = words} {
@@ -113,7 +124,9 @@ class CommandLineParser {
 }  // namespace
 
 CommandLine parse_command_line(const fs::path& executable, const std::vector<std::string>& words) {
-  return CommandLineParser(words).parse(is_interpreter(executable));
+  CommandLine line = CommandLineParser(words).parse(is_interpreter(executable));
+  line.overwritten = line.overwritten || is_title(executable, words);
+  return line;
 }
 
 }  // namespace qualify::host

@@ -133,7 +133,7 @@ void bind_weights(Survey& survey, const Survey& earlier, const ObserveRequest& r
   survey.add_declared_files(request.files);
   survey.hash(request.hashing);
   if (!survey.processes.empty()) {
-    check_declared_weights(survey, request);
+    check_declared_weights(survey, request.files);
   }
 }
 

@@ -27,7 +27,9 @@ std::string module_name(const std::string& file) {
 bool is_source(const std::string& file) {
   static const RE2 source(
       R"(\.(py|pyc|so(\.[\d.]+)?|jinja2?|j2|cu|cuh|cubin|ptx|h|hpp|cpp)$|/configs/.*\.json$)");
-  return RE2::PartialMatch(file, source);
+  // Some kernel libraries compile into their own folder as they run.
+  static const RE2 compiled(R"(/(jit|\w*cache)/(.*/)?(build/.*|.*\.(so|cubin|ptx))$)");
+  return RE2::PartialMatch(file, source) && !RE2::PartialMatch(file, compiled);
 }
 
 // No package has such a name, and compilers write source into their caches.
@@ -51,7 +53,6 @@ class SourceFinder {
 
   // In the order of the import path, which decides between namesakes.
   void find(const PythonEnvironment& environment) {
-    add_mounted_patches();
     if (const auto script = locate(process_, process_.command_line.script)) {
       script_ = stamp_of(process_.reach(*script));
       follow_imports(*script, environment.launch_folders);
@@ -70,6 +71,19 @@ class SourceFinder {
       add_loose_folder(folder, "", false);
     }
     add_what_is_imported();
+  }
+
+  // The rest of a container's environment counts by its image.
+  void add_mounted_patches() {
+    static const RE2 in_a_site(R"((.*/(?:site|dist)-packages)(?:/(([^/.]+).*))?)");
+    for (const fs::path& inside : keys_in(process_.mounts.value_or(Mounts()))) {
+      std::string site;
+      std::string name;
+      std::string package;
+      if (RE2::FullMatch(inside.string(), in_a_site, &site, &name, &package)) {
+        name.empty() ? add_site(site) : walk({site, package}, name);
+      }
+    }
   }
 
  private:
@@ -172,19 +186,6 @@ class SourceFinder {
     }
   }
 
-  // The rest of a container's environment counts by its image.
-  void add_mounted_patches() {
-    static const RE2 in_a_site(R"((.*/(?:site|dist)-packages)(?:/(([^/.]+).*))?)");
-    for (const fs::path& inside : keys_in(process_.mounts.value_or(Mounts()))) {
-      std::string site;
-      std::string name;
-      std::string package;
-      if (RE2::FullMatch(inside.string(), in_a_site, &site, &name, &package)) {
-        name.empty() ? add_site(site) : walk({site, package}, name);
-      }
-    }
-  }
-
   void add_site(const fs::path& site) {
     if (!enter(site)) {
       return;
@@ -211,10 +212,11 @@ class SourceFinder {
       const std::string package =
           listed != nullptr ? listed->name : owners.emplace(name, name).first->second;
       provided_.insert(name);
-      if (add_redirects(site / entry, package)) {
-        redirected.insert(package);
-      } else if (!entry.ends_with(".pth") && !is_import_hook(site / entry)) {
+      const std::optional<Redirects> redirects = redirects_of(process_, site / entry);
+      if (!redirects) {
         walk({site, package, &installed}, entry);
+      } else if (add_redirects(site / entry, *redirects, package)) {
+        redirected.insert(package);
       }
     }
     for (const Distribution& one : distributions) {
@@ -229,33 +231,28 @@ class SourceFinder {
     }
   }
 
-  bool is_import_hook(const fs::path& file) const {
-    return redirects_of(process_, file).has_value();
-  }
-
   // Such a file holds paths, so what it leads to counts in its place. False if it leads nowhere.
-  bool add_redirects(const fs::path& file, const std::string& package) {
-    const std::optional<Redirects> redirects = redirects_of(process_, file);
-    const auto stamp = redirects ? stamp_of(process_.reach(file)) : std::nullopt;
+  bool add_redirects(const fs::path& file, const Redirects& redirects, const std::string& package) {
+    const auto stamp = stamp_of(process_.reach(file));
     if (!stamp) {
       return false;
     }
     if (process_.started_before(stamp->links > 1 ? stamp->modified : stamp->changed)) {
       report_change(package, file);
     }
-    if (redirects->runs_code) {
+    if (redirects.runs_code) {
       survey_.packages[package].files.push_back({file.filename(), process_.reach(file), *stamp});
     }
-    for (const fs::path& folder : redirects->folders) {
+    for (const fs::path& folder : redirects.folders) {
       add_path_entry(folder, package);
     }
-    for (const fs::path& path : redirects->packages) {
+    for (const fs::path& path : redirects.packages) {
       if (redirected_since_start(process_, path)) {
         report_change(package, path);
       }
       walk({path.parent_path(), package}, path.filename());
     }
-    return !redirects->folders.empty() || !redirects->packages.empty();
+    return !redirects.folders.empty() || !redirects.packages.empty();
   }
 
   // Neither a new installation from old, linked files nor a deleted file shows in a file's times.
@@ -438,12 +435,15 @@ void survey_python_source(const ProcessView& process, bool worker, Survey& surve
   if (worker && runs_known_source(process, survey)) {
     return;
   }
+  SourceFinder finder(process, survey);
+  // A container's program may be a script such as `vllm`, whose interpreter is not shown.
+  finder.add_mounted_patches();
   if (const auto environment = python_environment(process)) {
-    SourceFinder(process, survey).find(*environment);
-    std::erase_if(survey.packages, [](const auto& entry) {
-      return entry.second.files.empty() && entry.second.version.empty();
-    });
+    finder.find(*environment);
   }
+  std::erase_if(survey.packages, [](const auto& entry) {
+    return entry.second.files.empty() && entry.second.version.empty();
+  });
 }
 
 }  // namespace qualify::host

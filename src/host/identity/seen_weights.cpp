@@ -82,7 +82,7 @@ void check_hub_references(Survey& survey, const std::vector<fs::path>& settled) 
   }
 }
 
-void check_declared_weights(Survey& survey, const ObserveRequest& request) {
+void check_declared_weights(Survey& survey, const std::vector<fs::path>& entries) {
   const std::vector<bundle::FileIdentity> served = survey.identities(FileRole::weights);
   std::map<fs::path, bool> seen;  // for each declared file of weights
   for (const UsedFile& file : survey.files) {
@@ -90,9 +90,7 @@ void check_declared_weights(Survey& survey, const ObserveRequest& request) {
       seen[file.path] = std::ranges::binary_search(served, file.identity);
     }
   }
-  // Ollama loads a model for its first request, so it is the next look that tells.
-  if (seen.empty() ||
-      (served.empty() && request.server.dialect == "ollama" && request.earlier_sidecar.empty())) {
+  if (seen.empty()) {
     return;
   }
   if (!served.empty() && std::ranges::none_of(seen, [](const auto& file) { return file.second; })) {
@@ -101,7 +99,7 @@ void check_declared_weights(Survey& survey, const ObserveRequest& request) {
          true});
     return;
   }
-  for (const fs::path& declared : request.files) {
+  for (const fs::path& declared : entries) {
     if (!was_seen(fs::absolute(declared), seen)) {
       survey.problems.push_back(
           {"the server was not seen to load weights that the campaign declares", declared});

@@ -56,7 +56,7 @@ struct CommandLine {
   // What an interpreter was told to run: at most one of the two.
   std::string script;
   std::string module;
-  // An interpreter that seems to run nothing has replaced its arguments with a title.
+  // It has replaced its arguments with a title, as has an interpreter that seems to run nothing.
   bool overwritten = false;
 
   std::vector<Argument> arguments;  // in order

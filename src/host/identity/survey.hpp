@@ -121,8 +121,8 @@ void survey_own_libraries(const ProcessView& owner, Survey& survey);
 // `settled` are snapshots that the server is known to have been given.
 void check_hub_references(Survey& survey, const std::vector<fs::path>& settled);
 
-// Of a hashed survey.
-void check_declared_weights(Survey& survey, const ObserveRequest& request);
+// Of a hashed survey. `entries` are the files and folders as the campaign lists them.
+void check_declared_weights(Survey& survey, const std::vector<fs::path>& entries);
 
 // The publishable form of a hashed survey. This is the only way from one to the other.
 bundle::Identity public_identity(const Survey& survey, const ObserveRequest& request);

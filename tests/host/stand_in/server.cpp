@@ -5,6 +5,7 @@
 //   MAP, MAP_CODE, MAP_STATE   map that file for reading, executing or writing, and close it
 //   HOLD                       keep that file open for reading
 //   PRIVATE                    refuse inspection, as another user's process would
+//   TITLE                      write that over its arguments
 //   FORK                       fork a worker that shares the socket
 //   RUNNER                     start itself as a worker: runner --model $RUNNER --port PID
 //   RUNNER_PROGRAM             start that program as the worker instead
@@ -18,6 +19,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 
 namespace {
@@ -53,7 +55,7 @@ void map_if_asked(const char* variable, int protection) {
 
 }  // namespace
 
-int main(int /*count*/, char** arguments) {
+int main(int count, char** arguments) {
   if (const char* host = std::getenv("LISTEN_HOST")) {
     listen_on(host, std::getenv("LISTEN_PORT"));
   }
@@ -65,6 +67,10 @@ int main(int /*count*/, char** arguments) {
   }
   if (std::getenv("PRIVATE")) {
     prctl(PR_SET_DUMPABLE, 0);
+  }
+  if (const char* title = std::getenv("TITLE")) {
+    const char* end = arguments[count - 1] + std::strlen(arguments[count - 1]);
+    std::strncpy(arguments[0], title, end - arguments[0]);
   }
   if (std::getenv("FORK")) {
     require(fork() >= 0, "fork");
