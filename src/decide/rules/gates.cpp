@@ -127,18 +127,19 @@ class GateJudge {
     result_.status = Status::passed;
     const std::string facts =
         fmt::format("{} is {}, and {}", gate_.metric, figure(*result_.value), needs(gate_));
-    if (within(gate_, *result_.value)) {
-      doubt_if_flattered(facts);
-    } else {
+    if (!within(gate_, *result_.value)) {
       block(Status::failed, reason::gate_failed, attribution_of_miss(), facts);
-    }
-  }
-
-  void doubt_if_flattered(const std::string& facts) {
-    if (const std::string doubt = flattery(measures_, result_); !doubt.empty()) {
+    } else if (const std::string doubt = flattery(measures_, result_); !doubt.empty()) {
       block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
             facts + "\nbut " + doubt);
     }
+  }
+
+  std::string doubt_about_ratio() const {
+    if (gate_.step() == campaign::memory_metrics) {
+      return unlike_memory(run_, gate_);
+    }
+    return result_.status == Status::passed ? flattery(measures_, result_) : "";
   }
 
   void judge_relative() {
@@ -158,8 +159,9 @@ class GateJudge {
         fmt::format("{} is {} against {} on {}: {} times as much ({:+.2f}%), and {}", gate_.metric,
                     figure(*result_.value), figure(*result_.baseline), the(gate_.relative_to),
                     figure(ratio), 100 * (ratio - 1), needs(gate_));
-    if (result_.status == Status::passed) {
-      doubt_if_flattered(facts);
+    if (const std::string doubt = doubt_about_ratio(); !doubt.empty()) {
+      block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
+            facts + "\nbut " + doubt);
     } else if (result_.status == Status::failed) {
       // Two servers with one identity differ by chance alone.
       const bool identical = digest_of(campaign::candidate_name) == digest_of(gate_.relative_to);

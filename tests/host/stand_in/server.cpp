@@ -5,8 +5,10 @@
 //   MAP, MAP_CODE, MAP_STATE   map that file for reading, executing or writing, and close it
 //   HOLD                       keep that file open for reading
 //   PRIVATE                    refuse inspection, as another user's process would
+//   TITLE                      write that over its arguments
 //   FORK                       fork a worker that shares the socket
 //   RUNNER                     start itself as a worker: runner --model $RUNNER --port PID
+//   RUNNER_PROGRAM             start that program as the worker instead
 //
 // Each process prints "ready" once it has done all that.
 #include <fcntl.h>
@@ -17,6 +19,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 
 namespace {
@@ -52,7 +55,7 @@ void map_if_asked(const char* variable, int protection) {
 
 }  // namespace
 
-int main(int /*count*/, char** arguments) {
+int main(int count, char** arguments) {
   if (const char* host = std::getenv("LISTEN_HOST")) {
     listen_on(host, std::getenv("LISTEN_PORT"));
   }
@@ -65,13 +68,18 @@ int main(int /*count*/, char** arguments) {
   if (std::getenv("PRIVATE")) {
     prctl(PR_SET_DUMPABLE, 0);
   }
+  if (const char* title = std::getenv("TITLE")) {
+    const char* end = arguments[count - 1] + std::strlen(arguments[count - 1]);
+    std::strncpy(arguments[0], title, end - arguments[0]);
+  }
   if (std::getenv("FORK")) {
     require(fork() >= 0, "fork");
   }
   if (const char* model = std::getenv("RUNNER"); model && fork() == 0) {
     char* no_environment[] = {nullptr};
-    execle(arguments[0], arguments[0], "runner", "--model", model, "--port",
-           std::to_string(getpid()).c_str(), nullptr, no_environment);
+    const char* other = std::getenv("RUNNER_PROGRAM");
+    execle(other != nullptr ? other : arguments[0], arguments[0], "runner", "--model", model,
+           "--port", std::to_string(getpid()).c_str(), nullptr, no_environment);
     require(false, "exec");
   }
   require(write(STDOUT_FILENO, "ready\n", 6) == 6, "write");
