@@ -1,6 +1,8 @@
 #include "qualify/base/file.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -65,7 +67,9 @@ void File::sync() const {
   }
 }
 
-std::string read_file(const fs::path& path, std::size_t limit) {
+namespace {
+
+std::string read_to_end(const fs::path& path, std::size_t limit) {
   const File file(path, O_RDONLY);
   std::string bytes;
   std::array<char, 65536> buffer;
@@ -76,6 +80,23 @@ std::string read_file(const fs::path& path, std::size_t limit) {
     bytes.append(buffer.data(), count);
   }
   return bytes;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::size_t limit) {
+  if (std::error_code unseen; fs::is_other(fs::status(path, unseen))) {
+    throw std::system_error(
+        EINVAL, std::generic_category(),
+        fmt::format("cannot read {}, which is a pipe or a device and not a file", path.string()));
+  }
+  return read_to_end(path, limit);
+}
+
+std::string read_file_or_pipe(const fs::path& path, std::size_t limit) {
+  struct statfs place {};
+  const bool from_a_shell = ::statfs(path.c_str(), &place) == 0 && place.f_type == PIPEFS_MAGIC;
+  return from_a_shell ? read_to_end(path, limit) : read_file(path, limit);
 }
 
 void write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
@@ -128,7 +149,7 @@ std::string_view without_byte_order_mark(std::string_view text) {
 }
 
 std::string read_text_file(const fs::path& path, std::size_t limit) {
-  std::string text(without_byte_order_mark(read_file(path, limit)));
+  std::string text(without_byte_order_mark(read_file_or_pipe(path, limit)));
   if (contains(text, '\0')) {
     throw InputError(path.string() + " is UTF-16, or is not text; save it as UTF-8");
   }

@@ -97,24 +97,28 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-std::string shell_word(const std::string& word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || contains("-_./:=,@+", static_cast<char>(letter));
-  };
-  const auto printable = [](unsigned char letter) { return letter >= ' ' && letter < 0x7F; };
-  if (!word.empty() && std::ranges::all_of(word, plain)) {
-    return word;
+// POSIX has no escapes inside quotes, so printf makes what a terminal must not be shown. A line
+// feed stands for itself, since a command substitution would drop it.
+std::string shell_character(const Character& character) {
+  if (character.bytes == "'") {
+    return R"('\'')";
   }
-  if (std::ranges::all_of(word, printable) && !contains(word, '\'')) {
-    return "'" + word + "'";
+  if (character.bytes == "\n" || (character.code_point && !is_invisible(character.bytes))) {
+    return std::string(character.bytes);
   }
-  std::string quoted = "$'";
-  for (const char letter : word) {
-    if (letter == '\'' || letter == '\\') {
-      quoted += '\\';
-    }
-    quoted += printable(letter) ? std::string(1, letter)
-                                : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
+  const auto bytes = mapped(character.bytes, [](unsigned char byte) { return unsigned{byte}; });
+  return fmt::format(R"sh('"$(printf '\{:03o}')"')sh", fmt::join(bytes, "\\"));
+}
+
+std::string shell_word(std::string_view word) {
+  // A bare word that begins with NAME= would be an assignment.
+  static const RE2 plain(R"([\w./:,@+-]+|-[\w./:=,@+-]*)");
+  if (RE2::FullMatch(word, plain)) {
+    return std::string(word);
+  }
+  std::string quoted = "'";
+  while (!word.empty()) {
+    quoted += shell_character(take_character(word));
   }
   return quoted + "'";
 }

@@ -5,6 +5,7 @@
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/runner/check.hpp"
 
 namespace qualify::cli {
@@ -93,12 +94,13 @@ std::function<int()> init_command(const Arguments& arguments) {
       throw InputError(given->file + " exists; name another file");
     }
     write_file(given->file, starter_campaign(*given));
-    print_message(fmt::format(
-        "Wrote {0}. Next{1}:\n"
-        "  qualify check {0}        what it will cost, and what it can prove\n"
-        "  qualify run {0} --smoke  a few cases of each step\n"
-        "  qualify run {0}          the decision",
-        given->file, given->candidate_url.empty() ? ", put your candidate in it, and then" : ""));
+    print_message(
+        fmt::format("Wrote {0}. Next{1}:\n"
+                    "  qualify check {0}        what it will cost, and what it can prove\n"
+                    "  qualify run {0} --smoke  a few cases of each step\n"
+                    "  qualify run {0}          the decision",
+                    shell_line({given->file}),
+                    given->candidate_url.empty() ? ", put your candidate in it, and then" : ""));
     return success;
   };
 }

@@ -112,7 +112,7 @@ std::vector<formats::ResultFile> load_sources(const std::vector<fs::path>& files
                        bundle::layout::max_file_bytes >> 20);
     }
     formats::ResultFile source{file.string(), formats::label_of(file.filename().string()),
-                               read_file(file, bundle::layout::max_file_bytes)};
+                               read_file_or_pipe(file, bundle::layout::max_file_bytes)};
     const auto same = std::ranges::find(sources, source.bytes, &formats::ResultFile::bytes);
     if (same != sources.end()) {
       throw InputError("{} and {} are the same results; give them once", same->name, source.name);

@@ -4,6 +4,7 @@ import json
 import subprocess
 import tomllib
 
+import pytest
 from harness import PREFLIGHT, SMALL_TOP_P, child, free_port
 
 
@@ -66,14 +67,17 @@ def test_a_smoke_run_tries_a_few_cases_of_every_step_and_never_promotes(bench):
     assert bench.gate(run.bundle).out == run.out
 
 
-def test_show_curl_repeats_the_very_request(bench):
-    server = bench.service("--fault", "near-miss", "--served-model-name", "it's $(touch x)").start()
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_show_curl_repeats_the_very_request(bench, shell):
+    name = "it's $(touch x) #1\u200b `touch x` \\ %s \x7f\u0085"
+    server = bench.service("--fault", "near-miss", "--served-model-name", name).start()
     step = PREFLIGHT | {"checks": ["unicode"]}
     run = bench.run({"candidate": server.attached(body={"min_p": 0.1}), "step": [step]})
     script = bench.qualify("show", run.bundle, "--failed", "--curl").out
-    subprocess.run(["bash", "-ec", script], cwd=bench.folder, check=True, capture_output=True)
+    subprocess.run([shell, "-ec", script], cwd=bench.folder, check=True, capture_output=True)
 
     sent = [json.dumps(request | {"at": 0}) for request in server.requests()]
     assert sent[:2] == sent[2:]
     assert '"min_p": 0.1' in sent[0]
     assert not (bench.folder / "x").exists()
+    assert script.replace("\n", "").isprintable()

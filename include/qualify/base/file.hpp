@@ -37,9 +37,13 @@ class File {
   int descriptor_;
 };
 
-// A file longer than `limit` is refused with EFBIG.
+// A file longer than `limit` is refused with EFBIG. So, with EINVAL, is a pipe or a device, which
+// may never open or never end.
 std::string read_file(const fs::path& path,
                       std::size_t limit = std::numeric_limits<std::size_t>::max());
+
+// Also takes what a shell hands over as /dev/stdin or <(command). That pipe has its writer already.
+std::string read_file_or_pipe(const fs::path& path, std::size_t limit);
 
 // Writes the whole file or leaves the old one, also across a power cut. Creates missing folders.
 void write_file(const fs::path& path, std::string_view bytes, mode_t mode = 0644);
@@ -67,7 +71,7 @@ void for_each_whole_line(std::string_view text, const std::function<void(std::st
 std::string_view without_byte_order_mark(std::string_view text);
 
 // With no byte order mark, and every line ended by \n. Throws InputError for UTF-16, and
-// std::system_error as read_file does.
+// std::system_error as read_file_or_pipe does.
 std::string read_text_file(const fs::path& path, std::size_t limit);
 
 }  // namespace qualify

@@ -51,7 +51,7 @@ std::string in_quotes(std::string_view text);
 // "4 s", "3 min 20 s", "1 h 05 min".
 std::string duration_text(double seconds);
 
-// An argument list for a person to paste into bash. qualify itself never runs a shell.
+// An argument list for any POSIX shell, and safe for a terminal. qualify itself never runs a shell.
 std::string shell_line(const std::vector<std::string>& arguments);
 
 // Picking apart the text of /proc, of tools and of command lines.

@@ -1,5 +1,6 @@
 // RFC 4180, with the delimiter and the header's place found from the names of the fields.
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
@@ -68,6 +69,18 @@ bool is_blank_cell(const std::string& cell) {
   return trimmed(cell).empty();
 }
 
+// What is left of a table that was copied from a chat or a page. In quotes, it is a cell like any.
+void refuse_markdown(std::string_view line) {
+  static const RE2 fence(R"((?:`{3,}|~{3,})\w*[,;|]*)");
+  static const RE2 rule(R"(\|?(?: *:?-{3,}:? *\|)+(?: *:?-{3,}:?)?)");
+  if (RE2::FullMatch(trimmed(line), fence)) {
+    throw RowError("this line is a code fence, and no row", "remove Markdown's fences");
+  }
+  if (RE2::FullMatch(trimmed(line), rule)) {
+    throw RowError("this line is the rule of a Markdown table, and no row", "remove it");
+  }
+}
+
 class CsvRows : public RowSource {
  public:
   using RowSource::RowSource;
@@ -85,6 +98,7 @@ class CsvRows : public RowSource {
       if (record.fault != nullptr) {
         throw RowError(record.fault, R"(put the whole cell in quotes, and write " in it as "")");
       }
+      refuse_markdown(row.text);
       // Files that were joined repeat their header.
       if (record.cells != header_ && !std::ranges::all_of(record.cells, is_blank_cell)) {
         return true;

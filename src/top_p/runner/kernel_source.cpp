@@ -12,7 +12,9 @@ namespace {
 
 bool is_elf_file(const fs::path& path) {
   std::array<char, 4> magic{};
-  std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
+  if (std::error_code unseen; fs::is_regular_file(path, unseen)) {
+    std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
+  }
   return magic == std::array{'\x7f', 'E', 'L', 'F'};
 }
 
