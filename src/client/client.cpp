@@ -21,14 +21,9 @@
 namespace qualify::client {
 namespace {
 
-// Servers that are started later inherit the limit, so it rises only when it must.
 void allow_connections(std::size_t count) {
-  constexpr rlim_t for_everything_else = 256;
-  const rlim_t needed = 2 * count + for_everything_else;  // one may try IPv4 and IPv6 at once
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed) {
-    limit.rlim_cur = std::min(limit.rlim_max, 2 * needed);
-    setrlimit(RLIMIT_NOFILE, &limit);
-  }
+  constexpr std::size_t for_everything_else = 256;
+  allow_open_files(2 * count + for_everything_else);  // one may try IPv4 and IPv6 at once
 }
 
 // A thread inherits its mask. With every signal blocked, a closed socket raises no SIGPIPE, and
@@ -214,6 +209,16 @@ class Client::Loop {
 
   std::thread thread_;
 };
+
+// Servers that are started later inherit the limit, so it rises only when it must.
+std::uint64_t allow_open_files(std::uint64_t needed) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed) {
+    limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, 2 * needed);
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  return limit.rlim_cur;
+}
 
 Limits limits_within(std::chrono::milliseconds total) {
   return {.connect = total, .first_token = total, .between_tokens = total, .total = total};

@@ -186,8 +186,15 @@ Recorded Transfer::finish() {
   const char* content_type = nullptr;
   curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
   curl_easy_getinfo(handle(), CURLINFO_CONTENT_TYPE, &content_type);
-  return recording_.finish(static_cast<int>(status), content_type ? content_type : "",
-                           clock_.now_us());
+  Recorded recorded = recording_.finish(static_cast<int>(status), content_type ? content_type : "",
+                                        clock_.now_us());
+  if (status == 429) {
+    constexpr curl_off_t a_year = 31'536'000;
+    curl_off_t seconds = 0;  // libcurl reads a date too, which may be in the past
+    curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &seconds);
+    recorded.all_but_body.retry_after_us = std::clamp<curl_off_t>(seconds, 0, a_year) * 1'000'000;
+  }
+  return recorded;
 }
 
 }  // namespace qualify::client

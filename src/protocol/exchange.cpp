@@ -100,6 +100,17 @@ std::string_view name_of(Ending ending) {
   return ending_names.at(static_cast<std::size_t>(ending));
 }
 
+std::optional<std::int64_t> Backoff::wait_after(const Exchange& reply) {
+  constexpr std::int64_t first_wait_us = 250'000;
+  const std::int64_t wait_us = std::max(reply.retry_after_us.value_or(0), first_wait_us << waits_);
+  if (!reply.retry_after_us || waits_ == most_waits || waited_us_ + wait_us > most_waited_us) {
+    return std::nullopt;
+  }
+  ++waits_;
+  waited_us_ += wait_us;
+  return wait_us;
+}
+
 void to_json(Json& out, const HttpCall& value) {
   out["method"] = method_names.at(static_cast<std::size_t>(value.method));
   out["base"] = base_names.at(static_cast<std::size_t>(value.base));
@@ -137,6 +148,9 @@ void to_json(Json& out, const Exchange& value) {
   out["elapsed_us"] = value.elapsed_us;
   out["ending"] = name_of(value.ending);
   out["detail"] = to_valid_utf8(value.detail);
+  if (value.retry_after_us) {
+    out["retry_after_us"] = *value.retry_after_us;
+  }
 }
 
 void from_json(const Json& in, Exchange& value) {
@@ -149,6 +163,9 @@ void from_json(const Json& in, Exchange& value) {
   value.reads = stored_reads(in, value.body.size(), value.elapsed_us);
   value.ending = stored_name<Ending>(in, "ending", ending_names);
   value.detail = stored_text(in, "detail");
+  if (in.contains("retry_after_us")) {
+    value.retry_after_us = stored_integer(in, "retry_after_us", longest_time_us);
+  }
 }
 
 void to_json(Json& out, const ToolObservations& value) {

@@ -15,13 +15,13 @@ inline const std::string ours = campaign::candidate_name;
 inline const std::string theirs = campaign::incumbent_name;
 
 // One attempt for each letter: `.` passes, `a` is a wrong answer, `p` breaks the protocol, `t` gets
-// no reply, `h` is the harness's fault, and `c` is a control that did not fail.
+// no reply, `h` is the harness's fault, `c` is a control that did not fail, and `e` met a rate
+// limit.
 inline steps::Outcome attempts(std::string_view letters) {
-  const std::map<char, steps::Layer> layers = {{'a', steps::Layer::answer},
-                                               {'p', steps::Layer::protocol},
-                                               {'t', steps::Layer::transport},
-                                               {'h', steps::Layer::harness},
-                                               {'c', steps::Layer::control}};
+  const std::map<char, steps::Layer> layers = {
+      {'a', steps::Layer::answer},      {'p', steps::Layer::protocol},
+      {'t', steps::Layer::transport},   {'h', steps::Layer::harness},
+      {'e', steps::Layer::environment}, {'c', steps::Layer::control}};
   steps::Outcome outcome{.finished = true};
   for (const char letter : letters) {
     steps::Attempt attempt{"case" + std::to_string(outcome.attempts())};

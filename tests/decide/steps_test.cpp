@@ -22,6 +22,8 @@ TEST(Attempts, EachMustPassUnlessAGateAllowsAndBlameNeedsTheBaseline) {
            {"t...", "t...", {}, "gate_failed/unattributed"},
            {"", "a...", {}, "gate_failed/unattributed"},
            {"....", "c...", {}, "control_failed/harness"},
+           {"....", "e...", no_regression, "run_incomplete/environment"},
+           {"e...", "e...", half, "run_incomplete/environment"},
            {"a...", "a...", no_regression, ""},
            {"p...", "p...", no_regression, ""},
            {"a...", "p...", no_regression, "gate_failed/candidate"},

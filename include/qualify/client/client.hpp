@@ -33,6 +33,9 @@ struct Limits {
 // One limit for everything, as suits a health check.
 Limits limits_within(std::chrono::milliseconds total);
 
+// Raises this process's soft limit if it is lower, as far as the hard one lets it. Gives the limit.
+std::uint64_t allow_open_files(std::uint64_t needed);
+
 struct Request {
   protocol::Method method = protocol::Method::get;
   std::string url;

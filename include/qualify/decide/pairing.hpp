@@ -13,7 +13,10 @@ struct PairedFailure {
   const steps::Verdict* verdict = nullptr;
   const steps::Verdict* baseline = nullptr;  // null if the baseline did not run the case
 
-  bool is_regression() const { return baseline != nullptr && !baseline->failure; }
+  bool is_regression() const {
+    return baseline != nullptr && !baseline->failure &&
+           verdict->failure->layer != steps::Layer::environment;
+  }
   // The baseline answered the case too, and failed it at least as badly.
   bool failed_alike() const;
   Attribution attribution() const;

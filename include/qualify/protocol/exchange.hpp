@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,9 +68,30 @@ struct Exchange {
   Ending ending = Ending::complete;
   std::string detail;  // the cause or the limit behind an ending, in words that name no host
 
+  // Of a 429: the wait that its Retry-After asks for, or 0. Absent from the exchanges of 0.1.0,
+  // which asked nothing again.
+  std::optional<std::int64_t> retry_after_us;
+
   bool ok() const { return ending == Ending::complete && status == 200; }
   std::int64_t lag_us() const { return sent_us - scheduled_us; }
   bool operator==(const Exchange&) const = default;
+};
+
+// How long one request has waited on a rate limit, and whether it may wait once more.
+class Backoff {
+ public:
+  static constexpr int most_waits = 5;
+  static constexpr std::int64_t most_waited_us = 60'000'000;
+
+  // The wait before the request is sent again. None unless `reply` is a 429 within those bounds.
+  std::optional<std::int64_t> wait_after(const Exchange& reply);
+
+  int waits() const { return waits_; }
+  std::int64_t waited_us() const { return waited_us_; }
+
+ private:
+  int waits_ = 0;
+  std::int64_t waited_us_ = 0;
 };
 
 void to_json(Json& out, const HttpCall& value);

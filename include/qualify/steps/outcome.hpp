@@ -21,13 +21,14 @@ namespace qualify::steps {
 
 // Where a failure lies. The gate needs this to tell whether two profiles failed alike.
 enum class Layer {
-  answer,     // the server worked, and the model's text was wrong
-  protocol,   // the server refused, or broke the API's rules
-  transport,  // no whole reply came
-  patch,      // a kernel step's patch, beside its stock kernel
-  stock,      // that stock kernel
-  control,    // a negative control did not fail, so the test proved nothing
-  harness,    // qualify could not make or judge the attempt
+  answer,       // the server worked, and the model's text was wrong
+  protocol,     // the server refused, or broke the API's rules
+  transport,    // no whole reply came
+  patch,        // a kernel step's patch, beside its stock kernel
+  stock,        // that stock kernel
+  control,      // a negative control did not fail, so the test proved nothing
+  harness,      // qualify could not make or judge the attempt
+  environment,  // a rate limit kept the request from the model
 };
 
 struct Failure {
@@ -68,6 +69,8 @@ struct Attempt {
 // Values by the number of their case, so that two profiles can be paired.
 using Samples = boost::container::flat_map<std::uint64_t, stats::Share>;
 
+inline constexpr std::string_view rate_limit_doubt = "a rate limit held back";
+
 struct Measure {
   std::optional<double> value;  // absent when no sample was eligible
   // Null for a figure that is read, not estimated.
@@ -95,6 +98,8 @@ struct PairedGrades {
   std::string impossible;  // why the two cannot be compared, which always blocks
 };
 
+inline constexpr std::string_view rate_limit_stayed = "a rate limit did not lift";
+
 struct Outcome {
   bool finished = false;
   // Why a finished step left cases out: `stop_on_failure`, or a server that no longer answers.
@@ -109,6 +114,7 @@ struct Outcome {
   std::vector<std::string> notes;
   std::set<std::string> unsupported;  // what the server lacks
   std::any kept;                      // for the kind's own comparison of two outcomes
+  std::uint64_t sent_again = 0;       // requests, after a 429
   // These two are filled in once the step has been graded on every profile.
   PairedGrades paired;
   std::uint64_t planned_attempts = 0;  // of a step that is not complete
@@ -116,6 +122,7 @@ struct Outcome {
   void add(const Attempt& attempt);
   std::size_t attempts() const { return verdicts.size() + unlisted_passes; }
   std::size_t passes() const;
+  bool ended_by_rate_limit() const { return cut_short == rate_limit_stayed; }
   bool complete() const { return finished && cut_short.empty(); }
 };
 

@@ -24,7 +24,7 @@ void log_step_friction(Findings& found, const StepAndProfile& key, const steps::
   std::set<std::string> doubts;
   for (const auto& [name, measure] : outcome.measures) {
     if (!measure.doubt.empty() && doubts.insert(measure.doubt).second) {
-      found.log_friction("figures_in_doubt", step, Attribution::harness,
+      found.log_friction("figures_in_doubt", step, source_of_doubt(measure),
                          fmt::format("on {}, {}", the(profile), measure.doubt));
     }
   }

@@ -88,7 +88,7 @@ class GateJudge {
       block(Status::inconclusive, reason::no_eligible_samples, Attribution::unattributed,
             fmt::format("{} has no eligible sample on {}", gate_.metric, the(profile)));
     } else if (!measure.doubt.empty()) {
-      block(Status::inconclusive, reason::gate_inconclusive, Attribution::harness,
+      block(Status::inconclusive, reason::gate_inconclusive, source_of_doubt(measure),
             fmt::format("{} on {} is in doubt: {}", gate_.metric, the(profile), measure.doubt));
     }
     return measure.value && measure.doubt.empty();

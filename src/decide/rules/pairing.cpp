@@ -44,6 +44,8 @@ Attribution PairedFailure::attribution() const {
     case Layer::control:
     case Layer::harness:
       return Attribution::harness;
+    case Layer::environment:
+      return Attribution::environment;
     default:
       break;
   }
@@ -73,6 +75,9 @@ stats::PairedPasses pair_passes(const steps::Outcome& outcome, const steps::Outc
   stats::PairedPasses passes;
   for (const steps::Verdict& verdict : outcome.verdicts) {
     const steps::Verdict* other = baselines[verdict.id];
+    if (verdict.failure && verdict.failure->layer == Layer::environment) {
+      continue;
+    }
     if (other != nullptr && !other->failure) {
       ++(verdict.failure ? passes.baseline_only : passes.both);
     } else if (other != nullptr && !verdict.failure) {

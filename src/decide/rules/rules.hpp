@@ -29,6 +29,11 @@ struct Evidence {
 std::string the(const std::string& profile);
 std::string describe(const bundle::FailureObserved& failure);
 
+inline Attribution source_of_doubt(const steps::Measure& measure) {
+  return measure.doubt.starts_with(steps::rate_limit_doubt) ? Attribution::environment
+                                                            : Attribution::harness;
+}
+
 struct Measures : Findings {
   std::map<std::string, std::map<std::string, steps::Measure>> by_profile;
 

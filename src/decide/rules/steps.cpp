@@ -31,7 +31,8 @@ Allowance allowance_of(const campaign::Campaign& campaign, const campaign::Step&
 // A count of regressions is blind to a case that the incumbent also fails. That is fair only if it
 // fails it alike: not if it gave no reply, or a wrong answer where the candidate gives an error.
 bool is_allowed(const PairedFailure& failure, Allowance allowance) {
-  if (failure.verdict->failure->layer == steps::Layer::harness) {
+  if (failure.verdict->failure->layer == steps::Layer::harness ||
+      failure.attribution() == Attribution::environment) {
     return false;
   }
   return allowance == Allowance::pass_rate || (allowance == Allowance::regressions &&
@@ -49,6 +50,13 @@ std::string count_failures(const std::vector<PairedFailure>& failures,
   return text + list_failures(failures);
 }
 
+const char* reason_for_a_failure_in(steps::Layer layer) {
+  if (layer == steps::Layer::environment) {
+    return reason::run_incomplete;
+  }
+  return layer == steps::Layer::control ? reason::control_failed : reason::gate_failed;
+}
+
 void judge_attempts(const Evidence& run, Findings& found, const campaign::Step& step,
                     const steps::Outcome& outcome) {
   const Allowance allowance = allowance_of(run.campaign, step);
@@ -56,10 +64,9 @@ void judge_attempts(const Evidence& run, Findings& found, const campaign::Step& 
   std::map<Attribution, std::vector<PairedFailure>> allowed;
   for (const PairedFailure& failure :
        pair_failures(outcome, run.outcome(step.id, incumbent_name))) {
-    const bool of_control = failure.verdict->failure->layer == steps::Layer::control;
     (is_allowed(failure, allowance)
          ? allowed[failure.attribution()]
-         : blocking[{of_control ? reason::control_failed : reason::gate_failed,
+         : blocking[{reason_for_a_failure_in(failure.verdict->failure->layer),
                      failure.attribution()}])
         .push_back(failure);
   }
@@ -78,7 +85,8 @@ std::string why_no_samples(const steps::Outcome& outcome) {
 
 void judge_missing_figures(const Evidence& run, Findings& found, const campaign::Step& step,
                            const steps::Outcome& outcome) {
-  if (outcome.no_samples.empty()) {
+  // A rate limit that did not lift is a reason of its own, and says nothing of the candidate.
+  if (outcome.no_samples.empty() || outcome.ended_by_rate_limit()) {
     return;
   }
   const steps::Outcome* baseline = run.outcome(step.id, incumbent_name);
@@ -105,6 +113,23 @@ void judge_comparison(const Evidence& run, Findings& found, const campaign::Step
   }
 }
 
+void judge_rate_limit(Findings& found, const campaign::Step& step, const std::string& profile,
+                      const steps::Outcome& outcome) {
+  const std::string where = fmt::format("on {}, ", the(profile));
+  if (outcome.sent_again > 0) {
+    const std::string fact =
+        fmt::format("{}HTTP 429 was waited out, and the request sent again, {}", where,
+                    plural(outcome.sent_again, "time"));
+    found.note("rate_limited", step.id, fact, Attribution::environment);
+    found.log_friction("rate_limited", step.id, Attribution::environment, fact);
+  }
+  // The candidate's is among its failed attempts.
+  if (outcome.ended_by_rate_limit() && profile != candidate_name) {
+    found.block(reason::run_incomplete, step.id, Attribution::environment,
+                where + outcome.cut_short);
+  }
+}
+
 }  // namespace
 
 Findings judge_steps(const Evidence& run) {
@@ -119,6 +144,7 @@ Findings judge_steps(const Evidence& run) {
       for (const std::string& note : outcome->notes) {
         found.note("step_note", step.id, where + note);
       }
+      judge_rate_limit(found, step, profile, *outcome);
       if (profile == candidate_name) {
         judge_attempts(run, found, step, *outcome);
         judge_missing_figures(run, found, step, *outcome);

@@ -17,7 +17,7 @@ using NamedMeasures = std::map<std::string, steps::Measure>;
 using SampleSets = std::vector<std::shared_ptr<const steps::Samples>>;
 
 constexpr std::array layer_names = {"answer", "protocol", "transport", "patch",
-                                    "stock",  "control",  "harness"};
+                                    "stock",  "control",  "harness",   "environment"};
 
 Json samples_line(const steps::Samples& samples) {
   Json line = {{"type", "samples"}};
@@ -147,7 +147,7 @@ void read_outcome(const Json& line, const Json& details, const SampleSets& sets,
                   steps::Outcome& value) {
   const auto& fields = line.get_ref<const Json::object_t&>();
   QUALIFY_JSON_READ(finished, cut_short, no_samples, established, notes, unsupported,
-                    planned_attempts)
+                    planned_attempts, sent_again)
   value.example = details.is_null() ? "" : details.value("message", "");
   value.measures = measures_in(line.at("measures"), sets);
   const Json& paired = line.at("paired");
@@ -203,7 +203,7 @@ void GradesWriter::finish(const steps::Outcome& outcome) {
                 {"misses", outcome.paired.misses},
                 {"impossible", outcome.paired.impossible}}}};
   QUALIFY_JSON_WRITE(finished, cut_short, no_samples, established, notes, unsupported,
-                     planned_attempts)
+                     planned_attempts, sent_again)
   for (const auto& samples : sets) {
     write(samples_line(*samples), {});
   }

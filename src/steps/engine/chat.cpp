@@ -103,7 +103,39 @@ void attach_tool_observations(Session& session, const protocol::ChatReply& reply
   }
 }
 
+// Every later request would wait out the same limit, perhaps with the incumbent down.
+void give_up_on_rate_limit(Session& session, Attempt& attempt, const protocol::Exchange& reply,
+                           const protocol::Backoff& backoff) {
+  attempt.fail("rate_limited",
+               fmt::format("HTTP 429 after {} in {} s, with a Retry-After of {} s; lift the rate "
+                           "limit for this client, or lower the step's concurrency",
+                           plural(backoff.waits(), "wait"), backoff.waited_us() / 1'000'000,
+                           *reply.retry_after_us / 1'000'000),
+               Layer::environment);
+  if (!session.cut_short()) {
+    session.outcome().cut_short = rate_limit_stayed;
+  }
+}
+
 }  // namespace
+
+Task<protocol::Exchange> send_patiently(Session& session, Attempt& attempt, HttpAction action,
+                                        protocol::Backoff& backoff) {
+  while (true) {
+    Done<HttpAction> done = co_await session.perform(action);
+    attempt.observations.push_back(done.id);
+    const std::optional<std::int64_t> wait_us = backoff.wait_after(done.result);
+    if (!wait_us) {
+      if (done.result.retry_after_us) {
+        give_up_on_rate_limit(session, attempt, done.result, backoff);
+      }
+      co_return std::move(done.result);
+    }
+    ++session.outcome().sent_again;
+    attempt.facts["rate_limited"] = true;
+    action.not_before_us = done.result.sent_us + done.result.elapsed_us + *wait_us;
+  }
+}
 
 protocol::Dialect dialect_of(const Session& session) {
   return protocol::parse_dialect(session.context().server.dialect)
@@ -124,10 +156,10 @@ Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request, ChatO
   apply_profile(session, options, request);
   const HttpAction action{protocol::chat_call(request, dialect_of(session)), request.max_tokens,
                           options.hang_up_after, options.not_before_us};
-  Done<HttpAction> done = co_await session.perform(action);
-  attempt.observations.push_back(done.id);
+  protocol::Backoff backoff;
+  protocol::Exchange exchange = co_await send_patiently(session, attempt, action, backoff);
 
-  Answer answer{protocol::parse_reply(request, done.result), std::move(done.result)};
+  Answer answer{protocol::parse_reply(request, exchange), std::move(exchange), backoff.waited_us()};
   // Such a reply is spared the checks on how it ends.
   if (answer.exchange.ending == protocol::Ending::hung_up && !options.hang_up_after) {
     attempt.fail("cancelled", "the client hung up without being told to", Layer::harness);

@@ -25,7 +25,13 @@ struct ChatOptions {
 struct Answer {
   protocol::ChatReply reply;
   protocol::Exchange exchange;
+  std::int64_t waited_us = 0;  // on a rate limit, before that exchange
 };
+
+// Sends the request, and again after each 429 that `backoff` has the patience for. One that it has
+// not fails the attempt, and ends the step. Gives the last exchange.
+Task<protocol::Exchange> send_patiently(Session& session, Attempt& attempt, HttpAction action,
+                                        protocol::Backoff& backoff);
 
 protocol::Dialect dialect_of(const Session& session);
 
@@ -49,9 +55,9 @@ Task<std::optional<T>> find_out(Session& session, Attempt& attempt,
   protocol::Inquiry<T> inquiry = ask(replies);
   while (inquiry.next) {
     const HttpAction action{*inquiry.next};
-    Done<HttpAction> done = co_await session.perform(action);
-    attempt.observations.push_back(done.id);
-    replies.push_back(std::move(done.result));
+    protocol::Backoff backoff;
+    protocol::Exchange reply = co_await send_patiently(session, attempt, action, backoff);
+    replies.push_back(std::move(reply));
     inquiry = ask(replies);
   }
   co_return inquiry.answer;

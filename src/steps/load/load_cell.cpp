@@ -1,6 +1,7 @@
 #include "load_cell.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "qualify/base/basics.hpp"
 #include "qualify/stats/summary.hpp"
@@ -31,6 +32,12 @@ bool LoadCell::within_limits(const Figures& figures) const {
 }
 
 void LoadCell::add(std::uint64_t case_number, const Answer& answer, Attempt& attempt) {
+  // Sent again, it did not meet the load that the others did.
+  if (answer.waited_us > 0 && attempt.passed()) {
+    ++rate_limited_;
+    round_waits_us_.push_back(answer.waited_us);
+    return;
+  }
   const protocol::Exchange& exchange = answer.exchange;
   const std::int64_t lag_us = level_.rate ? exchange.lag_us() : 0;
   round_sends_us_.push_back(exchange.sent_us - lag_us);
@@ -52,15 +59,20 @@ void LoadCell::add(std::uint64_t case_number, const Answer& answer, Attempt& att
 }
 
 void LoadCell::end_round() {
+  const std::vector<std::int64_t> waits_us = std::exchange(round_waits_us_, {});
   if (round_sends_us_.empty()) {
     return;
   }
   std::ranges::sort(round_sends_us_);
   std::ranges::sort(round_ends_us_);
-  wall_us_ += round_ends_us_.back() - round_sends_us_.front();
+  const std::int64_t round_us = round_ends_us_.back() - round_sends_us_.front();
+  wall_us_ += round_us;
+  for (const std::int64_t wait_us : waits_us) {
+    waited_us_ += std::min(wait_us, round_us);
+  }
   // In a closed loop each send is due when an earlier request ends.
-  for (std::size_t send = level_.concurrency; !level_.rate && send < round_sends_us_.size();
-       ++send) {
+  for (std::size_t send = level_.concurrency;
+       !level_.rate && waits_us.empty() && send < round_sends_us_.size(); ++send) {
     const std::int64_t due_us = round_ends_us_[send - level_.concurrency];
     lags_ms_.push_back(static_cast<double>(round_sends_us_[send] - due_us) / 1e3);
   }
@@ -101,6 +113,23 @@ void LoadCell::doubt_if_lagging(Outcome& outcome) const {
   }
 }
 
+// A server that turns many requests away serves the rest under less load than the step states. A
+// client that waits leaves it short of work, which shows in the rates alone.
+void LoadCell::doubt_if_rate_limited(Outcome& outcome) const {
+  constexpr std::size_t one_in = 20;
+  const bool many = rate_limited_ > std::max<std::size_t>(1, seconds_.size() / one_in);
+  const bool idled = !level_.rate && static_cast<std::size_t>(waited_us_) * one_in >
+                                         static_cast<std::size_t>(wall_us_) * level_.concurrency;
+  for (const campaign::MetricKind& metric : metrics(level_.prefix, !limits_.empty())) {
+    const bool is_rate = contains(metric.name, "throughput") || contains(metric.name, "goodput");
+    if (many ? !contains(metric.name, "_tokens.") : idled && is_rate) {
+      outcome.measures[metric.name].doubt =
+          fmt::format("{} {}, which could change the result", rate_limit_doubt,
+                      plural(rate_limited_, "request"));
+    }
+  }
+}
+
 void LoadCell::report(Outcome& outcome) const {
   timings_.report(level_.prefix, figure_names(), outcome);
   outcome.measures[level_.prefix + "throughput_tok_s"] = any_failed_ ? Measure{} : rate_of(tokens_);
@@ -109,6 +138,7 @@ void LoadCell::report(Outcome& outcome) const {
     outcome.measures[level_.prefix + "goodput_req_s"] = rate_of(good_);
   }
   doubt_if_lagging(outcome);
+  doubt_if_rate_limited(outcome);
 }
 
 std::vector<campaign::MetricKind> LoadCell::metrics(const std::string& prefix, bool has_limits) {

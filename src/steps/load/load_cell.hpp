@@ -35,6 +35,7 @@ class LoadCell {
   bool within_limits(const Figures& figures) const;
   Measure rate_of(const std::map<std::uint64_t, double>& amounts) const;
   void doubt_if_lagging(Outcome& outcome) const;
+  void doubt_if_rate_limited(Outcome& outcome) const;
 
   LoadLevel level_;
   std::map<std::string, double> limits_;
@@ -48,6 +49,10 @@ class LoadCell {
   std::vector<std::int64_t> round_ends_us_;
   std::int64_t wall_us_ = 0;
   std::vector<double> lags_ms_;
+
+  std::size_t rate_limited_ = 0;  // requests that gave no figure for that reason
+  std::vector<std::int64_t> round_waits_us_;
+  std::int64_t waited_us_ = 0;  // by those, while others were being timed
 };
 
 }  // namespace qualify::steps
