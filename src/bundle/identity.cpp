@@ -1,7 +1,10 @@
 #include "qualify/bundle/identity.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include "qualify/base/basics.hpp"
 #include "qualify/base/json_fields.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::bundle {
 
@@ -80,6 +83,33 @@ void forget_additions(const std::vector<FileIdentity>& earlier, std::vector<File
   }
 }
 
+// With no such setting, or with 0, -1 or "auto", a server chooses its own limit at each start.
+bool states_context_limit(const SettingMap& settings) {
+  return std::ranges::any_of(settings, [](const auto& setting) {
+    std::string name = boost::to_lower_copy(setting.first, std::locale::classic());
+    std::ranges::replace(name, '_', '-');
+    return (name.ends_with("ctx-size") || name.ends_with("max-model-len") ||
+            name.ends_with("context-length")) &&
+           !setting.first.starts_with(worker_setting_prefix) &&
+           !is_listed(setting.second, "0 -1 auto");
+  });
+}
+
+// What a server says of itself counts only where the files and settings that were seen leave room.
+void forget_what_is_no_sign(const Identity& earlier, Identity& later) {
+  const bool bound = earlier.unbound.empty() && later.unbound.empty();
+  if (bound && (earlier.server.version.empty() || later.server.version.empty())) {
+    later.server.version = earlier.server.version;
+  }
+  const bool fitted_anew = bound && earlier.process != later.process &&
+                           earlier.settings == later.settings &&
+                           !states_context_limit(earlier.settings);
+  // Ollama states a context limit only while a model is loaded.
+  if (fitted_anew || !earlier.server.context_tokens || !later.server.context_tokens) {
+    later.server.context_tokens = earlier.server.context_tokens;
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> identity_differences(const Identity& from, const Identity& to) {
@@ -138,10 +168,7 @@ std::vector<std::string> identity_drift(const Identity& earlier, const Identity&
              !earlier.settings.contains(setting.first);
     });
   }
-  // Ollama states a context limit only while a model is loaded.
-  if (!earlier.server.context_tokens || !later.server.context_tokens) {
-    comparable.server.context_tokens = earlier.server.context_tokens;
-  }
+  forget_what_is_no_sign(earlier, comparable);
   return identity_differences(earlier, comparable);
 }
 

@@ -54,7 +54,9 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
 
   int code = result.decision ? print_decision(*result.decision, given.format) : do_not_promote;
   finish_results_or_warn();
-  print_message("Evidence: " + result.bundle.string());
+  if (std::error_code unseen; fs::exists(result.bundle, unseen)) {
+    print_message("Evidence: " + result.bundle.string());
+  }
   if (result.can_be_resumed && result.call_for_help.empty() && fs::exists(loaded.source.file)) {
     print_message("To go on: " + shell_line({"qualify", "run", "--resume", result.bundle}));
   }

@@ -1,6 +1,9 @@
 #include "qualify/runner/check.hpp"
 
+#include <cmath>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
+#include <thread>
 
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
@@ -12,6 +15,7 @@
 #include "qualify/host/process.hpp"
 #include "qualify/kernels/top_p.hpp"
 #include "qualify/protocol/inquiry.hpp"
+#include "qualify/steps/kinds.hpp"
 #include "serving/connection.hpp"
 #include "top_p/runner/kernel_source.hpp"
 
@@ -88,6 +92,9 @@ void check_credentials(const Access& access, Complaints& complaints) {
     complaints.at_key(access.where + "/api_key_env", "that environment variable is not set",
                       "give the name of a variable that holds the key, and export it");
   }
+  if (std::error_code unseen; fs::is_other(fs::status(access.ca_file, unseen))) {
+    complaints.at_value(access.where + "/ca_file", "this is a pipe or a device and not a file");
+  }
   for (const auto& [name, value] : access.headers) {
     if ((name + value).find_first_of("\r\n") != std::string::npos) {
       complaints.at_key(campaign::member_of(access.where + "/headers", name),
@@ -160,9 +167,40 @@ void check_executors(const campaign::Campaign& campaign, Complaints& complaints)
   }
 }
 
+std::uint64_t most_connections(const campaign::Step& step, const campaign::Inputs& inputs) {
+  constexpr double seconds_for_a_slow_answer = 60;
+  const campaign::Value clients = step.settings["concurrency"];
+  double most = 1;
+  if (clients.present()) {
+    for (const Json& level : clients.json()) {  // a number alone is a list of one
+      most = std::max(most, level.get<double>());
+    }
+  }
+  for (const campaign::Value& rate : step.settings["rate"].items()) {
+    most = std::max(most, std::ceil(rate.number() * seconds_for_a_slow_answer));
+  }
+  return std::min(static_cast<std::uint64_t>(most), steps::workload_of(step, inputs).requests);
+}
+
+void require_open_files(const campaign::LoadedCampaign& loaded) {
+  std::uint64_t connections = 0;
+  for (const campaign::Step& step : loaded.campaign.steps) {
+    connections = std::max(connections, most_connections(step, loaded.inputs));
+  }
+  // For the bundle, the logs and the commands, and for a file to hash on each core.
+  const std::uint64_t needed = connections + 48 + std::thread::hardware_concurrency();
+  if (const std::uint64_t allowed = client::allow_open_files(needed); allowed < needed) {
+    throw InputError(
+        "the run needs about {} open files, and the hard limit is {}; raise that (ulimit -n, or "
+        "LimitNOFILE in a unit), or lower the steps' concurrency or rate",
+        needed, allowed);
+  }
+}
+
 }  // namespace
 
 std::map<std::string, std::uint64_t> check_on_this_host(const campaign::LoadedCampaign& loaded) {
+  require_open_files(loaded);
   Complaints complaints(loaded.source);
   std::map<std::string, std::uint64_t> sizes;
   for (const campaign::Profile& profile : loaded.campaign.profiles) {

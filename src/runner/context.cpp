@@ -69,6 +69,23 @@ bool RunContext::outwait(double seconds, const std::function<bool()>& done) cons
   return true;
 }
 
+bool RunContext::ask_until(double seconds, const std::function<bool()>& done) const {
+  constexpr double longest_pause = 2;
+  const auto end = std::chrono::steady_clock::now() + host::to_duration(seconds);
+  if (done()) {
+    return true;
+  }
+  double pause = 0.125;
+  do {
+    pause = std::min(2 * pause, longest_pause);
+    wait_until(pause, [] { return false; });
+    if (done()) {
+      return true;
+    }
+  } while (std::chrono::steady_clock::now() < end);
+  return false;
+}
+
 host::HashOptions RunContext::hashing() const {
   return {digest_cache_file(),
           [this](std::uint64_t done, std::uint64_t total) { progress.advance(done, total); },

@@ -11,6 +11,7 @@
 #include "qualify/host/hashing.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/runner/undo_log.hpp"
+#include "qualify/steps/outcome.hpp"
 #include "recorder.hpp"
 
 namespace qualify::runner {
@@ -39,6 +40,7 @@ struct RunContext {
   // What later observations are held to. An earlier process of the run may have made them.
   std::map<std::string, bundle::Identity> first_looks;  // by profile
   std::optional<bundle::Snapshot> snapshot;             // before the trial
+  std::optional<steps::Outcome> baseline;               // for when the bundle cannot be read back
 
   // Whether this process, or the killed one that it took over from, has begun any change.
   bool changed_host = false;
@@ -57,6 +59,8 @@ struct RunContext {
   // Interrupted; the second pays no heed to signals.
   bool wait_until(double seconds, const std::function<bool()>& done) const;
   bool outwait(double seconds, const std::function<bool()>& done) const;
+  // For a question that costs its answerer something: asks at least twice, with pauses that grow.
+  bool ask_until(double seconds, const std::function<bool()>& done) const;
 
   host::HashOptions hashing() const;
 

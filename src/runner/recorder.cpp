@@ -18,6 +18,11 @@ std::string Recorder::own_name(const std::string& name) const {
   return handover_ == 0 ? name : "reopened/" + std::to_string(handover_) + "/" + name;
 }
 
+bool Recorder::bundle_is_gone() const {
+  std::error_code unknown;
+  return writer_ && !fs::exists(writer_->folder() / bundle::layout::plan, unknown) && !unknown;
+}
+
 void Recorder::wind_down() {
   if (!std::exchange(winding_down_, true) && writer_) {
     writer_->release_room();
@@ -29,6 +34,10 @@ void Recorder::write(const std::function<void()>& work) {
     return;
   }
   try {
+    // Open files would go on taking evidence that nobody can read, for as long as the trial lasts.
+    if (bundle_is_gone()) {
+      fail_to("go on writing in", writer_->folder(), ENOENT);
+    }
     work();
   } catch (const std::system_error& error) {
     const bool first = !std::exchange(lost_evidence_, true);

@@ -19,6 +19,8 @@ class Recorder {
       : writer_(std::move(writer)), progress_(progress), handover_(handover) {}
 
   bool has_bundle() const { return writer_.has_value(); }
+  // Whether it has been deleted or moved under the run.
+  bool bundle_is_gone() const;
   // A name in the bundle that no earlier process of this run can have used.
   std::string own_name(const std::string& name) const;
 

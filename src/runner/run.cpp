@@ -95,12 +95,19 @@ RunResult carry_out(RunContext& context, const fs::path& store) {
     result.can_be_resumed = sealed->can_be_resumed;
   }
   result.call_for_help = trial.conclude(result.decision);
-  enter_in_store(store, result.bundle, result.decision, context.progress);
+  if (!context.recorder.bundle_is_gone()) {
+    enter_in_store(store, result.bundle, result.decision, context.progress);
+  }
   return result;
 }
 
 std::optional<decide::Sealed> end_and_seal(Recorder& recorder, int signal, Progress& progress) {
   progress.begin("Deciding");
+  if (recorder.bundle_is_gone()) {
+    progress.warn(fmt::format("the run has no decision: {} was deleted or moved while it ran",
+                              recorder.bundle().folder().string()));
+    return std::nullopt;
+  }
   try {
     if (recorder.lost_evidence()) {
       recorder.record(bundle::FailureObserved{"", bundle::cause::file_error,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "probing/step_driver.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/decide/decide.hpp"
 #include "qualify/host/machine.hpp"
@@ -164,6 +165,7 @@ void Trial::try_candidate() {
   if (incumbent_ != nullptr) {
     enter("snapshot");
     incumbent_->bring_up();
+    note_conditions(context_, *incumbent_);
     if (campaign_.baseline) {
       run_step(context_, *campaign_.baseline, {incumbent_});
     }
@@ -298,7 +300,14 @@ std::string Trial::conclude(const std::optional<decide::Decision>& decision) {
   Undo& undo = context_.undo;
   undo.ended = true;
   undo.not_as_it_was = restoration_.needs_a_person();
-  if (undo.settled()) {
+  // The undo log is what lets `restore` seal the bundle, and know that the incumbent is back.
+  const bool owes_seal =
+      !decision && context_.recorder.has_bundle() && !context_.recorder.bundle_is_gone();
+  if (owes_seal) {
+    context_.progress.warn("the bundle has no seal. Once it can be written, this seals it:\n  " +
+                           shell_line({"qualify", "restore", undo.bundle}));
+  }
+  if (undo.settled() && !owes_seal) {
     undo.remove();
   } else {
     context_.save_undo();
@@ -308,7 +317,7 @@ std::string Trial::conclude(const std::optional<decide::Decision>& decision) {
   }
   if (const std::string commands = commands_to_stop_the_rest(context_); !commands.empty()) {
     context_.progress.warn(
-        fmt::format("in {}, run:\n{}", context_.loaded.folder.string(), commands));
+        fmt::format("run:\n  {}\n{}", shell_line({"cd", context_.loaded.folder}), commands));
   }
   return "";
 }

@@ -75,7 +75,8 @@ def server(bench):
 
 
 def install_engine(bench, engine="docker"):
-    script = 'case $1 in logs) cat "$4.log";; *) cat "$3.json" || { echo []; exit 1; };; esac'
+    inspect = 'cat "$3.json" || { echo []; exit 1; }'
+    script = f'case $1 in info) ;; logs) cat "$4.log";; *) {inspect};; esac'
     install(bench, engine, f"PATH={shlex.quote(os.defpath)}; {script}")
 
 
@@ -124,6 +125,13 @@ def test_a_container_that_cannot_be_what_answers_is_unbound(bench, server, chang
     install_engine(bench)
     bench.write("llm.json", json.dumps([inspection(bench, server.port, **changes)]))
     assert words in run_alone(bench, server, container="llm").message("identity_unbound")
+
+
+def test_no_policy_accepts_a_container_that_its_engine_does_not_know(bench, server):
+    install_engine(bench)
+    campaign = {"candidate": server.attached(container="llm"), "step": [QUICK]}
+    run = bench.run(campaign | {"policy": {"identity": "declared"}})
+    assert "something else answers" in run.message("identity_unbound")
 
 
 def test_a_mounted_script_counts_behind_the_init_that_podman_adds(bench, server):

@@ -5,7 +5,17 @@ import signal
 
 import pytest
 from harness import PREFLIGHT, child, journal, wait_for, wait_for_record
-from host_harness import QUICK, RESTORED, SLOW, after, changes, exclusive, processes_naming, until
+from host_harness import (
+    QUICK,
+    RESTORED,
+    SLOW,
+    after,
+    changes,
+    exclusive,
+    install,
+    processes_naming,
+    until,
+)
 
 
 def test_an_exclusive_candidate_runs_while_the_incumbent_is_stopped(bench):
@@ -107,6 +117,17 @@ def test_an_incumbent_that_will_not_start_is_exit_4_with_the_command_to_run(benc
     assert run.reasons == [("restoration_incomplete", "environment")]
     assert "THE INCUMBENT IS DOWN" in run.err
     assert " ".join(incumbent.command("start")) in run.err
+
+
+def test_a_unit_that_fails_after_its_start_has_succeeded_is_started_again(bench):
+    incumbent = bench.service().start()
+    launch = shlex.join(incumbent.command("start"))
+    start = f"mkdir tried && touch failed || {{ rm failed; {launch}; }}"
+    install(bench, "systemctl", f"case $1 in start) {start};; is-failed) test -e failed;; esac")
+    campaign = exclusive(incumbent)
+    campaign["incumbent"] |= {"start": ["systemctl", "start", "llm"], "ready_timeout": "30s"}
+    run = bench.run(campaign)
+    assert (run.code, changes(run.bundle).count("start incumbent")) == (0, 2), run
 
 
 def test_the_candidate_is_not_started_if_the_incumbent_will_not_stop(bench):
@@ -221,6 +242,29 @@ def test_an_incumbent_that_is_slow_to_stop_is_not_taken_for_restored(bench, dela
     assert run.code == 1, run
     assert incumbent.history() == ["stop", "start"]
     assert incumbent.answers()
+
+
+def test_a_failed_stop_that_is_still_at_work_is_exit_4_until_the_incumbent_is_back(bench):
+    incumbent = bench.service().start()
+    campaign = exclusive(incumbent)
+    later = ["sh", "-c", f'({until("go")}; "$@") & exit 1', "sh", *incumbent.command("stop")]
+    campaign["incumbent"] |= {"stop": later, "stop_timeout": "1s"}
+    run = bench.run(campaign)
+    bench.write("go", "")
+    assert (run.code, "MAY YET GO DOWN" in run.err) == (4, True), run
+    wait_for(lambda: not incumbent.answers())
+    assert bench.qualify("restore", run.bundle).code == 0
+    assert incumbent.answers()
+
+
+def test_after_a_refused_stop_users_are_let_in_and_a_late_end_is_still_undone(bench):
+    incumbent = bench.service().start()
+    router = {"close": ["true"], "open": ["touch", "admitted"], "stop": ["false"]}
+    process, _ = bench.begin(exclusive(incumbent) | {"incumbent": incumbent.managed() | router})
+    wait_for((bench.folder / "admitted").exists, 20)
+    incumbent.stop()
+    run = bench.finish(process)
+    assert (run.code, incumbent.history(), incumbent.answers()) == (1, ["stop", "start"], True), run
 
 
 def test_an_incumbent_that_died_beside_an_attached_candidate_is_started_after_a_signal(bench):

@@ -119,7 +119,25 @@ TEST(Restoration, TheIncumbentIsBackByItsIdentityAndByItsAnswers) {
       run.timeline.states[{theirs, "restored"}] = state;
     });
   };
+  const auto with_context = [](const char* process, const char* setting) {
+    return restored("..", "..", [=](Sketch& run) {
+      for (const char* moment : {"before", "after", "restored"}) {
+        run.identity(theirs, moment).server.context_tokens = 8192;
+        run.identity(theirs, moment).settings["--ctx-size"] = setting;
+      }
+      run.identity(theirs, "restored").server.context_tokens = 7936;
+      run.identity(theirs, "restored").process = process;
+    });
+  };
   expect_rows({
+      {"a context fitted anew", with_context("new", "0"), "", "context_limit_refitted"},
+      {"a context against its setting", with_context("new", "8192"), incomplete},
+      {"another context with no restart", with_context("incumbent", "0"), incomplete},
+      {"no version stated",
+       restored("..", "..", [](Sketch& run) { run.identity(theirs).server.version = "b1"; }), ""},
+      {"not seen",
+       restored("..", "..", [](Sketch& run) { run.identity(theirs, "restored").unbound = "away"; }),
+       incomplete, "could not be confirmed"},
       {"as it was", restored("..", ".."), ""},
       {"it failed alike before", restored("a.", "a."), "", "restoration_check_failed"},
       {"it passed before", restored("..", "a."), incomplete},

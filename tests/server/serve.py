@@ -77,6 +77,16 @@ class Handler(BaseHTTPRequestHandler):
             return True
         return False
 
+    def is_unwell_once(self) -> bool:
+        """The file `unwell-once` holds the path that fails; if it is empty, that is /health."""
+        state = self.server.options.state
+        if not state or not (mark := state / "unwell-once").exists():
+            return False
+        if self.path != (mark.read_text().strip() or "/health"):
+            return False
+        mark.unlink()
+        return True
+
     def do_GET(self) -> None:
         options = self.server.options
         model = {
@@ -96,8 +106,7 @@ class Handler(BaseHTTPRequestHandler):
             )
         if not self.admitted():
             return
-        if self.path == "/health" and options.state and (options.state / "unwell-once").exists():
-            (options.state / "unwell-once").unlink()
+        if self.is_unwell_once():
             self.refuse(503, "overloaded")
         elif self.path in pages:
             self.reply(pages[self.path])
@@ -238,6 +247,8 @@ def main() -> None:
     parser.add_argument("--no-gauges", action="store_true")
     parser.add_argument("--die-saying", help="prints this and exits, as a failed start does")
     options = parser.parse_args()
+    if options.state and (options.state / "fitted-context").exists():
+        options.max_model_len = int((options.state / "fitted-context").read_text())
     options.token_ms /= 1 + options.num_speculative_tokens
     if options.die_saying:
         sys.exit(options.die_saying)

@@ -106,7 +106,8 @@ std::vector<std::string> identity_differences(const Identity& from, const Identi
 std::vector<std::string> independent_differences(const Identity& from, const Identity& to);
 
 // The differences that make `later` another server than `earlier`. What a server loads on demand
-// is not drift: more libraries, more workers, or its first model.
+// is not drift: more libraries, more workers, or its first model. Nor is a version that it did not
+// state, or a context limit that it fits to free memory at each start.
 std::vector<std::string> identity_drift(const Identity& earlier, const Identity& later);
 
 }  // namespace qualify::bundle

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/host/conditions.hpp"
 #include "qualify/host/process_tree.hpp"
 
 namespace qualify::host {
@@ -23,8 +24,9 @@ struct Command {
   std::vector<std::string> arguments;
   fs::path folder;                                 // empty: ours
   std::map<std::string, std::string> environment;  // added to ours
-  fs::path log;          // output and errors are appended here; empty: dropped
-  std::string tree_tag;  // from new_tree_tag(); empty: a fresh one
+  fs::path log;                          // output and errors are appended here; empty: dropped
+  std::string tree_tag;                  // from new_tree_tag(); empty: a fresh one
+  std::optional<Conditions> conditions;  // in place of ours, as far as they can be had
 };
 
 // The file that the command would execute, given its folder and its PATH.

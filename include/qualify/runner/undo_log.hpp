@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/host/conditions.hpp"
 #include "qualify/host/process_tree.hpp"
 
 namespace qualify::runner {
@@ -37,6 +38,8 @@ struct Undo {
   std::string helper_tag;  // of every outside kernel and harness
 
   bool not_as_it_was = false;  // restoration has been tried, and has left something to a person
+  // The incumbent's, where its `start` would pass on those of whoever runs it.
+  std::optional<host::Conditions> conditions;
 
   bool settled() const { return changes.empty() && close_tag.empty() && !not_as_it_was; }
   // Pids and tags mean nothing after a reboot.

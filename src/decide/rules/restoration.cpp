@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "qualify/bundle/identity.hpp"
 #include "qualify/bundle/records.hpp"
@@ -10,6 +11,24 @@
 
 namespace qualify::decide {
 namespace {
+
+std::vector<std::string> compare_identities(const bundle::Identity& before,
+                                            const bundle::Identity& after, Findings& found) {
+  if (before.unbound.empty() && !after.unbound.empty() && !after.contradicted) {
+    return {"its identity could not be confirmed: " + after.unbound};
+  }
+  std::vector<std::string> drift = bundle::identity_drift(before, after);
+  const std::optional<std::int64_t> old_limit = before.server.context_tokens;
+  const std::optional<std::int64_t> new_limit = after.server.context_tokens;
+  if (drift.empty() && old_limit && new_limit && old_limit != new_limit) {
+    found.note("context_limit_refitted", "",
+               fmt::format("the incumbent chooses its context limit at each start, and now has {} "
+                           "tokens where it had {}",
+                           *new_limit, *old_limit),
+               Attribution::environment);
+  }
+  return drift;
+}
 
 std::vector<std::string> operational_faults(const Evidence& run, Findings& found) {
   const Timeline& timeline = run.timeline;
@@ -29,7 +48,7 @@ std::vector<std::string> operational_faults(const Evidence& run, Findings& found
   if (before == nullptr || after == nullptr) {
     return {"its identity could not be observed"};
   }
-  std::vector<std::string> faults = bundle::identity_drift(*before, *after);
+  std::vector<std::string> faults = compare_identities(*before, *after, found);
   if (after->contradicted && !before->unbound.empty()) {
     faults.push_back(after->unbound);
   }
@@ -114,7 +133,9 @@ Status judge_functional(const Evidence& run, Findings& found, Status operational
     if (failure.failed_alike()) {
       as_before.push_back(failure);
     } else {
-      (failure.attribution() == Attribution::candidate ? changed : unmatched).push_back(failure);
+      const bool explained =
+          has(std::array{Attribution::candidate, Attribution::environment}, failure.attribution());
+      (explained ? changed : unmatched).push_back(failure);
     }
   }
   if (!as_before.empty()) {

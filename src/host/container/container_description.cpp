@@ -185,6 +185,12 @@ std::vector<ContainerDescription> read_containers(const std::string& text,
   }
 }
 
+bool engine_answers(const ContainerQuery& query) {
+  Command info = query.command;
+  info.arguments = {container_engine(info), "info"};
+  return query.command.arguments.empty() && capture_command(info, {}).succeeded();
+}
+
 }  // namespace
 
 std::string container_engine(Command command) {
@@ -206,8 +212,9 @@ std::vector<ContainerDescription> describe_containers(const ContainerQuery& quer
   } catch (const std::system_error& error) {
     throw ContainerUnknown("the command that describes its container cannot be run", error.what());
   }
-  // For a container that does not exist, both engines print an empty list and fail.
-  if (!result.succeeded() && !result.output.starts_with("[]")) {
+  // For a container that does not exist, both engines print an empty list and fail. Docker does the
+  // same when its daemon is away.
+  if (!result.succeeded() && !(result.output.starts_with("[]") && engine_answers(query))) {
     throw ContainerUnknown("the command that describes its container " + result.describe());
   }
   std::vector<ContainerDescription> containers = read_containers(result.output, query.name);

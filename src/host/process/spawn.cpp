@@ -22,6 +22,7 @@ struct ExecPlan {
   std::vector<char*> arguments;
   std::vector<char*> environment;
   rlim_t tree_mark;
+  const Conditions* conditions;
   // What becomes 0, 1 and 2, then the pipe that takes errno if the child gets no further.
   std::array<int, 4> descriptors;
 };
@@ -74,6 +75,9 @@ void reset_signals() {
     ::dup3(plan.descriptors[number], number, number == failure_pipe ? O_CLOEXEC : 0);
   }
   ::closefrom(failure_pipe + 1);
+  if (plan.conditions != nullptr) {
+    take_on(*plan.conditions);
+  }
   if (::chdir(plan.folder) == 0) {
     ::execve(plan.program, plan.arguments.data(), plan.environment.data());
   }
@@ -134,7 +138,12 @@ Environment environment_for(const Command& command) {
     ours.emplace_back(*entry);
   }
   Environment environment = command.environment;
-  environment.merge(parse_environment(ours));
+  Environment inherited = parse_environment(ours);
+  if (command.conditions) {
+    std::erase_if(inherited, [](const auto& one) { return is_given_back(one.first, one.second); });
+    environment.merge(Environment(command.conditions->variables));
+  }
+  environment.merge(inherited);
   return environment;
 }
 
@@ -180,6 +189,7 @@ pid_t spawn(const Command& command, const std::string& tree_tag, int output) {
                 .arguments = null_terminated(arguments),
                 .environment = null_terminated(entries),
                 .tree_mark = tree_limit_value(tree_tag),
+                .conditions = command.conditions ? &*command.conditions : nullptr,
                 .descriptors = {input.descriptor(), output < 0 ? log.descriptor() : output,
                                 log.descriptor()}};
   const pid_t pid = fork_and_execute(plan);

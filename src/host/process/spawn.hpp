@@ -28,6 +28,9 @@ class SignalsBlocked {
 // Ours, with the command's additions.
 Environment environment_for(const Command& command);
 
+// For a forked child, so it does not allocate. Gives 0, or a number for what was refused.
+int take_on(const Conditions& conditions);
+
 // Returns once the program has been executed, and leaves the reaping to the caller. `output` takes
 // standard output in place of the log, unless it is negative.
 pid_t spawn(const Command& command, const std::string& tree_tag, int output);

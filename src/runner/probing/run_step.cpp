@@ -72,6 +72,9 @@ steps::Outcome run_step(RunContext& context, const campaign::Step& step,
     close_all();
     throw;
   }
+  if (step.id == campaign::baseline_step) {
+    context.baseline = drivers.front().outcome();
+  }
   const auto candidate = std::ranges::find_if(drivers, [&](const StepDriver& driver) {
     return step.is_pre_weight() ||
            context.plan.campaign.profile(driver.profile())->role == campaign::Role::candidate;

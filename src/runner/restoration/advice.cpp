@@ -23,6 +23,16 @@ std::string headline(Incumbent found, const std::string& url) {
           url);
     case Incumbent::changed:
       return fmt::format("THE INCUMBENT IS NOT AS IT WAS at {}.", url);
+    case Incumbent::unknown:
+      return fmt::format("THE INCUMBENT COULD NOT BE IDENTIFIED, though a server answers at {}.",
+                         url);
+    case Incumbent::unknown_and_lent:
+      return fmt::format(
+          "THE INCUMBENT COULD NOT BE IDENTIFIED, though a server answers at {}. Another profile "
+          "ran there, so no user has been let in.",
+          url);
+    case Incumbent::stopping:
+      return fmt::format("THE INCUMBENT MAY YET GO DOWN at {}: it has outlasted its stop.", url);
     case Incumbent::closed:
       return fmt::format("THE INCUMBENT IS OUT OF ITS ROUTER, though it serves at {}.", url);
     default:
@@ -39,8 +49,10 @@ std::string remedy(const RunContext& context, Server& incumbent, Incumbent found
   if (access.start.empty()) {
     return " The campaign has no command that starts it.\n";
   }
-  std::string text = " To put it back:\n" + command_line({"cd", context.loaded.folder}) +
-                     commands_to_stop_the_rest(context);
+  const bool unknown = found == Incumbent::unknown || found == Incumbent::unknown_and_lent;
+  std::string text = unknown ? " Try the last command below first. If that does not settle it:\n"
+                             : " To put it back:\n";
+  text += command_line({"cd", context.loaded.folder}) + commands_to_stop_the_rest(context);
   if (found != Incumbent::closed) {
     text +=
         (found == Incumbent::down ? "" : command_line(access.stop)) + command_line(access.start);

@@ -19,6 +19,26 @@ namespace {
 constexpr int start_tries = 3;
 constexpr std::chrono::seconds pause_between_starts{1};
 
+// Gives what the restarted incumbent lacks of its own conditions, if anything.
+std::vector<std::string> settle_conditions(const RunContext& context, Server& incumbent) {
+  const std::optional<host::Conditions>& own = context.undo.conditions;
+  const std::vector<host::ProcessId> owners =
+      host::find_port_owner(incumbent.launcher().endpoint()).processes;
+  if (!own || owners.empty() || !incumbent.launcher().started_by_this_run()) {
+    return {};
+  }
+  host::settle_nice_value(owners.front(), own->nice);
+  const std::string lacking = host::out_of_reach(*own);
+  const std::optional<host::Conditions> now = host::conditions_of(owners.front());
+  if (lacking.empty() || !now || host::out_of_reach(*now) == lacking) {
+    return {};
+  }
+  return {
+      fmt::format("this process may not give the incumbent back its {}; start it again from "
+                  "where it is usually started",
+                  lacking)};
+}
+
 bool start_again(RunContext& context, Server& incumbent) {
   context.progress.begin("Starting incumbent again");
   for (int tries = 1;; ++tries) {
@@ -36,8 +56,13 @@ bool start_again(RunContext& context, Server& incumbent) {
 }
 
 bool bring_back(RunContext& context, Server& incumbent, bundle::StateObserved& state) {
+  // It is the very server that was taken out, so its users need not wait while it is watched.
+  if (incumbent.launcher().stop_seems_refused() && incumbent.connection().ready()) {
+    open_router(context, incumbent);
+  }
   state.stop_pending = incumbent.launcher().lingers();
-  const bool was_stopped = context.undo.changes.contains(campaign::incumbent_name);
+  const Change* last = find_in(context.undo.changes, campaign::incumbent_name);
+  const bool was_stopped = last != nullptr && (last->finished || last->verb != "stop");
   if (!(was_stopped ? incumbent.connection().ready() : incumbent.still_serves())) {
     state.stop_pending = false;
     return !incumbent.access().start.empty() && start_again(context, incumbent);
@@ -66,6 +91,10 @@ Incumbent recognise_incumbent(const RunContext& context, const bundle::Identity&
   if (bundle::identity_drift(first, now).empty()) {
     return Incumbent::as_it_was;
   }
+  if (first.unbound.empty() && !now.unbound.empty() &&
+      (now.weights.empty() || now.weights == first.weights)) {
+    return place_was_lent ? Incumbent::unknown_and_lent : Incumbent::unknown;
+  }
   return place_was_lent || first.weights != now.weights ? Incumbent::replaced : Incumbent::changed;
 }
 
@@ -80,6 +109,9 @@ void check_answers(RunContext& context, Server& incumbent, bundle::StateObserved
 
 // With no baseline, no failure is excused.
 std::optional<steps::Outcome> stored_baseline(const RunContext& context) {
+  if (context.baseline) {
+    return context.baseline;
+  }
   try {
     const auto& step = context.plan.campaign.baseline;
     return step ? decide::read_attempts(decide::StoredRun(context.undo.bundle), *step,
@@ -111,31 +143,63 @@ steps::Outcome ask_unrecorded(RunContext& context, Server& incumbent) {
   return machine.outcome();
 }
 
+Incumbent examine(RunContext& context, Server& incumbent, bundle::StateObserved& state,
+                  bool place_was_lent) {
+  Incumbent found = place_was_lent ? Incumbent::unknown_and_lent : Incumbent::unknown;
+  context.attempt([&] {
+    incumbent.observe_identity(bundle::moment::restored);
+    found = recognise_incumbent(context, incumbent.identity(), place_was_lent);
+    if (context.recorder.has_bundle()) {
+      check_answers(context, incumbent, state);
+    }
+  });
+  // With no evidence for the gate to judge, the answers are judged here.
+  if (found == Incumbent::as_it_was &&
+      (!context.recorder.has_bundle() || context.recorder.lost_evidence())) {
+    bool as_before = false;
+    context.attempt([&] { as_before = answers_as_before(context, incumbent); });
+    return as_before ? found : Incumbent::changed;
+  }
+  return found;
+}
+
 }  // namespace
+
+void note_conditions(RunContext& context, const Server& incumbent) {
+  const campaign::Access& access = incumbent.access();
+  if (incumbent.processes().empty() || access.start.empty() || access.is_contained() ||
+      host::hands_over_to_a_manager(access.start)) {
+    return;
+  }
+  context.undo.conditions = host::conditions_of(incumbent.processes().front());
+  context.save_undo();
+  if (!context.undo.conditions ||
+      std::ranges::none_of(context.plan.campaign.profiles, &campaign::Profile::exclusive)) {
+    return;
+  }
+  if (const std::string lacking = host::out_of_reach(*context.undo.conditions); !lacking.empty()) {
+    throw TrialFailure({campaign::incumbent_name, bundle::cause::check_failed,
+                        fmt::format("was not stopped, because qualify may not give it back its {}; "
+                                    "run qualify with no higher nice value and no lower limits",
+                                    lacking)});
+  }
+}
 
 RestorationResult restore(RunContext& context, Server& incumbent, bool place_was_lent) {
   const bool seen = context.first_looks.contains(campaign::incumbent_name);
   bundle::StateObserved state{incumbent.profile().name, bundle::moment::restored};
-  context.attempt([&] { state.ready = bring_back(context, incumbent, state); });
   RestorationResult outcome;
+  context.attempt([&] {
+    state.ready = bring_back(context, incumbent, state);
+    outcome.host_faults = settle_conditions(context, incumbent);
+  });
   if (state.ready && seen) {
-    outcome.incumbent = place_was_lent ? Incumbent::replaced : Incumbent::changed;
-    context.attempt([&] {
-      incumbent.observe_identity(bundle::moment::restored);
-      outcome.incumbent = recognise_incumbent(context, incumbent.identity(), place_was_lent);
-      if (context.recorder.has_bundle()) {
-        check_answers(context, incumbent, state);
-      } else if (outcome.incumbent == Incumbent::as_it_was) {
-        outcome.incumbent = Incumbent::changed;  // which stands if the check throws
-        if (answers_as_before(context, incumbent)) {
-          outcome.incumbent = Incumbent::as_it_was;
-        }
-      }
-    });
+    outcome.incumbent = examine(context, incumbent, state, place_was_lent);
   } else if (lodger_may_remain(context, place_was_lent)) {
     outcome.incumbent = Incumbent::replaced;  // with the bundle gone, no identity can tell
   }
-  const bool itself = state.ready && outcome.incumbent != Incumbent::replaced;
+  const bool itself = state.ready && outcome.incumbent != Incumbent::replaced &&
+                      outcome.incumbent != Incumbent::unknown_and_lent;
   if (itself) {
     context.attempt([&] { open_router(context, incumbent); });
   }
@@ -146,11 +210,13 @@ RestorationResult restore(RunContext& context, Server& incumbent, bool place_was
   if (state.ready) {
     const double patience = itself ? context.plan.campaign.snapshot.settle_timeout : 0;
     context.attempt(
-        [&] { outcome.host_faults = take_last_snapshot(context, incumbent, patience); });
+        [&] { append(outcome.host_faults, take_last_snapshot(context, incumbent, patience)); });
   }
   context.recorder.record(state);
   if (!state.ready) {
     outcome.incumbent = Incumbent::down;
+  } else if (outcome.incumbent == Incumbent::as_it_was && state.stop_pending) {
+    outcome.incumbent = Incumbent::stopping;
   } else if (outcome.incumbent == Incumbent::as_it_was && !context.undo.close_tag.empty()) {
     outcome.incumbent = Incumbent::closed;
   }

@@ -16,9 +16,12 @@ namespace qualify::runner {
 struct RestorationResult {
   enum class Incumbent {
     as_it_was,
-    closed,    // as it was, but still out of its router
-    changed,   // in its identity or its answers
-    replaced,  // another of the run's profiles may be what answers
+    closed,            // as it was, but still out of its router
+    changed,           // in its identity or its answers
+    replaced,          // another of the run's profiles may be what answers
+    unknown,           // it could not be identified, however often it was looked at
+    unknown_and_lent,  // the same, on an address where another profile ran
+    stopping,          // it serves, but was told to stop and may yet
     down,
   };
   Incumbent incumbent = Incumbent::as_it_was;
@@ -26,6 +29,10 @@ struct RestorationResult {
 
   bool needs_a_person() const { return incumbent != Incumbent::as_it_was || !host_faults.empty(); }
 };
+
+// Puts into the undo log what the incumbent's `start` must be given back. Throws TrialFailure if
+// the trial will stop the incumbent, and this process could not give it that.
+void note_conditions(RunContext& context, const Server& incumbent);
 
 // Brings the incumbent back if need be, and records what the gate needs to judge whether it is as
 // it was. `place_was_lent`: another profile may have run on its address. Throws nothing.

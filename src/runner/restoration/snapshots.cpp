@@ -119,7 +119,13 @@ void record_snapshot(RunContext& context, const char* moment, const bundle::Snap
 
 void take_first_snapshot(RunContext& context, const Server& incumbent) {
   context.progress.begin("Taking a snapshot of the host");
-  bundle::Snapshot snapshot = look_at_host(context, incumbent);
+  bundle::Snapshot snapshot;
+  // A query of the GPUs that failed here would make them all look new afterwards.
+  context.ask_until(patience_with_a_hiccup, [&] {
+    snapshot = look_at_host(context, incumbent);
+    return snapshot.gpus.size() >= context.machine.gpus.size() &&
+           std::ranges::all_of(snapshot.checks, [](const auto& one) { return one.second.empty(); });
+  });
   require_sound(context, snapshot);
   record_snapshot(context, bundle::moment::before, snapshot);
   context.snapshot = std::move(snapshot);

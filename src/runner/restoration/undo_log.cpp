@@ -1,5 +1,7 @@
 #include "qualify/runner/undo_log.hpp"
 
+#include <fcntl.h>
+
 #include <system_error>
 
 #include "qualify/base/file.hpp"
@@ -11,6 +13,8 @@
 
 namespace qualify::host {
 QUALIFY_JSON_FIELDS(ProcessId, pid, started)
+QUALIFY_JSON_FIELDS(Conditions, nice, scheduler, io_priority, oom_score_adj, cpus, limits,
+                    variables)
 }  // namespace qualify::host
 
 namespace qualify::runner {
@@ -24,7 +28,8 @@ std::string boot_id() {
 
 QUALIFY_JSON_FIELDS(Change, verb, tree_tag, serving, finished)
 QUALIFY_JSON_FIELDS(Undo, nonce, bundle, key_file, folder, campaign, incumbent_address, salt, host,
-                    boot_id, owner, ended, changes, close_tag, helper_tag, not_as_it_was)
+                    boot_id, owner, ended, changes, close_tag, helper_tag, not_as_it_was,
+                    conditions)
 
 bool Undo::of_this_boot() const {
   return boot_id == runner::boot_id();
@@ -43,7 +48,22 @@ fs::path Undo::file() const {
 }
 
 void Undo::save() const {
-  write_file(file(), pretty_json(*this), 0600);
+  // The spaces are room to grow in, for a disk that is too full for a new file.
+  constexpr std::size_t room = 8192;
+  std::string text = pretty_json(*this);
+  try {
+    write_file(file(), text + std::string(room, ' '), 0600);
+  } catch (const std::system_error& error) {
+    std::error_code missing;
+    const std::uintmax_t size = fs::file_size(file(), missing);
+    if (missing || size < text.size() || !has(std::array{ENOSPC, EDQUOT}, error.code().value())) {
+      throw;
+    }
+    text.resize(size, ' ');
+    const File old(file(), O_WRONLY);
+    old.write(text);
+    old.sync();
+  }
 }
 
 void Undo::remove() const {

@@ -102,14 +102,38 @@ client::Request Connection::request_for(const steps::HttpAction& action, bool ro
 protocol::Exchange Connection::fetch(const protocol::HttpCall& call) const {
   client::Request request = request_for({call});
   request.limits = client::limits_within(inquiry_limit);
-  return protocol::without_secrets(context_.client.fetch(std::move(request)), private_text_);
+  // A 429 is waited out for no longer than an answer is waited for.
+  protocol::Backoff backoff;
+  protocol::Exchange reply = context_.client.fetch(request);
+  for (auto wait_us = backoff.wait_after(reply);
+       wait_us && std::chrono::microseconds(backoff.waited_us()) <= inquiry_limit;
+       wait_us = backoff.wait_after(reply)) {
+    context_.wait_until(static_cast<double>(*wait_us) / 1e6, [] { return false; });
+    reply = context_.client.fetch(request);
+  }
+  return protocol::without_secrets(reply, private_text_);
+}
+
+protocol::Exchange Connection::ask(const protocol::HttpCall& call) const {
+  protocol::Exchange reply;
+  context_.ask_until(patience_with_a_hiccup, [&] {
+    reply = fetch(call);
+    // 501 is how llama-server says that a page is switched off.
+    return reply.ending == protocol::Ending::complete
+               ? (reply.status < 500 && reply.status != 408) || reply.status == 501
+               : reply.ending == protocol::Ending::cannot_connect;
+  });
+  return reply;
 }
 
 bool Connection::ready() {
   protocol::Exchange last;
   const auto send = [&](const protocol::HttpCall& call) { return last = fetch(call); };
   if (!dialect_) {
-    dialect_ = protocol::inquire(protocol::recognise, send);
+    // Once it lists its models it is up, and a missed answer must not make it another dialect.
+    dialect_ = protocol::inquire(protocol::recognise, [&](const protocol::HttpCall& call) {
+      return call == protocol::models_call() ? send(call) : ask(call);
+    });
   }
   // A router in front of a known server may pass on the API and nothing else.
   if (dialect_ && send(protocol::health_call(*dialect_)).status == 404) {
@@ -122,7 +146,11 @@ bool Connection::ready() {
 }
 
 void Connection::choose_model() {
-  const std::vector<std::string> served = protocol::served_models(fetch(protocol::models_call()));
+  const protocol::Exchange listing = ask(protocol::models_call());
+  if (!listing.ok() && !model_.empty()) {
+    return;  // what it said earlier stands
+  }
+  const std::vector<std::string> served = protocol::served_models(listing);
   serves_one_model_ = served.size() <= 1;
   if (access_.model.empty() && !serves_one_model_) {
     throw TrialFailure(
@@ -132,8 +160,7 @@ void Connection::choose_model() {
   }
   model_ = access_.model.empty() && !served.empty() ? served.front() : access_.model;
   // Ollama lists "name" as "name:latest".
-  model_unlisted_ =
-      !served.empty() && std::ranges::count(served, model_) + !has(served, model_ + ":latest");
+  model_unlisted_ = !served.empty() && !has(served, model_) && !has(served, model_ + ":latest");
   if (!model_.empty()) {
     private_text_.strings.push_back(model_);
   }
@@ -161,7 +188,7 @@ void Connection::load_model() const {
 
 bundle::ServerIdentity Connection::introduce() {
   const protocol::Dialect dialect = *dialect_;
-  const auto send = [&](const protocol::HttpCall& call) { return fetch(call); };
+  const auto send = [&](const protocol::HttpCall& call) { return ask(call); };
   const auto context_limit = [&] {
     return protocol::inquire(
         [&](Replies replies) { return protocol::context_limit(dialect, model_, replies); }, send);
@@ -180,7 +207,7 @@ bundle::ServerIdentity Connection::introduce() {
 std::optional<std::int64_t> Connection::requests_in_progress() {
   const auto load =
       protocol::inquire([&](Replies replies) { return protocol::server_load(*dialect_, replies); },
-                        [&](const protocol::HttpCall& call) { return fetch(call); });
+                        [&](const protocol::HttpCall& call) { return ask(call); });
   return load ? std::optional<std::int64_t>(std::llround(load->running + load->waiting.value_or(0)))
               : std::nullopt;
 }

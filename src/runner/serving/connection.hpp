@@ -15,6 +15,9 @@ namespace qualify::runner {
 
 inline constexpr std::chrono::seconds inquiry_limit{10};
 
+// How long a server that is up has to get over a missed answer, in seconds.
+inline constexpr double patience_with_a_hiccup = 3;
+
 // Empty if the variable is not set.
 std::string environment_value(const std::string& name);
 
@@ -50,6 +53,8 @@ class Connection {
 
  private:
   protocol::Exchange fetch(const protocol::HttpCall& call) const;
+  // The same, and again for a while if the server could not answer just then.
+  protocol::Exchange ask(const protocol::HttpCall& call) const;
   const std::string& router_model() const;
   void choose_model();
   void load_model() const;

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <system_error>
 
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/runner/places.hpp"
 
@@ -22,6 +23,22 @@ fs::path working_folder(const fs::path& campaign_folder) {
   fs::path empty = state_folder() / "in-place-of-a-campaign-folder";
   create_directories(empty, ignored);
   return empty;
+}
+
+// `systemctl start` succeeds once a simple service has been forked, whatever becomes of it.
+bool unit_has_failed(host::Command start) {
+  std::vector<std::string>& words = start.arguments;
+  words.erase(words.begin(), std::ranges::find(words, "systemctl", [](const std::string& word) {
+                return fs::path(word).filename().string();
+              }));
+  const auto verb = std::ranges::find_if(
+      words, [](const std::string& word) { return is_listed(word, "start restart"); });
+  if (verb == words.end() || has(words, "--no-block")) {
+    return false;
+  }
+  *verb = "is-failed";
+  start.log.clear();
+  return host::find_executable(start) && host::run_command(start, {inquiry_limit}).succeeded();
 }
 
 }  // namespace
@@ -135,6 +152,17 @@ void Launcher::fetch_service_log() const {
   }
 }
 
+// For a start command that has succeeded, and has left the server to its manager.
+void Launcher::require_not_given_up() const {
+  if (access_.is_contained() && host::container_gave_up(*container(), launched_)) {
+    throw TrialFailure(
+        {profile_.name, cause::start_failed, "did not start: its container has exited"});
+  }
+  if (connection_.url().loopback && unit_has_failed(command_of(access_.start))) {
+    throw TrialFailure({profile_.name, cause::start_failed, "did not start: its unit has failed"});
+  }
+}
+
 void Launcher::spawn_and_wait() {
   const bool child = profile_.launch == Launch::child;
   const auto fail = [&](std::string message) {
@@ -145,6 +173,9 @@ void Launcher::spawn_and_wait() {
   launched_ = std::chrono::system_clock::now();
   host::Command command = command_of(child ? access_.command : access_.start);
   command.tree_tag = tree_tag_;
+  if (profile_.needs_restoration()) {
+    command.conditions = context_.undo.conditions;
+  }
   try {
     process_ = std::make_unique<host::DetachedProcess>(command);
   } catch (const std::system_error& error) {
@@ -165,8 +196,8 @@ void Launcher::spawn_and_wait() {
     if (connection_.key_refused()) {
       fail("refuses the requests as unauthorised; check api_key_env");
     }
-    if (status && access_.is_contained() && host::container_gave_up(*container(), launched_)) {
-      fail("did not start: its container has exited");
+    if (status) {
+      require_not_given_up();
     }
     return false;
   });

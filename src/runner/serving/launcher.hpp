@@ -42,9 +42,13 @@ class Launcher {
   // For a service that outlasted its stop command, and may be on its way down: gives it more time,
   // and says whether it may yet go.
   bool lingers();
+  // Its stop command failed at once, and has left nothing running.
+  bool stop_seems_refused() const;
 
   // Whether a start was tried since the last stop, and whether a stop was ever tried.
   bool started() const { return started_; }
+  // The same, or the killed run that this process took over was starting it.
+  bool started_by_this_run() const { return started_ || took_over_start_; }
   bool ever_stopped() const { return ever_stopped_; }
 
   // Whether this is another profile that is started on the incumbent's own address.
@@ -64,6 +68,7 @@ class Launcher {
  private:
   void journalled(const Change& change, const std::function<void()>& make);
   void spawn_and_wait();
+  void require_not_given_up() const;
   void fetch_service_log() const;
   bool is_gone(const std::vector<host::ProcessId>& processes);
   bool never_came_up() const;
@@ -84,7 +89,8 @@ class Launcher {
   bool started_ = false;
   bool came_up_ = false;
   bool ever_stopped_ = false;
-  bool stop_refused_ = false;  // its last stop command exited with an error
+  bool stop_refused_ = false;  // its last stop command exited with an error, and at once
+  bool took_over_start_ = false;
   std::optional<std::vector<host::ProcessId>> lingering_;
 };
 

@@ -19,13 +19,19 @@ bool Launcher::lingers() {
   if (!lingering_) {
     return false;
   }
-  // A stop that reported failure has most likely done nothing, so the wait for it is bounded.
+  // A stop that reported failure may have taken effect all the same, so it has as long as any.
   constexpr double least_patience = 10;
-  constexpr double most_patience_after_failure = 30;
-  const double patience = stop_refused_
-                              ? std::min(profile_.limits.stop, most_patience_after_failure)
-                              : std::max(profile_.limits.stop, least_patience);
-  return !context_.outwait(patience, [&] { return is_gone(*lingering_); }) && !stop_refused_;
+  const double patience =
+      stop_refused_ ? profile_.limits.stop : std::max(profile_.limits.stop, least_patience);
+  context_.progress.begin("Waiting to see whether " + profile_.name + " ends after all");
+  if (context_.outwait(patience, [&] { return is_gone(*lingering_); })) {
+    return false;
+  }
+  return !stop_seems_refused();
+}
+
+bool Launcher::stop_seems_refused() const {
+  return stop_refused_ && host::tree_members(tree_tag_).empty();
 }
 
 // With no process to watch, silence proves nothing: a server that is loading is silent too.
@@ -39,8 +45,11 @@ void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
   const std::vector<host::ProcessId> processes = host::with_descendants(serving);
   host::Command command = command_of(access_.stop);
   command.tree_tag = tree_tag_;
+  const auto began = std::chrono::steady_clock::now();
   const host::CommandResult result =
       host::run_command(command, {host::to_duration(profile_.limits.stop)});
+  // One that fails only after a wait has most likely sent its signal, and tired of waiting.
+  const bool ended_at_once = std::chrono::steady_clock::now() - began < std::chrono::seconds(5);
   // After a reboot, what answers at the incumbent's address is likely the incumbent. Its identity
   // will tell.
   if (result.succeeded() && !context_.undo.of_this_boot() && shares_the_incumbents_place()) {
@@ -54,7 +63,8 @@ void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
   constexpr double seconds_after_failure = 2;
   if (!context_.outwait(result.succeeded() ? profile_.limits.stop : seconds_after_failure, gone)) {
     lingering_ = processes;
-    stop_refused_ = !result.succeeded() && result.ending == host::CommandResult::Ending::exited;
+    stop_refused_ = !result.succeeded() && ended_at_once &&
+                    result.ending == host::CommandResult::Ending::exited;
     throw TrialFailure(
         {profile_.name, cause::stop_failed,
          result.succeeded()
@@ -118,6 +128,7 @@ void Launcher::take_over() {
       host::end_tree(change.tree_tag, host::to_duration(profile_.limits.stop));
     }
   } else if (change.verb == "start") {
+    took_over_start_ = same_boot && !context_.undo.ended;
     // A second start beside one that is still loading could run both out of memory.
     context_.outwait(profile_.limits.ready,
                      [&] { return connection_.ready() || command_is_over(); });
@@ -127,6 +138,8 @@ void Launcher::take_over() {
     if (change.serving.empty() || std::ranges::any_of(change.serving, host::is_running)) {
       stop(change.serving);
     }
+  } else if (!change.finished && !command_is_over()) {
+    lingering_ = change.serving;  // what its stop left behind is still at work
   }
 }
 

@@ -6,11 +6,23 @@
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/digest.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/identity.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/records.hpp"
 
 namespace qualify::runner {
+namespace {
+
+// All that leaves it unbound is that some files are newer than its process.
+bool has_only_newer_files(const bundle::Identity& identity) {
+  return !identity.unbound.empty() && !identity.contradicted &&
+         std::ranges::all_of(split(identity.unbound, ';'), [](const std::string& reason) {
+           return contains(reason, "after the server started");
+         });
+}
+
+}  // namespace
 
 Server::Server(RunContext& context, const campaign::Profile& profile)
     : context_(context),
@@ -46,7 +58,7 @@ void Server::bring_up() {
   if (profile_.launch != campaign::Launch::attached && !profile_.needs_restoration()) {
     context_.progress.begin("Starting " + profile_.name);
     launcher_.start();
-  } else if (!connection_.ready()) {
+  } else if (!answers_soon()) {
     throw TrialFailure({profile_.name, bundle::cause::not_serving, "is not serving at its url"},
                        fmt::format("{}: {}", connection_.url().api, connection_.unready_because()));
   }
@@ -118,23 +130,78 @@ bool Server::still_serves() {
   context_.recorder.record(bundle::StateObserved{profile_.name, bundle::moment::restored, false});
   context_.progress.warn(
       fmt::format("{} missed a health check: {}", profile_.name, connection_.unready_because()));
-  constexpr double patience = 3;
-  return context_.outwait(patience, [&] { return connection_.ready(); });
+  return answers_soon();
 }
 
-void Server::observe_identity(const char* moment) {
-  context_.progress.begin("Observing the identity of " + profile_.name);
-  const bool serving =
-      std::string_view(moment) == bundle::moment::restored ? still_serves() : connection_.ready();
+bool Server::answers_soon() {
+  bool ready = false;
+  context_.wait_until(patience_with_a_hiccup, [&] {
+    ready = connection_.ready();
+    return ready || connection_.key_refused() ||
+           host::find_port_owner(launcher_.endpoint()).state == host::PortOwner::State::closed;
+  });
+  return ready;
+}
+
+// A start may write its files anew, as a hub's client does with the links in its cache. Bytes that
+// were the same before that start and after it are what it loaded. That does not hold of a server
+// which someone else started: its files may have been put right under it.
+bool Server::is_rewritten_alike(const bundle::Identity& seen) const {
+  const bundle::Identity* first = find_in(context_.first_looks, profile_.name);
+  if (first == nullptr || !first->unbound.empty() || !has_only_newer_files(seen)) {
+    return false;
+  }
+  const auto was_bound = [&](const bundle::Identity* earlier) {
+    return earlier != nullptr && earlier->unbound.empty() && earlier->process == seen.process &&
+           bundle::identity_drift(*first, *earlier).empty();
+  };
+  bundle::Identity bound = seen;
+  bound.unbound.clear();
+  add_request_settings(bound);
+  return bundle::identity_drift(*first, bound).empty() &&
+         (launcher_.started_by_this_run() || was_bound(first) ||
+          was_bound(identity_ ? &*identity_ : nullptr) ||
+          (context_.earlier != nullptr && was_bound(context_.earlier->timeline.identity(
+                                              profile_.name, bundle::moment::restored))));
+}
+
+host::ObservedIdentity Server::look(bool serving) {
   host::ObservedIdentity seen = host::observe_identity(
       {launcher_.endpoint(), serving ? connection_.introduce() : bundle::ServerIdentity{},
        context_.machine, access_.files, context_.undo.salt, sidecar_, context_.hashing(),
        launcher_.container()});
+  if (is_rewritten_alike(seen.identity)) {
+    seen.identity.unbound.clear();
+  }
   if (seen.identity.unbound.empty()) {
     seen.identity.unbound = serving ? launcher_.doubt_about(seen.owner) : "it no longer answers";
   }
   seen.identity.model_unlisted = connection_.model_unlisted();
   add_request_settings(seen.identity);
+  return seen;
+}
+
+bool Server::deserves_another_look(const bundle::Identity& seen) const {
+  const bundle::Identity* first = find_in(context_.first_looks, profile_.name);
+  if (seen.unbound.empty() || has_only_newer_files(seen)) {
+    return false;
+  }
+  if (first == nullptr) {
+    return access_.is_contained() && seen.executables.empty();  // its engine described nothing
+  }
+  return first->unbound.empty() || (!first->server.version.empty() && seen.server.version.empty());
+}
+
+void Server::observe_identity(const char* moment) {
+  context_.progress.begin("Observing the identity of " + profile_.name);
+  const bool restored = std::string_view(moment) == bundle::moment::restored;
+  host::ObservedIdentity seen;
+  context_.ask_until(
+      restored ? context_.plan.campaign.snapshot.settle_timeout : patience_with_a_hiccup, [&] {
+        const bool serving = restored ? still_serves() : answers_soon();
+        seen = look(serving);
+        return (!serving && !restored) || !deserves_another_look(seen.identity);
+      });
 
   processes_ =
       seen.identity.unbound.empty() ? seen.owner.processes : std::vector<host::ProcessId>();

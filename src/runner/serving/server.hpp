@@ -39,6 +39,7 @@ class Server {
   // journalled, and then it has a few seconds to answer.
   bool still_serves();
 
+  // Looks again, for a while, where a look leaves open what the server is.
   void observe_identity(const char* moment);
   // The latest observation.
   const bundle::Identity& identity() const { return *identity_; }
@@ -55,6 +56,10 @@ class Server {
 
  private:
   void recall();
+  bool answers_soon();
+  host::ObservedIdentity look(bool serving);
+  bool is_rewritten_alike(const bundle::Identity& seen) const;
+  bool deserves_another_look(const bundle::Identity& seen) const;
   void require_same_as_at_first() const;
   void add_request_settings(bundle::Identity& identity) const;
   void record_identity(const char* moment, const bundle::Identity& identity);
