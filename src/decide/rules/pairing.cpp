@@ -36,8 +36,9 @@ bool PairedFailure::failed_alike() const {
 
 bool PairedFailure::is_regression() const {
   const steps::Failure& ours = *verdict->failure;
-  return baseline_passed() || (answered_and_failed(baseline) && !failed_alike() &&
-                               ours.layer == Layer::answer && ours.cause != "empty_reply");
+  return (baseline_passed() && ours.layer != Layer::environment) ||
+         (answered_and_failed(baseline) && !failed_alike() && ours.layer == Layer::answer &&
+          ours.cause != "empty_reply");
 }
 
 Attribution PairedFailure::attribution() const {
@@ -49,6 +50,8 @@ Attribution PairedFailure::attribution() const {
     case Layer::control:
     case Layer::harness:
       return Attribution::harness;
+    case Layer::environment:
+      return Attribution::environment;
     default:
       break;
   }
@@ -82,6 +85,9 @@ stats::PairedPasses pair_passes(const steps::Outcome& outcome, const steps::Outc
   stats::PairedPasses passes;
   for (const steps::Verdict& verdict : outcome.verdicts) {
     const steps::Verdict* other = baselines[verdict.id];
+    if (verdict.failure && verdict.failure->layer == Layer::environment) {
+      continue;
+    }
     if (other != nullptr && !other->failure) {
       ++(verdict.failure ? passes.baseline_only : passes.both);
     } else if (other != nullptr && !verdict.failure) {
