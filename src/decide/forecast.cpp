@@ -91,10 +91,11 @@ void warn_of_gates(const campaign::Campaign& campaign, Forecast& result) {
           fmt::format("the gate on {} cannot pass: step {} has too few cases to bound that ratio "
                       "with {:g}% confidence",
                       gate.metric, gate.step(), 100 * gate.confidence));
-    } else if (percent > 0 && found->workload.samples < stats::samples_to_support(percent)) {
-      result.warnings.push_back(
-          fmt::format("{} will rest on {} samples, and that percentile needs {}", gate.metric,
-                      found->workload.samples, stats::samples_to_support(percent)));
+    } else if (stats::is_tail(percent) &&
+               found->workload.samples < stats::samples_to_support(percent)) {
+      result.warnings.push_back(fmt::format(
+          "the gate on {} cannot pass: it will rest on {} samples, and that percentile needs {}",
+          gate.metric, found->workload.samples, stats::samples_to_support(percent)));
     }
   }
 }

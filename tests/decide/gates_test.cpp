@@ -29,6 +29,11 @@ const campaign::Gate as_fast{
 
 TEST(Gates, AnAbsoluteOneHoldsTheValueToItsLimits) {
   const campaign::Gate fast{.metric = "s.decode_tok_s.p50", .at_least = 50, .at_most = 500};
+  const auto tail_of = [](std::size_t samples) {
+    steps::Measure tail = median_of(60, samples);
+    tail.percent = 90;
+    return against({}, {{"e2e_ms.p90", tail}}, {.metric = "s.e2e_ms.p90", .at_most = 100});
+  };
   expect_rows({
       {"on the limit", against(decoding(60), decoding(50), fast), ""},
       {"under it", against(decoding(60), decoding(49), fast), "gate_failed/candidate",
@@ -38,7 +43,9 @@ TEST(Gates, AnAbsoluteOneHoldsTheValueToItsLimits) {
       {"no sample", against(decoding(60), {}, fast), "no_eligible_samples/unattributed"},
       {"in doubt", against({}, {{"decode_tok_s.p50", {.value = 60, .doubt = "it lagged"}}}, fast),
        "gate_inconclusive/harness", "figures_in_doubt"},
-      {"few samples", against({}, decoding(60, 1), fast), "", "percentile_unsupported"},
+      {"a tail that 20 samples cannot show", tail_of(20), "gate_inconclusive/unattributed",
+       "needs 44"},
+      {"one that 44 can", tail_of(44), ""},
   });
 }
 

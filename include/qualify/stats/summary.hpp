@@ -18,4 +18,9 @@ std::size_t nearest_rank(std::size_t count, int percent);
 // The fewest samples of which the largest lies past the true percentile with 99% confidence.
 std::size_t samples_to_support(int percent);
 
+// Too few samples make such a percentile look better than it is, and not just noisier.
+constexpr bool is_tail(int percent) {
+  return percent > 50;
+}
+
 }  // namespace qualify::stats

@@ -116,20 +116,23 @@ class GateJudge {
                                                  : Attribution::preexisting;
   }
 
-  void judge_absolute() {
+  std::string doubt_about_value() const {
     const steps::Measure& measure = measure_on(campaign::candidate_name);
-    if (measure.percent > 0 &&
+    if (stats::is_tail(measure.percent) &&
         measure.samples->size() < stats::samples_to_support(measure.percent)) {
-      found_.note("percentile_unsupported", gate_.step(),
-                  fmt::format("{} rests on {} samples, and that percentile needs {}", gate_.metric,
-                              measure.samples->size(), stats::samples_to_support(measure.percent)));
+      return fmt::format("it rests on {} samples, and that percentile needs {}",
+                         measure.samples->size(), stats::samples_to_support(measure.percent));
     }
+    return flattery(measures_, result_);
+  }
+
+  void judge_absolute() {
     result_.status = Status::passed;
     const std::string facts =
         fmt::format("{} is {}, and {}", gate_.metric, figure(*result_.value), needs(gate_));
     if (!within(gate_, *result_.value)) {
       block(Status::failed, reason::gate_failed, attribution_of_miss(), facts);
-    } else if (const std::string doubt = flattery(measures_, result_); !doubt.empty()) {
+    } else if (const std::string doubt = doubt_about_value(); !doubt.empty()) {
       block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
             facts + "\nbut " + doubt);
     }
