@@ -35,7 +35,8 @@ void check_gate_can_fail(const campaign::LoadedCampaign& loaded, std::size_t ind
   const steps::Workload load =
       step == nullptr ? steps::Workload{} : steps::workload_of(*step, loaded.inputs);
   const Range range = range_of(gate, step);
-  const bool is_counted = range == Range::count && load.attempts > 0;
+  // A harness makes its own requests, and has as many cases as it turns out to.
+  const bool is_counted = range == Range::count && load.requests > 0;
   const double most =
       is_counted ? static_cast<double>(load.attempts) : (range == Range::share ? 1 : HUGE_VAL);
   if (const auto* blind = find_in(load.blind_metrics, gate.quantity())) {

@@ -12,6 +12,7 @@ from harness import BINARY, PREFLIGHT, ROOT, Bench, child
 from host_harness import install
 from kernel_harness import QUICK
 from manual import PAGES, examples
+from reruns import flaky_campaign, plan_of, run_with
 from tool_results import anvil_capacity, anvil_rows
 
 RUN = re.compile(r"(build/)?qualify |check-jsonschema ")
@@ -113,10 +114,19 @@ def kernels(bench, page):
     return {"BUNDLE": str(failed.bundle)}
 
 
+def a_run_after_a_failure(bench, _):
+    failed, blocked = (
+        run_with(bench, flaky_campaign(bench), faults, "--key", "ci.pem")
+        for faults in ("near-miss", "")
+    )
+    return {"BUNDLE": str(blocked.bundle), "aca82669": plan_of(failed)["nonce"][:8]}
+
+
 # Each may return words to replace in the commands.
 PREPARATIONS = {
     "README.md": two_servers,
     "import.md": results_to_import,
+    "lineage.md": a_run_after_a_failure,
     "resume.md": runs_to_resume,
     "own-kernel.md": kernels,
 }

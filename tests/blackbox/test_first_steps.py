@@ -8,7 +8,7 @@ import pytest
 from harness import PREFLIGHT, SMALL_TOP_P, child, free_port
 
 
-def test_init_writes_a_short_campaign_that_runs_as_it_is(bench):
+def test_init_writes_a_short_campaign_whose_smoke_run_works_as_it_is(bench):
     server = bench.service("--api-key", "sk-0123456789").start()
     bench.env["KEY"] = "sk-0123456789"
     assert (
@@ -16,7 +16,7 @@ def test_init_writes_a_short_campaign_that_runs_as_it_is(bench):
     )
     text = (bench.folder / "campaign.toml").read_text()
     assert len([line for line in text.splitlines() if line]) <= 17
-    assert "the incumbent's url and model" in bench.qualify("check", "campaign.toml").out
+    assert "tried against itself" in bench.qualify("check", "campaign.toml").err
     assert "sk-0123456789" not in text
 
     run = bench.qualify("run", "campaign.toml", "--smoke", "--format", "json")

@@ -76,5 +76,5 @@ def test_a_gate_on_a_kernel_step_ends_the_trial_too(bench):
 
 def test_no_gate_can_excuse_a_failed_row(bench):
     step = SMALL_TOP_P | {"patch": "split_stock"}
-    run = bench.run({"step": [step], "gate": [{"metric": "top_p.pass_rate", "at_least": 0}]})
+    run = bench.run({"step": [step], "gate": [{"metric": "top_p.pass_rate", "at_least": 0.001}]})
     assert run.reasons == [("gate_failed", "candidate")]

@@ -214,7 +214,7 @@ def test_a_plan_stays_small_after_a_thousand_runs_and_forgets_no_failure(bench):
     ]
     index_of(bench).write_text("".join(json.dumps(line) + "\n" for line in lines))
     last = bench.run(campaign)
-    assert codes(last) == ["earlier_failure"]
+    assert failed["run"]["nonce"][:8] in last.message("rerun_allowed")
     assert (len(earlier(last)), last.decision["earlier_runs"]["left_out"]) == (51, 949)
 
 

@@ -46,7 +46,7 @@ def test_stop_on_failure_blocks_whatever_the_gates_allow(bench):
         {
             "candidate": child("--fault", "near-miss"),
             "step": [PREFLIGHT | {"stop_on_failure": True}, speed()],
-            "gate": [{"metric": "preflight.pass_rate", "at_least": 0}],
+            "gate": [{"metric": "preflight.pass_rate", "at_least": 0.01}],
         }
     )
     assert [code for code, _ in run.reasons] == ["not_run", "not_run"]
@@ -126,7 +126,8 @@ def test_a_larger_candidate_fails_a_memory_gate(bench):
 
 def test_a_sweep_and_an_open_loop_each_have_their_own_metrics(bench):
     step = speed(concurrency=[1, 4], rate=40, goodput={"e2e_ms": 60_000})
-    run = bench.run({"candidate": child("--token-ms", 1), "step": [step]})
+    gate = {"metric": "speed.c4.goodput_req_s", "at_least": 0.1}
+    run = bench.run({"candidate": child("--token-ms", 1), "step": [step], "gate": [gate]})
     assert run.code == 0, run
     for level in ("c1", "c4", "r40"):
         assert run.metric(f"speed.{level}.throughput_tok_s") == pytest.approx(

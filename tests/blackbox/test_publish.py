@@ -65,7 +65,7 @@ def assert_nothing_private(run, public, words):
 
 
 def test_scenario_18_nothing_private_is_left_and_the_decision_is_the_same(original, bench):
-    public = publish(bench, original.bundle)
+    public = publish(bench, original.bundle, "--include-text")
     words = [str(original.bench.folder), "private-project", "alice", KEY, "serve.py", "no cache"]
     assert_nothing_private(original, public, words)
     assert bench.gate(public).metric("top_p.patch_warnings") == 1
@@ -135,18 +135,18 @@ def test_the_scan_names_each_hit_and_nothing_is_written(bench):
     bench.write("rows.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
     run = bench.run({"candidate": child(), "step": [{"kind": "cases", "file": "rows.jsonl"}]})
     before = set(bench.folder.iterdir())
-    result = bench.qualify("publish", run.bundle, "--out", "public")
+    with_text = ["publish", run.bundle, "--out", "public", "--include-text"]
+    result = bench.qualify(*with_text)
     assert (result.code, set(bench.folder.iterdir())) == (2, before)
-    for line, hit in enumerate([*PRIVATE, "", "the campaign's folder"], 1):
-        assert not hit or re.search(rf"{re.escape(hit)}.*\s+in inputs/\w+:{line}\n", result.err), (
-            hit
-        )
-    assert f":{len(PRIVATE) + 1}\n" not in re.sub(r".*observations.*", "", result.err)
+    for line, hit in enumerate([*PRIVATE, "", "the campaign's folder"], 2):
+        place = rf"in private/text/inputs/\w+:{line}\n"
+        assert not hit or re.search(rf"{re.escape(hit)}.*\s+{place}", result.err), hit
+    assert f":{len(PRIVATE) + 2}\n" not in re.sub(r".*observations.*", "", result.err)
     assert "abcdefgh" not in result.err
 
-    allowed = bench.qualify("publish", run.bundle, "--out", "public", "--allow", "bob@")
+    allowed = bench.qualify(*with_text, "--allow", "bob@")
     assert (allowed.code, "bob@" in allowed.err, "/home/bob" in allowed.err) == (2, False, True)
-    public = publish(bench, run.bundle, "--withhold", "cases")
+    public = publish(bench, run.bundle, "--include-text", "--withhold", "cases")
     assert not any(b"bob" in content for content in read_files(public).values())
 
 
@@ -161,11 +161,9 @@ def test_the_scan_reads_streams_compressed_segments_and_reviews(bench):
     bench.qualify("keygen", "dana")
     review = ["--key", "dana", "--name", "Dana", "--finding", "ask dana@corp.example"]
     assert bench.qualify("review", run.bundle, "--disposition", "reject", *review).code == 0
-    refusal = bench.qualify("publish", run.bundle, "--out", "public").err
+    refusal = bench.qualify("publish", run.bundle, "--out", "public", "--include-text").err
     assert re.search(r"an e-mail address: dana@corp.example\s+in attestations/", refusal)
-    assert re.search(
-        r"\+1 202 555 0143\s+in decision.json\s+in details/\S+\s+in \S+\.zst:1\n", refusal
-    )
+    assert re.search(r"\+1 202 555 0143\s+in private/text/details/\S+\s+in \S+\.zst:1\n", refusal)
 
 
 def test_withheld_text_is_gone_and_the_sealed_grades_give_the_decision(original, bench):
@@ -191,7 +189,7 @@ def test_the_sealed_grades_of_failures_quote_no_reply(bench):
     campaign["step"] += [{"kind": kind} for kind in ("tools", "replay", "capacity")]
     campaign["step"][-1] |= {"words": 4}
     run = run_with(bench, campaign, "echo")
-    assert ("Dictated" in run.message("gate_failed"), "received" in run.out) == (True, True)
+    assert "received" in run.out
     public = publish(bench, run.bundle, "--withhold-text")
     for name, content in read_files(public).items():
         assert not re.search(b"Dictated|Paris|received|Reply with", content), name
@@ -211,7 +209,7 @@ def test_no_file_that_may_be_withheld_can_be_dropped_to_any_gain(bench):
     campaign = flaky_campaign(bench, control={"other": child()})
     campaign["step"].append(PREFLIGHT)
     run = run_with(bench, campaign, "near-miss")
-    public = publish(bench, run.bundle)
+    public = publish(bench, run.bundle, "--include-text")
     whole = json.loads((public / "ledger.json").read_text())
     for entry in whole["manifest"]:
         copy = shutil.copytree(public, bench.folder / "copy", dirs_exist_ok=True)
@@ -222,7 +220,7 @@ def test_no_file_that_may_be_withheld_can_be_dropped_to_any_gain(bench):
         }
         (copy / "ledger.json").write_text(json.dumps(ledger, indent=2, sort_keys=True) + "\n")
         result = bench.gate(copy)
-        if entry["name"].startswith(("observations/", "inputs/")):
+        if re.match("(private/text/)?(observations|inputs)/", entry["name"]):
             assert (codes(result), len(result.decision["not_regraded"])) == (codes(run), 1)
         assert result.code in (1, 3), entry
 

@@ -33,10 +33,8 @@ def test_a_limit_that_does_not_lift_blocks_and_blames_no_candidate(bench, fault,
 
 
 def test_a_request_that_waited_gives_no_speed_figure(bench):
-    gate = {"metric": "capacity.e2e_ms.p99", "at_most": 900}
-    candidate = child("--fault", "limits-one-request")
-    run = bench.run({"candidate": candidate, "step": [LOAD], "gate": [gate]})
-    assert run.code == 0, run
+    run = bench.run({"candidate": child("--fault", "limits-one-request"), "step": [LOAD]})
+    assert (run.code, run.metric("capacity.e2e_ms.p99") < 900) == (0, True), run
     assert ["e2e_ms" in one for one in bench.show(run.bundle)].count(False) == 1
 
 

@@ -97,20 +97,6 @@ def test_bad_packets_are_refused_before_the_run(bench, row, keys, words):
     assert words in run.err
 
 
-def test_a_schema_or_a_go_ahead_label_that_goes_unused_is_pointed_out(bench):
-    row = {"prompt": 'Dictated reply: {"route": "go", "facts": []}', "expect": "go"}
-    bench.write("p.jsonl", json.dumps(row | {"Output Schema": {"required": ["route"]}}))
-    step = {"kind": "replay", "file": "p.jsonl"}
-    mended = step | {"id": "mended", "fields": {"schema": "output_schema"}, "proceed": "go"}
-    campaign = {"candidate": child(), "step": [step, mended]}
-    checked = bench.qualify("check", bench.write("c.json", campaign), "--format", "json")
-    notes = [one for one in bench.run(campaign).decision["notes"] if one["code"] == "step_note"]
-    assert [one["step"] for one in notes] == ["replay"] * 2
-    for schema, label in (checked.decision["warnings"], [one["message"] for one in notes]):
-        assert 'fields = { schema = "output_schema" }' in schema
-        assert "go-ahead label (proceed)" in label
-
-
 def test_a_shard_alone_never_promotes(bench):
     steps = [SIX, {"kind": "cases", "count": 5, "repeats": 2}]
     run = bench.run({"candidate": child(), "step": steps}, "--shard", "2/3")

@@ -64,7 +64,7 @@ def run(tmp_path_factory):
     finally:
         incumbent.stop()
     run.bench, run.page = bench, bench.folder / "report.html"
-    assert bench.qualify("report", run.bundle, "-o", run.page).code == 0
+    assert bench.qualify("report", run.bundle, "-o", run.page, "--include-text").code == 0
     return run
 
 

@@ -20,7 +20,7 @@ from verifier import RefusedError, key_id, read_files, sha256, spelled, verify
 
 # For each mutation and each way of covering it.
 ROUNDS = int(os.environ.get("QUALIFY_TAMPER_ROUNDS", "4"))
-OBSERVATIONS = "observations/ours/candidate/000001.jsonl"
+OBSERVATIONS = "private/text/observations/ours/candidate/000001.jsonl"
 RECEIPT = "receipts/ours/candidate.json"
 
 
@@ -207,7 +207,7 @@ def test_a_signed_path_that_leaves_the_bundle_is_refused(bench, runs, name):
     assert (result.code, "outside.jsonl: is missing" in result.err) == (3, True)
 
 
-@pytest.mark.parametrize("name", [OBSERVATIONS, "observations", "private", "attestations", SEAL])
+@pytest.mark.parametrize("name", [OBSERVATIONS, "grades", "private", "attestations", SEAL])
 def test_a_link_is_refused_even_to_the_right_bytes(bench, runs, name):
     copy = write_files(bench.folder / "copy", runs.good)
     (copy / name).symlink_to((copy / name).rename(bench.folder / "aside"))

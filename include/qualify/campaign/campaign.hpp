@@ -73,9 +73,7 @@ struct Step {
   // Its requests go through the profile's router.
   bool is_routed() const { return settings["routed"].present() && settings["routed"].flag(); }
   // Its cases are the user's own, so they and the replies are private.
-  bool has_users_text() const {
-    return kind->holds_text && (settings["file"].present() || settings["command"].present());
-  }
+  bool has_users_text() const { return kind->holds_text && settings["file"].present(); }
   // What comes before the name of its observations and details in a bundle.
   std::string text_home() const;
   // Where another step in which nothing passes only leaves an ability `untested`.

@@ -99,13 +99,19 @@ std::string evidence_verdict(const Findings& findings) {
 
 std::vector<OpenedSignOff> open_sign_offs(const StoredRun& run) {
   std::vector<OpenedSignOff> all;
+  const std::vector<std::string> elsewhere = run.bundle.attestations_from_elsewhere();
   std::set<std::string> digests;
+  std::set<std::string> own_digests;
   for (const bundle::AttestationFile& file : run.bundle.attestations()) {
     all.push_back({bundle::open_sign_off(file.name, file.bytes), file.name});
     digests.insert(sha256(file.bytes));
+    if (!has(elsewhere, file.name)) {
+      own_digests.insert(sha256(file.bytes));
+    }
   }
+  // A bundle must hold together without its store.
   for (const OpenedSignOff& one : all) {
-    require_subjects(run, one, digests);
+    require_subjects(run, one, has(elsewhere, one.file) ? digests : own_digests);
   }
   std::ranges::stable_sort(all, {}, [](const OpenedSignOff& one) { return one.subjects.size(); });
   return all;

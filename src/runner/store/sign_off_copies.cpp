@@ -14,14 +14,29 @@ fs::path copies_in(const fs::path& store, const bundle::Bundle& bundle) {
   return store / ".sign-offs" / bundle.seal_sha256().value_or("");
 }
 
+// A copy that has been taken elsewhere has left the store that it was run with.
+bool is_listed_in(const fs::path& store, const bundle::Bundle& bundle) {
+  try {
+    return std::ranges::any_of(read_index(store), [&](const decide::RunRecord& record) {
+      std::error_code gone;
+      return fs::equivalent(store / record.folder, bundle.folder(), gone);
+    });
+  } catch (const std::runtime_error&) {
+    return true;  // the copies do not depend on the index
+  }
+}
+
 }  // namespace
 
 std::vector<fs::path> stores_at_hand(const bundle::Bundle& bundle) {
   std::vector<fs::path> stores = {fs::canonical(bundle.folder()).parent_path(), default_store};
   if (const auto file =
           bundle.sealed_file(bundle::layout::private_folder + std::string("run.json"))) {
-    bundle.use_json(
-        *file, [&](const Json& run) { stores.emplace_back(run.value("store", default_store)); });
+    bundle.use_json(*file, [&](const Json& run) {
+      if (const fs::path store = run.value("store", default_store); is_listed_in(store, bundle)) {
+        stores.push_back(store);
+      }
+    });
   }
   std::erase_if(stores, [](const fs::path& store) {
     std::error_code unreadable;
