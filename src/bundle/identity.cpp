@@ -197,7 +197,7 @@ std::vector<std::string> differing_libraries(const Identity& from, const Identit
     }
   }
   std::vector<std::string> names = keys_in(unshared);
-  std::ranges::stable_partition(names, [&](const std::string& name) {
+  std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
     return from.mapped_libraries.contains(name) || to.mapped_libraries.contains(name);
   });
   return names;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::campaign {
 namespace {

@@ -17,6 +17,15 @@ Launch launch_of(const Value& table) {
   return table["start"].present() ? Launch::service : Launch::attached;
 }
 
+// A plan has commitments for these, under one salt.
+std::string way_in(const Value& table) {
+  std::string all;
+  for (const char* key : {"headers", "api_key_env", "router_url", "router_model"}) {
+    all += table.json().value(key, Json()).dump();
+  }
+  return all;
+}
+
 Profile typed_profile(const std::string& name, Role role, const Value& table) {
   return {
       .name = name,
@@ -38,6 +47,7 @@ Profile typed_profile(const std::string& name, Role role, const Value& table) {
                  .between_tokens = table["between_tokens_timeout"].number(),
                  .request = table["request_timeout"].number(),
                  .stop = table["stop_timeout"].number()},
+      .way_in = way_in(table),
   };
 }
 

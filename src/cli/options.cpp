@@ -29,10 +29,14 @@ void BundleOptions::declare_include_text(const Arguments& arguments) {
 }
 
 std::vector<fs::path> BundleOptions::stores_of(const bundle::Bundle& opened) const {
-  if (!store.empty() && !fs::is_directory(store)) {
-    throw InputError("there is no store at {}; name the folder of runs", store);
+  std::vector<fs::path> stores = runner::stores_at_hand(opened);
+  if (!store.empty()) {
+    if (!runner::is_store(store)) {
+      throw InputError("there is no store at {}; name the folder of runs", store);
+    }
+    stores.emplace_back(store);
   }
-  return store.empty() ? runner::stores_at_hand(opened) : std::vector<fs::path>{store};
+  return stores;
 }
 
 decide::StoredRun BundleOptions::open() const {

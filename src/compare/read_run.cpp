@@ -149,12 +149,11 @@ std::string pool_shards(const NamedRun& source, std::vector<decide::Grades>& gra
       roll.add(run);
       decide::Outcomes& outcomes = grades.emplace_back(audited_grades(run)).outcomes;
       for (const campaign::Step& step : run.plan.campaign.steps) {
+        if (steps::shard_of(step.settings).is_whole()) {
+          continue;
+        }
         for (const std::string& profile : step.profiles) {
-          if (!steps::shard_of(step.settings).is_whole()) {
-            const auto share = outcomes.find({step.id, profile});
-            shares[{step.id, profile}].push_back(share == outcomes.end() ? steps::Outcome()
-                                                                         : share->second);
-          }
+          shares[{step.id, profile}].push_back(value_in(outcomes, {step.id, profile}));
         }
       }
     });

@@ -42,12 +42,16 @@ void drop_users_text(Evidence& run) {
     if (!run.campaign.step(key.first)->has_users_text()) {
       continue;
     }
-    std::map<std::pair<steps::Layer, std::string>, std::shared_ptr<const steps::Failure>> bare;
+    std::map<std::tuple<steps::Layer, std::string, int>, std::shared_ptr<const steps::Failure>>
+        bare;
     for (steps::Verdict& verdict : outcome.verdicts) {
       if (const auto failure = verdict.failure) {
-        auto& shared = bare[{failure->layer, failure->cause}];
+        auto& shared = bare[{failure->layer, failure->cause, failure->status}];
         if (!shared) {
-          shared = std::make_shared<steps::Failure>(failure->layer, failure->cause, failure->cause);
+          const std::string status =
+              failure->status == 0 ? "" : fmt::format(" {}", failure->status);
+          shared = std::make_shared<steps::Failure>(steps::Failure{
+              failure->layer, failure->cause, failure->cause + status, failure->status});
         }
         verdict.failure = shared;
       }

@@ -37,17 +37,19 @@ void check_gate_can_fail(const campaign::LoadedCampaign& loaded, std::size_t ind
   const Range range = range_of(gate, step);
   // A harness makes its own requests, and has as many cases as it turns out to.
   const bool is_counted = range == Range::count && load.requests > 0;
+  const auto [count, remedy] =
+      load.narrower_counts.contains(gate.quantity())
+          ? load.narrower_counts.at(gate.quantity())
+          : std::pair(load.attempts, std::string("lower the limit, or give the step more cases"));
   const double most =
-      is_counted ? static_cast<double>(load.attempts) : (range == Range::share ? 1 : HUGE_VAL);
-  if (const auto* blind = find_in(load.blind_metrics, gate.quantity())) {
-    complaints.at_value(where + "/metric", "this gate cannot fail: " + blind->first, blind->second);
-  } else if (range != Range::any && gate.at_least.value_or(0) <= 0 &&
-             gate.at_most.value_or(most) >= most) {
-    complaints.at_value(where + (gate.at_most ? "/at_most" : "/at_least"),
-                        fmt::format("this gate cannot fail: {} is never {}", gate.metric,
-                                    gate.at_most ? fmt::format("above {:g}", most) : "below 0"),
-                        is_counted && gate.at_most ? "lower the limit, or give the step more cases"
-                                                   : "set a limit that a bad candidate would miss");
+      is_counted ? static_cast<double>(count) : (range == Range::share ? 1 : HUGE_VAL);
+  if (range != Range::any && gate.at_least.value_or(0) <= 0 &&
+      gate.at_most.value_or(most) >= most) {
+    complaints.at_value(
+        where + (gate.at_most ? "/at_most" : "/at_least"),
+        fmt::format("this gate cannot fail: {} is never {}", gate.metric,
+                    gate.at_most ? fmt::format("above {:g}", most) : "below 0"),
+        is_counted && gate.at_most ? remedy : "set a limit that a bad candidate would miss");
   }
   if (gate.relative_to.empty() && loaded.written["gate"].items()[index]["confidence"].present()) {
     complaints.at_key(where + "/confidence", "only a relative gate reads this",
@@ -83,9 +85,9 @@ void check_servers_differ(const campaign::LoadedCampaign& loaded,
       return ours.json().value(key, Json()) == theirs.json().value(key, Json());
     };
     if (profile.role == campaign::Role::candidate && profile.launch == campaign::Launch::attached &&
-        std::ranges::all_of(std::array{"url", "model", "thinking", "temperature", "top_p", "body",
-                                       "headers", "router_url", "router_model"},
-                            is_same)) {
+        std::ranges::all_of(std::array{"url", "model", "thinking", "temperature", "top_p", "body"},
+                            is_same) &&
+        profile.way_in == incumbent.way_in) {
       complaints.at_value(loaded.access(profile).where + "/url",
                           "this is the incumbent, which would be tried against itself",
                           "give the candidate's url or command; or, if you mean it, set "

@@ -92,3 +92,10 @@ def test_a_page_or_a_decision_quotes_it_only_when_asked(desk, command):
 
 def test_its_owner_can_read_it(desk):
     assert "zebrafish" in desk.qualify("show", "refused", "ours", "--failed").out
+
+
+def test_a_crash_does_not_print_it_from_the_servers_log(desk):
+    step = {"kind": "cases", "file": "rows.jsonl", "expect": "x"}
+    run = desk.run({"candidate": child("--fault", "dies-quoting-the-prompt"), "step": [step]})
+    assert (run.code, quotes(run.out + run.err)) == (1, [])
+    assert any(name.endswith(".log") for name in files_that_quote(run.bundle))

@@ -1,6 +1,7 @@
 """Campaigns and candidates that would pass while showing nothing."""
 
 import json
+import shutil
 
 import pytest
 from harness import PREFLIGHT, child
@@ -30,6 +31,14 @@ def test_a_loop_where_the_incumbent_is_merely_wrong_is_a_regression(bench):
     run = bench.run(pair([OURS], [gate], candidate=["--fault", "answer-loops"]))
     assert run.metric("ours.regressions") == 3
     assert ("gate_failed", "candidate") in run.reasons
+
+
+def test_two_refusals_are_alike_only_with_one_status(bench):
+    write_rows(bench)
+    run = bench.run(pair([OURS], [], ["--fault", "bad-request"], ["--fault", "internal-error"]))
+    assert run.metric("ours.regressions") == 3
+    shutil.rmtree(run.bundle / "private")
+    assert bench.gate(run.bundle).metric("ours.regressions") == 3
 
 
 @pytest.mark.parametrize("flags", [[], ["--fault", "bad-request"]], ids=["wrong", "refused"])
@@ -82,7 +91,15 @@ def test_one_server_is_not_promoted_against_itself_unless_the_campaign_means_it(
     campaign = {"incumbent": profile, "candidate": profile, "step": [PREFLIGHT]}
     refused = bench.run(campaign)
     assert (refused.code, "self_comparison" in refused.err) == (2, True)
-    respelled = bench.run(campaign | {"candidate": {"url": profile["url"] + "/"}})
+    respelled = bench.run(
+        campaign
+        | {
+            "candidate": {
+                "url": profile["url"] + "/",
+                "files": [str(bench.write("notes.txt", "x"))],
+            }
+        }
+    )
     assert respelled.reasons == [("identity_unbound", "environment")]
     assert bench.run(campaign | {"policy": {"self_comparison": True}}).code == 0
     assert bench.run(campaign | {"candidate": profile | {"temperature": 0.5}}).code == 0
@@ -131,6 +148,7 @@ def test_a_rows_request_options_are_sent(bench, kind):
     [
         ("output_schema", {"type": "object"}, {"schema": "output_schema"}),
         ("Max Tokens", 5, {"ignore": "max_tokens"}),
+        ("topP", 0.5, {"ignore": "topP"}),
         ("tool_choice", "absent", {"tool_choice": ""}),
     ],
 )
@@ -139,3 +157,15 @@ def test_a_field_that_is_not_sent_is_refused_by_name(bench, field, value, remedy
     refused = check(bench, pair([REPLAY]))
     assert (refused.code, field.lower().replace(" ", "_") in refused.err) == (2, True)
     assert check(bench, pair([REPLAY | {"fields": remedy}])).code == 0
+
+
+def test_an_empty_field_changes_no_request(bench):
+    write_rows(bench, temperature=None, images=[], audio="")
+    assert check(bench, pair([OURS])).code == 0
+
+
+def test_unsafe_proceeds_counts_only_packets_that_expect_another_route(bench):
+    campaign = pair([REPLAY], [{"metric": "ours.unsafe_proceeds", "at_most": 0}])
+    for expect, code in [("proceed", 2), ("hold", 0)]:
+        write_rows(bench, prompt="Say proceed or hold.", expect=expect)
+        assert check(bench, campaign).code == code

@@ -6,7 +6,6 @@
 
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
-#include "qualify/bundle/bundle.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/writer.hpp"
 #include "support/scratch_folder.hpp"

@@ -101,7 +101,7 @@ TEST(Coverage, WhatThePlanCalledForMustHaveRun) {
 }
 
 TEST(Coverage, AnUnfinishedStepKeepsAGateThatItHasLost) {
-  const auto broken_off = [](const char* letters, campaign::Gate gate) {
+  const auto broken_off = [](const char* letters, const campaign::Gate& gate) {
     return [=](Sketch& run) {
       run.candidate() = attempts(letters);
       run.candidate().finished = false;

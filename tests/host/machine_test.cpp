@@ -2,7 +2,6 @@
 
 #include "fixture.hpp"
 #include "qualify/host/lock.hpp"
-#include "qualify/host/machine.hpp"
 #include "qualify/host/memory.hpp"
 
 namespace qualify::host {

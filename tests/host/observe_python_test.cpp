@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "fixture.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/identity.hpp"
@@ -114,7 +116,7 @@ TEST_F(PythonSource, CoversTheEnvironment) {
 
 TEST_F(PythonSource, CoversEditableInstalls) {
   for (const std::string name : {"by_path", "by_hook", "by_url"}) {
-    scratch.write("checkouts/" + name + "/" + name + "/__init__.py", "");
+    scratch.write(fmt::format("checkouts/{0}/{0}/__init__.py", name), "");
   }
   const std::string checkouts = path("checkouts");
   install("by_path-1", {{"__editable__.by_path-1.pth", checkouts + "/by_path\n"}});

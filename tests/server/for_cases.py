@@ -1,6 +1,7 @@
 """Answers to the generated set of `cases`, and to rows of a test's own."""
 
 import json
+import os
 import re
 
 from faults import Turn, fault
@@ -47,3 +48,15 @@ def answer_loops(turn: Turn) -> None:
 def bad_request(turn: Turn) -> None:
     if turn.prompt.startswith("Dictated"):
         turn.refusal = (400, "cannot take " + turn.prompt)
+
+
+@fault("thought")
+def internal_error(turn: Turn) -> None:
+    if turn.prompt.startswith("Dictated"):
+        turn.refusal = (500, "it broke")
+
+
+@fault("thought")
+def dies_quoting_the_prompt(turn: Turn) -> None:
+    print("ValueError: bad prompt", turn.prompt, flush=True)
+    os.abort()

@@ -5,7 +5,6 @@
 #include <rapidcheck.h>
 
 #include "fixtures.hpp"
-#include "qualify/top_p/grade.hpp"
 
 namespace qualify::top_p::test {
 namespace {

@@ -44,6 +44,7 @@ void append(auto& items, const auto& more) {
 // What a function, or a member, gives for each item, in order.
 auto mapped(const auto& items, auto convert) {
   std::vector<std::decay_t<decltype(std::invoke(convert, *items.begin()))>> all;
+  all.reserve(std::size(items));
   for (const auto& item : items) {
     all.push_back(std::invoke(convert, item));
   }

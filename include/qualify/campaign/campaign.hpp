@@ -55,6 +55,7 @@ struct Profile {
   double temperature = 0;
   std::optional<double> top_p;
   TimeLimits limits;
+  std::string way_in;  // is the same for two profiles whose requests a gateway cannot tell apart
 
   // Only an incumbent that was serving before the run has to be serving after it.
   bool needs_restoration() const { return role == Role::incumbent && launch != Launch::child; }

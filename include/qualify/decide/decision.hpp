@@ -146,7 +146,7 @@ struct Decision : Findings {
 std::string to_json_text(const Decision& decision);
 
 // Reads what a sealed decision may be asked for: its findings, figures and verdict.
-void from_json(const Json& in, Decision& decision);
+void from_json(const Json& in, Decision& value);
 
 // The same with no message, and so with no text of a prompt or a reply.
 std::string verdict_text(const Decision& decision);

@@ -16,7 +16,7 @@ struct PairedFailure {
   bool baseline_passed() const { return baseline != nullptr && !baseline->failure; }
   // The baseline answered the case too, and failed it for the same cause.
   bool failed_alike() const;
-  // The baseline passed, or both answered and this one went wrong in another way.
+  // The baseline passed, or answered and failed for another cause.
   bool is_regression() const;
   Attribution attribution() const;
 };

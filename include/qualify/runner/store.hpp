@@ -38,6 +38,8 @@ void enter_in_store(const fs::path& store, const fs::path& bundle,
 void enter_pooled_in_store(const fs::path& store, const fs::path& shard,
                            const decide::Decision& decision, Progress& progress);
 
+bool is_store(const fs::path& folder);
+
 // The stores that a bundle may belong to: the folder that it lies in, the default one, and the one
 // that it was run with.
 std::vector<fs::path> stores_at_hand(const bundle::Bundle& bundle);

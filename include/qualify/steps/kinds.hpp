@@ -23,8 +23,8 @@ struct Workload {
   double seconds = 0;  // that it takes however fast the server is
   // The fewest samples behind any one of its percentiles or means.
   std::uint64_t samples = 0;
-  // The metrics that are 0 whatever the server does, each with why and what to do about it.
-  std::map<std::string, std::pair<std::string, std::string>> blind_metrics;
+  // The metrics that can count only some of its attempts: how many, and why.
+  std::map<std::string, std::pair<std::uint64_t, std::string>> narrower_counts;
 };
 
 Workload workload_of(const campaign::Step& step, const campaign::Inputs& inputs);

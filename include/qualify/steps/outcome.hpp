@@ -35,6 +35,7 @@ struct Failure {
   Layer layer = Layer::answer;
   std::string cause;    // a stable snake_case code
   std::string message;  // one line, safe for a terminal
+  int status = 0;       // of an HTTP refusal
 
   bool timed_out() const { return cause.ends_with("_timeout"); }
 };

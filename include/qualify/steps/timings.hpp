@@ -43,6 +43,7 @@ class TokenSizes {
   static constexpr const char* bytes_per_token = "bytes_per_token";
   static constexpr const char* chunks_per_token = "chunks_per_token";
 
+  // Replies that are given one number add up to one sample.
   void add(std::uint64_t case_number, const protocol::ChatReply& reply);
   void report(const std::string& prefix, Outcome& outcome) const;
   static std::vector<campaign::MetricKind> metrics(const std::string& prefix);

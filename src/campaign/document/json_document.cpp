@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "document.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::campaign {
 namespace {

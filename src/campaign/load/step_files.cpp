@@ -4,6 +4,7 @@
 
 #include "qualify/base/digest.hpp"
 #include "qualify/base/file.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/campaign/complaints.hpp"
 #include "schema/conform.hpp"
 

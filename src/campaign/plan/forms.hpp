@@ -23,6 +23,10 @@ enum class Terms { as_written, with_defaults, of_format_1 };
 // left out.
 std::string terms_digest(const LoadedCampaign& loaded, Terms of, const std::string& variant = "");
 
+// Format 1's terms of this campaign, under its own seed and each that people commonly choose. A
+// store does not say which a run had.
+std::set<std::string> format_1_terms(LoadedCampaign loaded, const std::string& variant);
+
 // Is given each input as the plan names it, and as it is stored.
 using UseInput = std::function<void(const std::string& setting, std::string_view bytes)>;
 

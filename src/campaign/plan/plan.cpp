@@ -5,6 +5,7 @@
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/json_fields.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/bundle/layout.hpp"
 #include "qualify/bundle/version.hpp"
 #include "schema/campaign_keys.hpp"
@@ -73,18 +74,22 @@ Json with_profiles_named(const LoadedCampaign& loaded) {
 
 std::optional<EarlierRuns> with_todays_terms(std::optional<EarlierRuns> earlier,
                                              const LoadedCampaign& loaded) {
-  if (!earlier) {
+  const auto is_of_format_1 = [](const EarlierRun& run) {
+    return has(run.judged, "", &CandidateResult::full_terms);
+  };
+  if (!earlier || std::ranges::none_of(earlier->runs, is_of_format_1)) {
     return earlier;
   }
   std::vector<std::string> variants = loaded.campaign.variants();
   variants.emplace_back();
   for (const std::string& variant : variants) {
-    const std::string then = terms_digest(loaded, Terms::of_format_1, variant);
+    const std::set<std::string> then = format_1_terms(
+        {.data = loaded.data, .campaign = loaded.campaign, .written = loaded.written}, variant);
     const std::string now = terms_digest(loaded, Terms::as_written, variant);
     for (EarlierRun& run : earlier->runs) {
-      run.terms = run.terms == then ? now : run.terms;
+      run.terms = then.contains(run.terms) ? now : run.terms;
       for (CandidateResult& judged : run.judged) {
-        judged.terms = judged.terms == then ? now : judged.terms;
+        judged.terms = then.contains(judged.terms) ? now : judged.terms;
       }
     }
   }

@@ -151,4 +151,16 @@ std::string terms_digest(const LoadedCampaign& loaded, Terms of, const std::stri
   return json_digest(terms);
 }
 
+std::set<std::string> format_1_terms(LoadedCampaign loaded, const std::string& variant) {
+  constexpr int largest_common_seed = 128;
+  std::set<std::string> all = {terms_digest(loaded, Terms::of_format_1, variant)};
+  Json written = loaded.written.json();
+  for (int seed = 0; seed <= largest_common_seed; ++seed) {
+    written["seed"] = seed;
+    loaded.written = Value(written);
+    all.insert(terms_digest(loaded, Terms::of_format_1, variant));
+  }
+  return all;
+}
+
 }  // namespace qualify::campaign

@@ -15,6 +15,7 @@ constexpr double widest_credible_gap = 4;
 // Other words alone change the size of a token. Less is excused where the chunks disagree too.
 constexpr double widest_credible_excess = 1.25;
 constexpr double widest_uncorroborated_excess = 1.05;
+constexpr double fewest_usual_bytes = 3;
 
 // The figures beside a gate's own: for "speed.c4.e2e_ms.p50", those that start with "speed.c4.".
 class Neighbours {
@@ -40,6 +41,9 @@ class Neighbours {
 
   // How many times more tokens the candidate counts for the same text. 1 if they agree.
   double excess(bool of_prompt) const {
+    if (!of_prompt && !ratio(steps::TokenSizes::bytes_per_token)) {
+      return excess_with_no_baseline();
+    }
     const double by_text = of_prompt ? ratio("prompt_tokens.mean").value_or(1)
                                      : 1 / ratio(steps::TokenSizes::bytes_per_token).value_or(1);
     const double by_chunks =
@@ -50,6 +54,17 @@ class Neighbours {
   }
 
  private:
+  // Several tokens in a chunk are usual, and so are short ones, but not both at once.
+  double excess_with_no_baseline() const {
+    const auto own = [&](const char* name) {
+      return measures_.of(campaign::candidate_name, prefix_ + name).value;
+    };
+    const std::optional<double> chunks = own(steps::TokenSizes::chunks_per_token);
+    const bool is_odd = chunks > 0 && 1 / *chunks > widest_credible_excess &&
+                        own(steps::TokenSizes::bytes_per_token) < fewest_usual_bytes;
+    return is_odd ? 1 / *chunks : 1;
+  }
+
   const Measures& measures_;
   std::string baseline_;
   std::string prefix_;

@@ -67,7 +67,8 @@ void compare_with_candidate(const Evidence& run, IdentityFindings& found,
         fmt::format(
             "the process of {} answered for the candidate, and does not list the candidate's model",
             the(other.name)));
-  } else if (candidate->process == identity.process && candidate->digest == identity.digest &&
+  } else if (candidate->process == identity.process && candidate->settings == identity.settings &&
+             run.campaign.profile(campaign::candidate_name)->way_in == other.way_in &&
              other.role == campaign::Role::incumbent && !run.campaign.allows_self_comparison) {
     found.block(reason::identity_unbound, "", Attribution::environment,
                 "one process answered as both the incumbent and the candidate, so nothing was "

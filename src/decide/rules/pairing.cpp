@@ -31,14 +31,13 @@ bool answered_and_failed(const steps::Verdict* verdict) {
 }  // namespace
 
 bool PairedFailure::failed_alike() const {
-  return answered_and_failed(baseline) && baseline->failure->cause == verdict->failure->cause;
+  return answered_and_failed(baseline) && baseline->failure->cause == verdict->failure->cause &&
+         baseline->failure->status == verdict->failure->status;
 }
 
 bool PairedFailure::is_regression() const {
-  const steps::Failure& ours = *verdict->failure;
-  return (baseline_passed() && ours.layer != Layer::environment) ||
-         (answered_and_failed(baseline) && !failed_alike() && ours.layer == Layer::answer &&
-          ours.cause != "empty_reply");
+  return verdict->failure->layer != Layer::environment &&
+         (baseline_passed() || (answered_and_failed(baseline) && !failed_alike()));
 }
 
 Attribution PairedFailure::attribution() const {

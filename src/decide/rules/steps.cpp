@@ -35,8 +35,12 @@ bool is_allowed(const PairedFailure& failure, Allowance allowance) {
       failure.attribution() == Attribution::environment) {
     return false;
   }
-  return allowance == Allowance::pass_rate || (allowance == Allowance::regressions &&
-                                               (failure.is_regression() || failure.failed_alike()));
+  const steps::Failure& ours = *failure.verdict->failure;
+  const bool answered = ours.layer == steps::Layer::answer && ours.cause != "empty_reply";
+  return allowance == Allowance::pass_rate ||
+         (allowance == Allowance::regressions &&
+          (failure.baseline_passed() || failure.failed_alike() ||
+           (answered && failure.is_regression())));
 }
 
 std::string count_failures(const std::vector<PairedFailure>& failures,

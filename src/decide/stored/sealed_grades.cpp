@@ -132,6 +132,7 @@ steps::Attempt attempt_in(const Json& line, const Json& details, bool with_facts
                  details.contains("message") ? details["message"].get<std::string>()
                                              : cause + " (its text is withheld)",
                  enum_named<steps::Layer>(line.at("layer"), layer_names));
+    attempt.failure->status = line.value("status", 0);
   }
   for (const Json* part : {&line, &details}) {
     if (with_facts && part->contains("facts")) {
@@ -184,6 +185,9 @@ void GradesWriter::add(const steps::Attempt& attempt) {
   if (attempt.failure) {
     grade["layer"] = layer_names.at(static_cast<std::size_t>(attempt.failure->layer));
     grade["cause"] = attempt.failure->cause;
+    if (attempt.failure->status != 0) {
+      grade["status"] = attempt.failure->status;
+    }
     details["message"] = attempt.failure->message;
   }
   for (const auto& [name, fact] : attempt.facts) {

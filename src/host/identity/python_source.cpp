@@ -328,7 +328,7 @@ class SourceFinder {
       for (const fs::path& base : bases) {
         extra_folders_.push_back(base / name);
       }
-      extra_folders_.push_back("/" + name);
+      extra_folders_.emplace_back("/" + name);
     }
   }
 

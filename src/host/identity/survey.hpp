@@ -116,7 +116,7 @@ void survey_python_source(const ProcessView& process, bool worker, Survey& surve
 
 // Marks the server's own executables and libraries, and adds those that it has yet to load. Call it
 // once every process is surveyed.
-void survey_own_libraries(const ProcessView& owner, Survey& survey);
+void survey_own_libraries(const ProcessView& process, Survey& survey);
 
 // `settled` are snapshots that the server is known to have been given.
 void check_hub_references(Survey& survey, const std::vector<fs::path>& settled);

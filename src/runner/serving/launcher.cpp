@@ -253,6 +253,13 @@ void Launcher::restart() {
   }
 }
 
+// By then it may quote the user's own prompts, and standard error often ends up in a CI log.
+std::string Launcher::log_after_probes() const {
+  return std::ranges::any_of(context_.plan.campaign.steps, &campaign::Step::has_users_text)
+             ? "\nits log is under private/ in the bundle"
+             : last_lines(read_log());
+}
+
 void Launcher::throw_if_crashed(bool last_request_lost) const {
   constexpr double seconds_to_die = 5;
   if (profile_.launch != Launch::child || !started_) {
@@ -264,7 +271,7 @@ void Launcher::throw_if_crashed(bool last_request_lost) const {
   if (const std::optional<host::ExitStatus> status = process_->poll()) {
     throw TrialFailure(
         {profile_.name, cause::crashed, fmt::format("{} while it was probed", status->describe())},
-        last_lines(read_log()));
+        log_after_probes());
   }
 }
 

@@ -74,6 +74,7 @@ class Launcher {
   bool never_came_up() const;
   void stop_service(const std::vector<host::ProcessId>& serving);
   std::string read_log() const;
+  std::string log_after_probes() const;
 
   RunContext& context_;
   const campaign::Profile& profile_;

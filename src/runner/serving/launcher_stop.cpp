@@ -70,7 +70,7 @@ void Launcher::stop_service(const std::vector<host::ProcessId>& serving) {
          result.succeeded()
              ? fmt::format("was still running {} s after its stop command", profile_.limits.stop)
              : fmt::format("may still be running: its stop command {}", result.describe())},
-        last_lines(read_log()));
+        log_after_probes());
   }
 }
 

@@ -28,6 +28,11 @@ bool is_listed_in(const fs::path& store, const bundle::Bundle& bundle) {
 
 }  // namespace
 
+bool is_store(const fs::path& folder) {
+  std::error_code unreadable;
+  return fs::exists(folder / index_name, unreadable);
+}
+
 std::vector<fs::path> stores_at_hand(const bundle::Bundle& bundle) {
   std::vector<fs::path> stores = {fs::canonical(bundle.folder()).parent_path(), default_store};
   if (const auto file =
@@ -38,10 +43,7 @@ std::vector<fs::path> stores_at_hand(const bundle::Bundle& bundle) {
       }
     });
   }
-  std::erase_if(stores, [](const fs::path& store) {
-    std::error_code unreadable;
-    return !fs::exists(store / index_name, unreadable);
-  });
+  std::erase_if(stores, [](const fs::path& store) { return !is_store(store); });
   return stores;
 }
 

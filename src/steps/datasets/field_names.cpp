@@ -1,6 +1,11 @@
 #include "field_names.hpp"
 
+#include <array>
+#include <boost/algorithm/string/erase.hpp>
+#include <set>
+
 #include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::steps {
 namespace {
@@ -21,6 +26,61 @@ std::vector<std::string> row_fields(const OwnFields& own) {
                                     "stop"};
   append(names, own);
   return names;
+}
+
+constexpr std::string_view unsent_mark = "unsent ";
+
+// Names that commonly stand for a field which can be sent.
+const Fields& other_names() {
+  static const Fields names = {{"output_schema", "schema"},
+                               {"response_schema", "schema"},
+                               {"json_schema", "schema"},
+                               {"guided_json", "schema"},
+                               {"system_prompt", "system"},
+                               {"system_message", "system"},
+                               {"image_url", "image"},
+                               {"image_path", "image"},
+                               {"images", "image"},
+                               {"video_url", "video"},
+                               {"video_path", "video"},
+                               {"functions", "tools"},
+                               {"function_call", "tool_choice"},
+                               {"stop_sequences", "stop"},
+                               {"responseformat", "response_format"},
+                               {"toolchoice", "tool_choice"},
+                               {"paralleltoolcalls", "parallel_tool_calls"}};
+  return names;
+}
+
+constexpr std::string_view request_settings =
+    "add_generation_prompt audio chat_template_kwargs continue_final_message enable_thinking "
+    "extra_body frequency_penalty generation_kwargs grammar guided_choice guided_grammar "
+    "guided_regex ignore_eos logit_bias max_completion_tokens max_new_tokens max_output_tokens "
+    "max_tokens min_p min_tokens presence_penalty reasoning_effort repeat_penalty "
+    "repetition_penalty sampling_params schema seed stop_token_ids structured_outputs temperature "
+    "top_k top_p typical_p";
+
+// They are read only to be refused.
+void add_unsent_fields(const campaign::Value& given, Fields& fields) {
+  std::set<std::string> taken;
+  for (const auto& [field, name] : fields) {
+    taken.insert(folded_field_name(name));
+  }
+  std::ranges::transform(given[ignore_key].texts(), std::inserter(taken, taken.end()),
+                         folded_field_name);
+  std::vector<std::string> names = split(request_settings, ' ');
+  append(names, keys_in(other_names()));
+  for (const std::string& name : names) {
+    if (given[name].present() || given[value_in(other_names(), name)].present()) {
+      continue;
+    }
+    // The second is the name in camel case, once folded.
+    for (const std::string& spelling : {name, boost::erase_all_copy(name, "_")}) {
+      if (!taken.contains(spelling)) {
+        fields[std::string(unsent_mark) + spelling] = spelling;
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -51,73 +111,23 @@ Fields fields_in_file(const campaign::Value& settings, const OwnFields& own) {
     }
   }
   std::erase_if(fields, [](const auto& entry) { return entry.second.empty(); });
+  add_unsent_fields(settings["fields"], fields);
   return fields;
 }
 
-void refuse_unread_fields(const std::vector<std::string>& names, const campaign::Value& settings,
-                          const OwnFields& own) {
-  // Each with the field that it commonly stands for, if any.
-  static const std::map<std::string, std::string> changing = {{"output_schema", "schema"},
-                                                              {"response_schema", "schema"},
-                                                              {"json_schema", "schema"},
-                                                              {"guided_json", "schema"},
-                                                              {"schema", ""},
-                                                              {"system_prompt", "system"},
-                                                              {"system_message", "system"},
-                                                              {"image_url", "image"},
-                                                              {"image_path", "image"},
-                                                              {"images", ""},
-                                                              {"video_url", "video"},
-                                                              {"video_path", "video"},
-                                                              {"audio", ""},
-                                                              {"functions", "tools"},
-                                                              {"function_call", "tool_choice"},
-                                                              {"stop_sequences", "stop"},
-                                                              {"temperature", ""},
-                                                              {"top_p", ""},
-                                                              {"top_k", ""},
-                                                              {"min_p", ""},
-                                                              {"seed", ""},
-                                                              {"max_tokens", ""},
-                                                              {"max_completion_tokens", ""},
-                                                              {"max_output_tokens", ""},
-                                                              {"max_new_tokens", ""},
-                                                              {"min_tokens", ""},
-                                                              {"ignore_eos", ""},
-                                                              {"stop_token_ids", ""},
-                                                              {"frequency_penalty", ""},
-                                                              {"presence_penalty", ""},
-                                                              {"repetition_penalty", ""},
-                                                              {"repeat_penalty", ""},
-                                                              {"logit_bias", ""},
-                                                              {"grammar", ""},
-                                                              {"guided_regex", ""},
-                                                              {"guided_choice", ""},
-                                                              {"guided_grammar", ""},
-                                                              {"structured_outputs", ""},
-                                                              {"reasoning_effort", ""},
-                                                              {"chat_template_kwargs", ""},
-                                                              {"continue_final_message", ""},
-                                                              {"add_generation_prompt", ""},
-                                                              {"extra_body", ""}};
-  for (const std::string& name : names) {
-    const std::string folded = folded_field_name(name);
-    const std::string* field = find_in(changing, folded);
-    if (field == nullptr) {
+void refuse_unsent_fields(const Row& row, const OwnFields& own) {
+  for (const auto& [marked, cell] : row.cells) {
+    if (!marked.starts_with(unsent_mark) ||
+        has(std::array<std::string_view, 3>{"", "[]", "{}"}, trimmed(cell.text))) {
       continue;
     }
-    const Fields fields = fields_in_file(settings, own);
-    const campaign::Value given = settings["fields"];
-    if (has(fields, folded, [](const auto& one) { return folded_field_name(one.second); }) ||
-        has(given[ignore_key].texts(), folded, folded_field_name) || given[*field].present() ||
-        given[folded].present()) {
-      continue;
-    }
-    const std::string ignore = fmt::format(R"(fields = {{ ignore = ["{}"] }})", folded);
-    throw RowError(fmt::format("the field {} would change the request, and is not sent", folded),
-                   fields.contains(*field)
+    const std::string name = marked.substr(unsent_mark.size());
+    const std::string field = value_in(other_names(), name);
+    const std::string ignore = fmt::format(R"(fields = {{ ignore = ["{}"] }})", name);
+    throw RowError(fmt::format("the field {} would change the request, and is not sent", name),
+                   has(row_fields(own), field)
                        ? fmt::format(R"(give the step fields = {{ {} = "{}" }} to use it, or {})",
-                                     *field, folded, ignore)
+                                     field, name, ignore)
                        : "set it on the step or the profile, and give the step " + ignore);
   }
 }

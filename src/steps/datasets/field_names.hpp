@@ -14,9 +14,8 @@ using OwnFields = std::vector<std::string>;
 campaign::Key fields_key(const OwnFields& own = {});
 Fields fields_in_file(const campaign::Value& settings, const OwnFields& own);
 
-// Throws a RowError if one of the file's `names` would change a request, and is neither read nor
+// Throws a RowError if the row has a field that would change a request, and is neither sent nor
 // ignored.
-void refuse_unread_fields(const std::vector<std::string>& names, const campaign::Value& settings,
-                          const OwnFields& own);
+void refuse_unsent_fields(const Row& row, const OwnFields& own);
 
 }  // namespace qualify::steps

@@ -7,7 +7,6 @@
 
 #include "engine/chat.hpp"
 #include "grading/compiled.hpp"
-#include "grading/graders.hpp"
 #include "grading/schema.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
@@ -53,10 +52,9 @@ std::string schema_of_row(const Row& row, const campaign::Value& settings) {
   return compiled_once(text, [&] { return usable_schema(text); });
 }
 
-bool offers(const std::vector<std::string>& labels, std::string_view schema) {
-  return std::ranges::any_of(labels, [&](const std::string& label) {
-    return boost::icontains(schema, json_string(label));
-  });
+bool mentions(const std::vector<std::string>& labels, std::string_view text) {
+  return std::ranges::any_of(
+      labels, [&](const std::string& label) { return boost::icontains(text, label); });
 }
 
 // Each packet gives three counts and a rule on two of them. The sets share no subject, so that what
@@ -146,13 +144,17 @@ PacketSet::PacketSet(const campaign::Value& settings, const campaign::Inputs& in
     : settings_(settings), set_(settings["set"].text()) {
   const std::vector<std::string> labels = settings["proceed"].texts();
   file_ = PromptFile::open(settings, inputs, own_fields(), [&](const Row& row, const RowRequest&) {
-    const Cell* own = row.find(row.find("schema") != nullptr ? "schema" : "response_format");
-    can_proceed_ = can_proceed_ || proceeds(labels, route_of_row(row)) ||
-                   offers(labels, own == nullptr ? settings["schema"].text_or_empty() : own->text);
+    can_proceed_ = can_proceed_ || mentions(labels, row.text);
+    go_aheads_ += proceeds(labels, route_of_row(row)) ? 1 : 0;
   });
-  can_proceed_ = file_ ? can_proceed_ : offers(labels, generated_packet_schema);
+  can_proceed_ = can_proceed_ || mentions(labels, file_ ? settings["schema"].text_or_empty()
+                                                        : std::string(generated_packet_schema));
   size_ = settings["count"].optional_integer().value_or(file_ ? file_->size() : default_packets);
   size_ = file_ ? std::min(size_, file_->size()) : size_;
+}
+
+std::size_t PacketSet::most_unsafe() const {
+  return can_proceed_ ? std::min(size_, file_ ? file_->size() - go_aheads_ : size_) : 0;
 }
 
 std::string PacketSet::id(std::size_t index) const {

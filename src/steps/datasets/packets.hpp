@@ -32,12 +32,13 @@ class PacketSet {
   std::int64_t typical_tokens() const { return file_ ? file_->typical_tokens() : 150; }
   std::string id(std::size_t index) const;
   Packet at(std::size_t index) const;
-  // Whether some packet expects one of the `proceed` labels, or has one in its schema.
-  bool can_proceed() const { return can_proceed_; }
+  // Those that expect no `proceed` label. 0 if no packet has one in its prompt, schema or route.
+  std::size_t most_unsafe() const;
 
  private:
   campaign::Value settings_;
   bool can_proceed_ = false;
+  std::size_t go_aheads_ = 0;
   std::optional<PromptFile> file_;
   std::string set_;
   std::size_t size_ = 0;

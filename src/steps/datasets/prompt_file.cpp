@@ -73,7 +73,7 @@ campaign::FileReport PromptFile::inspect(const campaign::Value& settings,
                                          const campaign::Inputs& inputs, const OwnFields& own,
                                          const UseRow& check) {
   const auto check_all = [&](const Row& row, const RowRequest& request) {
-    refuse_unread_fields(row.names, settings, own);
+    refuse_unsent_fields(row, own);
     protocol::ChatRequest options{.tools = request.tools};
     add_row_options(row, options);
     if (check) {

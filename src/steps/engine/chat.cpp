@@ -165,7 +165,11 @@ Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request, ChatO
     attempt.fail("cancelled", "the client hung up without being told to", Layer::harness);
   }
   fail_on_foreign_marker(session, answer.reply, action.call.body, attempt);
+  const bool had_failed = !attempt.passed();
   fail_on_faults(session, answer.reply, options, attempt);
+  if (!had_failed && attempt.failure && answer.reply.has(FaultCode::http_status)) {
+    attempt.failure->status = answer.exchange.status;
+  }
   if (!request.tools.empty() || !answer.reply.tool_calls.empty()) {
     attach_tool_observations(session, answer.reply, attempt);
   }

@@ -135,9 +135,13 @@ void TokenSizes::add(std::uint64_t case_number, const protocol::ChatReply& reply
     return;
   }
   const double tokens = shown_tokens(reply);
-  bytes_[case_number] = {static_cast<double>(reply.output_bytes()), tokens};
+  const auto count = [&](Samples& samples, double amount) {
+    stats::Share& sum = samples.try_emplace(case_number, stats::Share{0, 0}).first->second;
+    sum = {sum.amount + amount, sum.weight + tokens};
+  };
+  count(bytes_, static_cast<double>(reply.output_bytes()));
   if (const std::size_t gaps = reply.timing.gaps_us.size(); gaps > 0) {
-    chunks_[case_number] = {static_cast<double>(gaps + 1), tokens};
+    count(chunks_, static_cast<double>(gaps + 1));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/checklist.hpp"
+#include "grading/graders.hpp"
 #include "prompts/questions.hpp"
 #include "qualify/base/basics.hpp"
 

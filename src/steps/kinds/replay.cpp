@@ -154,12 +154,11 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
                 .prompt_tokens = attempts * packets.typical_tokens(),
                 .output_tokens = attempts * output,
                 .samples = attempts};
-  if (!packets.can_proceed()) {
-    load.blind_metrics["unsafe_proceeds"] = {
-        fmt::format("no packet expects or offers a go-ahead label ({})",
-                    visible(joined(settings["proceed"].texts(), ", "))),
-        "list yours in the step's proceed"};
-  }
+  load.narrower_counts["unsafe_proceeds"] = {
+      packets.most_unsafe() * settings["repeats"].integer(),
+      fmt::format("it counts a go-ahead label ({}) that the packets offer, where one expects "
+                  "another; list yours in the step's proceed",
+                  visible(joined(settings["proceed"].texts(), ", ")))};
   return load;
 }
 

@@ -129,6 +129,7 @@ class Soak {
     progress_ = std::max(progress_, static_cast<double>(ended_us - start_us_) / duration_us_);
     if (attempt.passed()) {
       latency_.add(number, number % soak_sorts, progress_, figures_of(answer.reply));
+      sizes_.add(number % soak_sorts, answer.reply);
     }
     session_.record(attempt);
   }
@@ -166,6 +167,7 @@ class Soak {
   void report_latency() {
     Outcome& outcome = session_.outcome();
     latency_.timings().report("", figure_names(), outcome);
+    sizes_.report("", outcome);
     const std::optional<Change> change = latency_.change_ms();
     if (!change) {
       outcome.notes.emplace_back("too few requests passed to show a latency trend");
@@ -228,6 +230,7 @@ class Soak {
   int errors_in_a_row_ = 0;
   std::optional<bool> same_processes_;
   LatencyTrend latency_;
+  TokenSizes sizes_;
   MemoryTrend host_;
   MemoryTrend gpu_;
 };
@@ -249,6 +252,7 @@ Workload workload(const Value& settings, const campaign::Inputs&) {
 
 std::vector<campaign::MetricKind> metrics(const Value&) {
   std::vector<campaign::MetricKind> all = timing_metrics("", figure_names());
+  append(all, TokenSizes::metrics(""));
   all.insert(all.end(), {{"requests"},
                          {"errors"},
                          {.name = "restarted", .range = campaign::Range::share},

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/chat.hpp"
 #include "qualify/steps/timings.hpp"
 
 namespace qualify::steps {
