@@ -3,9 +3,9 @@
 #include <map>
 
 #include "engine/checklist.hpp"
-#include "grading/graders.hpp"
 #include "prompts/questions.hpp"
 #include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::steps::agentic {
 namespace {
