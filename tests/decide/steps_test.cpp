@@ -26,7 +26,7 @@ TEST(Attempts, EachMustPassUnlessAGateAllowsAndBlameNeedsTheBaseline) {
            {"e...", "e...", half, "run_incomplete/environment"},
            {"a...", "a...", no_regression, ""},
            {"p...", "p...", no_regression, ""},
-           {"a...", "p...", no_regression, "gate_failed/candidate"},
+           {"a...", "p...", one_regression, "gate_failed/candidate"},
            {"a...", "l...", no_regression, "gate_failed/candidate"},
            {"a...", "l...", one_regression, ""},
            {"t...", "a...", no_regression, "gate_failed/unattributed"},
