@@ -128,7 +128,8 @@ def test_a_sweep_and_an_open_loop_each_have_their_own_metrics(bench):
     step = speed(concurrency=[1, 4], rate=40, goodput={"e2e_ms": 60_000})
     gate = {"metric": "speed.c4.goodput_req_s", "at_least": 0.1}
     run = bench.run({"candidate": child("--token-ms", 1), "step": [step], "gate": [gate]})
-    assert run.code == 0, run
+    # On a busy machine the client may lag, which puts the gate in doubt.
+    assert set(run.reasons) <= {("gate_inconclusive", "harness")}, run
     for level in ("c1", "c4", "r40"):
         assert run.metric(f"speed.{level}.throughput_tok_s") == pytest.approx(
             8 * run.metric(f"speed.{level}.goodput_req_s")

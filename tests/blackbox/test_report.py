@@ -88,7 +88,8 @@ def page(browser, run):
 def test_the_decision_and_its_reasons_come_first_and_every_part_follows(run, page):
     assert page.inner_text(".banner strong") == "do_not_promote"
     assert page.locator(".banner").bounding_box()["y"] < 150
-    reasons = [one["message"] for one in run.decision["reasons"]]
+    quoting = run.bench.gate(run.bundle, "--include-text")
+    reasons = [one["message"] for one in quoting.decision["reasons"]]
     assert page.locator(".banner li p").all_text_contents() == reasons
     parts = "Gates Results Latency Load Context Memory Identity Restoration Failed"
     assert [title.split()[0] for title in page.locator("h2").all_inner_texts()][:9] == parts.split()

@@ -69,7 +69,8 @@ void compare_with_candidate(const Evidence& run, IdentityFindings& found,
             the(other.name)));
   } else if (candidate->process == identity.process && candidate->settings == identity.settings &&
              run.campaign.profile(campaign::candidate_name)->way_in == other.way_in &&
-             other.role == campaign::Role::incumbent && !run.campaign.allows_self_comparison) {
+             other.role == campaign::Role::incumbent && !run.campaign.allows_self_comparison &&
+             !run.facts.smoke) {
     found.block(reason::identity_unbound, "", Attribution::environment,
                 "one process answered as both the incumbent and the candidate, so nothing was "
                 "compared; if you mean that, set self_comparison = true under [policy]");
