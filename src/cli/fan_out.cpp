@@ -1,11 +1,11 @@
-#include "qualify/fan_out/fan_out.hpp"
-
 #include <csignal>
 #include <memory>
 #include <tuple>
 
 #include "command.hpp"
 #include "options.hpp"
+#include "qualify/fan_out/fan_out.hpp"
+#include "qualify/runner/check.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "terminal_progress.hpp"
 
@@ -47,6 +47,9 @@ std::function<int()> fan_out_command(const Arguments& arguments) {
     // The weights may be on the nodes alone.
     const auto loaded = campaign::load_campaign(given->campaign, steps::step_kinds(),
                                                 campaign::Paths::may_be_absent);
+    if (!given->smoke) {
+      runner::check_strength(loaded);
+    }
     const compare::Class allowed = compare::allowed_class(given->allowed);
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     const fan_out::Options options{given->out, given->store,     signing_key(given->key),

@@ -131,13 +131,13 @@ def test_the_jobs_are_cancelled_with_the_fan_out(bench, cluster, number):
 
 
 def real_model(model, packets):
-    """It is too small to choose the right routes, so the gate lets them be wrong."""
+    """It is too small to choose the right routes, so the gate lets most be wrong."""
     return {
         "candidate": {
             "command": [SERVER, "-m", str(model), "--port", "{port}", "-c", "512", "-t", "1"]
         },
         "step": [{"kind": "replay", "count": packets, "max_tokens": 48}],
-        "gate": [{"metric": "replay.pass_rate", "at_least": 0}],
+        "gate": [{"metric": "replay.pass_rate", "at_least": 0.01}],
     }
 
 
