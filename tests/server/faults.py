@@ -1,14 +1,18 @@
 """The test server's switches. Each fault damages one stage of an otherwise healthy reply."""
 
+import argparse
 import json
 import os
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
+from chat_template import UNTEMPLATED, split_begun
 from generation import Generation
-from solver import Json, Thought, text_of
+from sampler import Sampler
+from solver import Json, Thought, solve, text_of
 
 
 @dataclass
@@ -17,11 +21,21 @@ class Turn:
 
     request: Json
     number: int  # counts the server's chat requests, from 1
+    options: argparse.Namespace  # the server's
+    api: str = "chat"  # or "responses", "completions", "messages" or "embeddings"
+    model_name: str = ""
+    adapter: str = ""
+    created: int = field(default_factory=lambda: int(time.time()))
+    sampler: Sampler = field(init=False)  # from the stage "model" on
+    index: int = 0  # among the request's choices
+    further_choices: list["Turn"] = field(default_factory=list)  # copies, for an `n` above 1
+    vectors: list[list[float]] = field(default_factory=list)
+    reasoning_field: str = "reasoning"
+    decoded: bool = False  # it has left the batch, though its reply may still be on its way
     thought: Thought = field(default_factory=Thought)
     generation: Generation = field(default_factory=lambda: Generation([], None, {}))
     refusal: tuple[int, str] | None = None  # status and message
     terminator: bool = True
-    responses_api: bool = False
     context_limit: int = 0
     prompt_size: int = 0  # in tokens
     cached: int = 0  # of those
@@ -33,7 +47,16 @@ class Turn:
 
     @property
     def others(self) -> list["Turn"]:
-        return [one for one in list(self.running.values()) if one is not self]
+        return [one for one in list(self.running.values()) if one.number != self.number]
+
+    @property
+    def choices(self) -> list["Turn"]:
+        return [self, *self.further_choices]
+
+    @property
+    def room(self) -> int:
+        """For the reply, in tokens."""
+        return max(1, self.context_limit - self.prompt_size)
 
     @property
     def thinking(self) -> bool | None:
@@ -49,10 +72,25 @@ class Turn:
     def streamed(self) -> bool:
         return bool(self.request.get("stream"))
 
+    def solve(self, request: Json, thinks: bool = False) -> None:
+        begun = "" if request.get(UNTEMPLATED) else split_begun(request)[1]
+        self.thought = solve(request, thinks, begun)
+        if self.thought.source == "toy model":
+            self.sample({})
+
+    def sample(self, forced_ranks: dict[int, int]) -> None:
+        self.thought.content, self.thought.unfinished = self.sampler.write(self.index, forced_ranks)
+
 
 Fault = Callable[[Turn], None]
-# By stage: "request" comes before the limit is checked and the model runs, "thought" before stop
-# strings and the token limit apply, and "generation" after.
+# By stage, in order:
+#   "parsing"     before defaults apply and the prompt's tokens are counted
+#   "request"     before the context limit is checked
+#   "prefill"     where the prefix cache is looked up
+#   "model"       before the sampler runs
+#   "thought"     for each choice, before stop strings and the token limit apply
+#   "generation"  for each choice, after they do
+# A request for embeddings has only the stage "embedding", once its vectors are made.
 FAULTS: dict[str, tuple[str, Fault]] = {}
 # Healthy behaviour that is added in the same way, and is always on.
 FEATURES: list[tuple[str, Fault]] = []

@@ -2,13 +2,13 @@
 
 import json
 import os
-import random
 import re
 
+from chat_template import prompt_tokens, tokens_of
 from faults import Turn, fault
+from for_fidelity import FAR_DOWN
 from for_vision import images_in
-from generation import prompt_tokens, tokens_of
-from solver import STORY_WORDS, Json, Thought, answers, text_of
+from solver import Json, Thought, answers, text_of
 
 
 def door_codes(request: Json) -> dict[str, str]:
@@ -82,7 +82,11 @@ def over_limit_crash(turn: Turn) -> None:
 @fault("thought")
 def garbage_past_length(turn: Turn) -> None:
     if turn.prompt_size > turn.context_limit // 2:
-        turn.thought = Thought(" ".join(random.Random(turn.number).choices(STORY_WORDS, k=12)))
+        turn.thought = Thought(source="toy model")
+        turn.sample(dict.fromkeys(range(turn.sampler.settings.max_tokens), FAR_DOWN))
+        tokens = tokens_of(turn.thought.content)
+        if len(tokens) > 12:
+            turn.thought = Thought("".join(tokens[:12]), source="toy model")
 
 
 @fault("request")

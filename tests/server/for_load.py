@@ -5,6 +5,7 @@ import itertools
 import re
 import threading
 
+from chat_template import tools_text
 from faults import FEATURES, Turn, fault
 from solver import Json, Thought, answers, text_of
 
@@ -22,7 +23,7 @@ def ticket(match: re.Match[str], _: Json) -> str:
 
 def use_prefix_cache(turn: Turn) -> None:
     text = "\n".join(map(text_of, turn.request["messages"]))
-    key = hash(turn.request.get("cache_salt"))
+    key = hash((str(turn.request.get("cache_salt")), turn.adapter, tools_text(turn.request)))
     hits = 0
     for end in range(BLOCK_CHARACTERS, len(text), BLOCK_CHARACTERS):
         key = hash((key, text[end - BLOCK_CHARACTERS : end]))
@@ -35,12 +36,18 @@ def report_cached_tokens(turn: Turn) -> None:
     turn.generation.usage["prompt_tokens_details"] = {"cached_tokens": turn.cached}
 
 
-FEATURES.extend([("thought", use_prefix_cache), ("generation", report_cached_tokens)])
+FEATURES.extend([("prefill", use_prefix_cache), ("generation", report_cached_tokens)])
 
 
-@fault("thought")
+@fault("prefill")
 def cache_never_hits(turn: Turn) -> None:
     turn.cached = 0
+
+
+@fault("prefill")
+def follow_up_misses_cache(turn: Turn) -> None:
+    if any(one["role"] == "assistant" for one in turn.request["messages"][:-1]):
+        turn.cached = 0
 
 
 @fault("generation")

@@ -4,7 +4,6 @@ import re
 
 from faults import Turn, fault
 from generation import generate
-from solver import solve
 
 
 def wants_json(turn: Turn) -> bool:
@@ -49,7 +48,7 @@ def text_after_stop(turn: Turn) -> None:
 
 @fault("generation")
 def usage_omits_prompt(turn: Turn) -> None:
-    if turn.responses_api:
+    if turn.api == "responses":
         usage = turn.generation.usage
         usage |= {"prompt_tokens": 0, "total_tokens": usage["completion_tokens"]}
 
@@ -57,7 +56,7 @@ def usage_omits_prompt(turn: Turn) -> None:
 @fault("thought")
 def schema_ignored(turn: Turn) -> None:
     if "json_schema" in turn.request.get("response_format", {}):
-        turn.thought = solve(turn.request | {"response_format": {}})
+        turn.solve(turn.request | {"response_format": {}})
 
 
 @fault("thought")
@@ -68,5 +67,5 @@ def think_tag_in_json(turn: Turn) -> None:
 
 @fault("request")
 def no_responses_api(turn: Turn) -> None:
-    if turn.responses_api:
+    if turn.api == "responses":
         turn.refusal = (404, "not found")

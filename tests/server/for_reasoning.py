@@ -49,3 +49,8 @@ def thinking_switch_ignored(turn: Turn) -> None:
 @fault("generation")
 def no_reasoning_count(turn: Turn) -> None:
     del turn.generation.usage["completion_tokens_details"]
+
+
+@fault("request")
+def reasoning_field_renamed(turn: Turn) -> None:
+    turn.reasoning_field = "reasoning_content"

@@ -117,3 +117,27 @@ def crlf_becomes_lf(turn: Turn) -> None:
 def no_tools(turn: Turn) -> None:
     if "tools" in turn.request:
         turn.refusal = (400, "this model does not support tools")
+
+
+@fault("thought")
+def arguments_escaped_twice(turn: Turn) -> None:
+    def escaped(match: re.Match[str]) -> str:
+        return json.dumps(match[0])[1:-1].replace("\\", "\\\\")
+
+    if turn.streamed:
+        turn.thought.calls = [
+            (name, re.sub(r"[^\x00-\x7f]", escaped, text)) for name, text in turn.thought.calls
+        ]
+
+
+@fault("thought")
+def harmony_leak(turn: Turn) -> None:
+    if turn.thought.content and any(one["role"] == "tool" for one in turn.request["messages"]):
+        turn.thought.content = "<|channel|>final<|message|>" + turn.thought.content
+
+
+@fault("generation")
+def tool_index_always_zero(turn: Turn) -> None:
+    for delta in turn.generation.deltas if turn.streamed else []:
+        for part in delta.get("tool_calls", []):
+            part["index"] = 0

@@ -8,7 +8,7 @@ import zlib
 from dataclasses import dataclass
 
 from faults import Turn, fault
-from solver import Json, answers, images_of, solve
+from solver import Json, answers, images_of
 
 WHITE = b"\xff\xff\xff"
 COLOURS = {(1, 0, 0): "red", (0, 1, 0): "green", (0, 0, 1): "blue", (1, 1, 0): "yellow"}
@@ -138,7 +138,7 @@ def images_garbled_under_load(turn: Turn) -> None:
     """With enough requests in progress, one that has the same text lends its image."""
     twins = [one for one in turn.others if one.prompt == turn.prompt]
     if len(twins) >= 3 and images_of(turn.request["messages"][-1]):
-        turn.thought = solve(twins[0].request)
+        turn.solve(twins[0].request)
 
 
 @fault("request")

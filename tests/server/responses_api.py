@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from faults import Turn
 from generation import Generation
 from solver import Json
 
@@ -11,9 +12,25 @@ DELTA_TYPES = {
 }
 
 
+def as_chat_part(part: Json) -> Json:
+    if part["type"] == "input_image":
+        return {"type": "image_url", "image_url": {"url": part["image_url"]}}
+    return part | {"type": part["type"].removeprefix("input_").removeprefix("output_")}
+
+
+def as_chat_message(item: Json) -> Json:
+    parts = item.get("content")
+    return item | {"content": list(map(as_chat_part, parts))} if isinstance(parts, list) else item
+
+
 def as_chat_request(request: Json) -> Json:
     renamed = {"input": "messages", "max_output_tokens": "max_tokens"}
-    return {renamed.get(name, name): value for name, value in request.items()}
+    chat = {renamed.get(name, name): value for name, value in request.items()}
+    items = chat["messages"]
+    items = [{"role": "user", "content": items}] if isinstance(items, str) else items
+    if chat.get("instructions"):
+        items = [{"role": "system", "content": chat["instructions"]}, *items]
+    return chat | {"messages": list(map(as_chat_message, items))}
 
 
 def response_of(generation: Generation) -> Json:
@@ -34,11 +51,15 @@ def response_of(generation: Generation) -> Json:
     return {"object": "response", "status": status, "output": output, "usage": usage}
 
 
-def response_events(generation: Generation) -> Iterator[Json]:
-    yield {"type": "response.created", "response": {"status": "in_progress"}}
-    for delta in generation.deltas:
-        for field, text in delta.items():
-            yield {"type": DELTA_TYPES[field], "delta": text}
-    if generation.finish_reason:
-        response = response_of(generation)
-        yield {"type": f"response.{response['status']}", "response": response}
+def whole(turn: Turn) -> Json:
+    return response_of(turn.generation)
+
+
+def events(turn: Turn) -> Iterator[tuple[Json, int]]:
+    yield {"type": "response.created", "response": {"status": "in_progress"}}, 1
+    for delta in turn.generation.deltas:
+        for field in delta.keys() & DELTA_TYPES.keys():
+            yield {"type": DELTA_TYPES[field], "delta": delta[field]}, 1
+    if turn.generation.finish_reason:
+        response = whole(turn)
+        yield {"type": f"response.{response['status']}", "response": response}, 1

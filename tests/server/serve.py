@@ -11,10 +11,30 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from faults import FAULTS, FEATURES, Turn
-from generation import generate, prompt_tokens
-from responses_api import as_chat_request, response_events, response_of
-from solver import Json, solve
+import chat_api
+import completions_api
+import embeddings_api
+import engine
+import messages_api
+import responses_api
+from chat_template import tokens_of
+from faults import FAULTS, Turn
+from sampler import SAMPLING_FIELDS
+from solver import Json
+from validation import MALFORMED, Refused, without_nulls
+
+GENERATING_ROUTES = {
+    "/v1/chat/completions": "chat",
+    "/v1/completions": "completions",
+    "/v1/messages": "messages",
+    "/v1/responses": "responses",
+}
+APIS = {
+    "chat": chat_api,
+    "completions": completions_api,
+    "messages": messages_api,
+    "responses": responses_api,
+}
 
 
 class Server(ThreadingHTTPServer):
@@ -28,17 +48,19 @@ class Server(ThreadingHTTPServer):
         self.numbers = itertools.count(1)
         self.running: dict[int, Turn] = {}
         self.ballast = b"x" * (options.ballast_mib << 20)
-        self.faults: list[str] = options.fault
         if options.state and (options.state / "faults").exists():
-            self.faults += (options.state / "faults").read_text().split()
+            options.fault += (options.state / "faults").read_text().split()
         if options.model:
             with options.model.open("rb") as file:
                 self.weights = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
 
-    def damage(self, stage: str, turn: Turn) -> None:
-        for when, change in [*FEATURES, *(FAULTS[name] for name in self.faults)]:
-            if when == stage:
-                change(turn)
+    def new_turn(self, request: Json, api: str, number: int = 0) -> Turn:
+        options, asked = self.options, request.get("model") or ""
+        adapter = asked if asked in options.adapter else ""
+        name = adapter or options.served_model_name
+        if options.strict_model and asked not in ("", name):
+            raise Refused(404, f"The model `{asked}` does not exist.")
+        return Turn(request, number, options, api, model_name=name, adapter=adapter)
 
     def log_request_body(self, request: Json) -> None:
         if self.options.state:
@@ -65,13 +87,18 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def refuse(self, status: int, message: str) -> None:
-        self.reply({"error": {"message": message, "code": status}}, status)
+        if self.path == "/v1/messages":
+            kind = {400: "invalid_request_error", 404: "not_found_error"}.get(status, "api_error")
+            self.reply({"type": "error", "error": {"type": kind, "message": message}}, status)
+        else:
+            self.reply({"error": {"message": message, "code": status}}, status)
 
     def admitted(self) -> bool:
         key = self.server.options.api_key
+        has_own_header = self.path == "/v1/messages" and self.headers["x-api-key"] == key
         if time.monotonic() < self.server.ready_at:
             self.refuse(503, "loading")
-        elif key and self.headers["Authorization"] != f"Bearer {key}":
+        elif key and not has_own_header and self.headers["Authorization"] != f"Bearer {key}":
             self.refuse(401, f"wrong key: {self.headers['Authorization']}")
         else:
             return True
@@ -94,11 +121,12 @@ class Handler(BaseHTTPRequestHandler):
             "owned_by": "vllm",
             "max_model_len": None if options.no_limit_stated else options.max_model_len,
         }
+        adapters = [model | {"id": name, "parent": model["id"]} for name in options.adapter]
         running = len(self.server.running)
         pages: dict[str, Json | str] = {
             "/health": "",
             "/version": {"version": "0.0.1"},
-            "/v1/models": {"object": "list", "data": [model]},
+            "/v1/models": {"object": "list", "data": [model, *adapters]},
         }
         if not options.no_gauges:
             pages["/metrics"] = (
@@ -114,26 +142,47 @@ class Handler(BaseHTTPRequestHandler):
             self.refuse(404, "not found")
 
     def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         if not self.admitted():
             return
-        if self.path == "/tokenize" and not self.server.options.no_tokenizer:
-            self.reply({"count": prompt_tokens(request)})
-        elif self.path == "/v1/chat/completions":
-            self.serve(Turn(request, next(self.server.numbers)))
-        elif self.path == "/v1/responses":
-            self.serve(
-                Turn(as_chat_request(request), next(self.server.numbers), responses_api=True)
-            )
+        try:
+            self.route(json.loads(body))
+        except Refused as refusal:
+            self.refuse(*refusal.args)
+        except MALFORMED as error:
+            self.refuse(400, f"malformed request: {error!r}")
+
+    def route(self, request: Json) -> None:
+        options = self.server.options
+        if self.path == "/tokenize" and not options.no_tokenizer:
+            self.reply({"count": self.count_tokens(request)})
+        elif self.path == "/v1/embeddings" and (options.embeddings or options.embeddings_only):
+            self.server.log_request_body(request)
+            turn = self.server.new_turn(without_nulls(request), "embeddings")
+            embeddings_api.embed(turn)
+            engine.damage("embedding", turn)
+            self.reply(embeddings_api.whole(turn))
+        elif self.path in GENERATING_ROUTES and not options.embeddings_only:
+            api = GENERATING_ROUTES[self.path]
+            chat = request if api == "chat" else APIS[api].as_chat_request(request)
+            self.server.log_request_body(chat)
+            self.serve(self.server.new_turn(chat, api, next(self.server.numbers)))
         else:
             self.refuse(404, "not found")
 
+    def count_tokens(self, request: Json) -> int:
+        if "prompt" in request:
+            return len(tokens_of(request["prompt"]))
+        turn = self.server.new_turn(request, "chat")
+        engine.parse(turn)
+        return turn.prompt_size
+
     def serve(self, turn: Turn) -> None:
-        self.server.log_request_body(turn.request)
+        engine.parse(turn)
         turn.running = self.server.running
         turn.running[turn.number] = turn
         try:
-            self.think(turn)
+            engine.think(turn)
             with turn.lock:
                 self.answer(turn)
         except ConnectionError:
@@ -143,20 +192,8 @@ class Handler(BaseHTTPRequestHandler):
         finally:
             del turn.running[turn.number]
 
-    def think(self, turn: Turn) -> None:
-        turn.context_limit = self.server.options.max_model_len
-        turn.prompt_size = prompt_tokens(turn.request)
-        self.server.damage("request", turn)
-        if turn.prompt_size + turn.request.get("max_tokens", 1) > turn.context_limit:
-            message = f"This model's maximum context length is {turn.context_limit} tokens."
-            turn.refusal = (400, message)
-        turn.thought = solve(turn.request, self.server.options.thinking)
-        self.server.damage("thought", turn)
-        turn.generation = generate(turn.request, turn.thought, turn.prompt_size)
-        self.server.damage("generation", turn)
-
     def spend(self, tokens: float) -> None:
-        if self.server.options.token_ms:
+        if tokens and self.server.options.token_ms:
             time.sleep(self.server.options.token_ms / 1000 * tokens)
 
     def answer(self, turn: Turn) -> None:
@@ -172,54 +209,37 @@ class Handler(BaseHTTPRequestHandler):
         if turn.streamed:
             self.stream(turn)
             return
-        generation = turn.generation
-        self.spend(len(generation.deltas))
-        choice: Json = {"message": generation.message(), "finish_reason": generation.finish_reason}
-        if generation.logprobs:
-            choice["logprobs"] = {"content": generation.logprobs}
-        chat = self.envelope([choice]) | {"usage": generation.usage}
-        self.reply(response_of(generation) if turn.responses_api else chat)
-
-    def envelope(self, choices: list[Json]) -> Json:
-        model = self.server.options.served_model_name
-        return {"id": "chat", "model": model, "choices": [{"index": 0, **one} for one in choices]}
+        self.spend(max(len(one.generation.deltas) for one in turn.choices))
+        turn.decoded = True
+        self.reply(APIS[turn.api].whole(turn))
 
     def chunk(self, text: str) -> None:
         data = text.encode()
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
-
-    def event(self, data: Json) -> None:
-        self.chunk(f"data: {json.dumps(data)}\n\n")
 
     def stream(self, turn: Turn) -> None:
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        if turn.responses_api:
-            for event in response_events(turn.generation):
-                self.spend(1)
-                self.event(event)
-        else:
-            self.stream_chat(turn)
+        for event, steps in APIS[turn.api].events(turn):
+            self.spend(steps)
+            name = f"event: {event['type']}\n" if turn.api == "messages" else ""
+            self.chunk(f"{name}data: {json.dumps(event)}\n\n")
+        turn.decoded = True
+        if turn.api in ("chat", "completions"):
+            if turn.last_line:
+                self.chunk(turn.last_line + "\n\n")
+            if turn.terminator:
+                self.chunk("data: [DONE]\n\n")
         self.chunk("")
 
-    def stream_chat(self, turn: Turn) -> None:
-        generation = turn.generation
-        self.event(self.envelope([{"delta": {"role": "assistant"}}]))
-        for index, delta in enumerate(generation.deltas):
-            self.spend(1)
-            choice: Json = {"delta": delta}
-            if generation.logprobs:
-                choice["logprobs"] = {"content": generation.logprobs[index : index + 1]}
-            self.event(self.envelope([choice]))
-        if generation.finish_reason:
-            self.event(self.envelope([{"delta": {}, "finish_reason": generation.finish_reason}]))
-            self.event(self.envelope([]) | {"usage": generation.usage})
-        if turn.last_line:
-            self.chunk(turn.last_line + "\n\n")
-        if turn.terminator:
-            self.chunk("data: [DONE]\n\n")
+
+def default_field(text: str) -> tuple[str, Any]:
+    name, value = text.split("=", 1)
+    if name not in (*SAMPLING_FIELDS, "n", "stop"):
+        raise argparse.ArgumentTypeError(f"{name} is not a sampling field")
+    return name, value if name == "stop" and not value.startswith(("[", '"')) else json.loads(value)
 
 
 def main() -> None:
@@ -246,6 +266,17 @@ def main() -> None:
     parser.add_argument("--ballast-mib", type=int, default=0)
     parser.add_argument("--no-gauges", action="store_true")
     parser.add_argument("--die-saying", help="prints this and exits, as a failed start does")
+    parser.add_argument(
+        "--default", action="append", default=[], type=default_field, metavar="NAME=VALUE"
+    )
+    parser.add_argument("--logprobs-after-temperature", action="store_true", help="as SGLang's are")
+    parser.add_argument("--logit-noise", type=float, default=0, help="a sigma; fixed by position")
+    parser.add_argument("--jitter", type=float, default=0, help="a sigma; new for each request")
+    parser.add_argument("--lapse-rate", type=float, default=0, help="the chance of a wrong answer")
+    parser.add_argument("--strict-model", action="store_true", help="an unknown model is 404")
+    parser.add_argument("--adapter", action="append", default=[], metavar="NAME")
+    parser.add_argument("--embeddings", action="store_true")
+    parser.add_argument("--embeddings-only", action="store_true")
     options = parser.parse_args()
     if options.state and (options.state / "fitted-context").exists():
         options.max_model_len = int((options.state / "fitted-context").read_text())

@@ -5,7 +5,9 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+from schema_instances import instance_of
 
 Json = dict[str, Any]
 
@@ -20,6 +22,8 @@ class Thought:
     content: str = ""
     reasoning: str = ""
     calls: list[tuple[str, str]] = field(default_factory=list)  # name, arguments as JSON text
+    source: Literal["rule", "schema", "toy model"] = "rule"
+    unfinished: bool = False  # the toy model writes no further than the token limit
 
 
 Rule = Callable[[re.Match[str], Json], str | Thought]
@@ -40,21 +44,13 @@ def text_of(message: Json) -> str:
     content = message.get("content") or ""
     if isinstance(content, str):
         return content
-    return "".join(part.get("text", "") for part in content)
+    return "".join(part.get("text") or part.get("refusal") or "" for part in content)
 
 
 def images_of(message: Json) -> list[Json]:
     content = message.get("content")
     parts = content if isinstance(content, list) else []
     return [part for part in parts if part["type"] == "image_url"]
-
-
-def instance_of(schema: Json) -> Any:
-    if "enum" in schema:
-        return schema["enum"][0]
-    if schema.get("type") == "object":
-        return {name: instance_of(inner) for name, inner in schema.get("properties", {}).items()}
-    return {"boolean": True, "integer": 1, "number": 1, "array": []}.get(schema["type"], "text")
 
 
 @answers(r"capital of (\w+)\?")
@@ -89,30 +85,55 @@ def call(name: str, /, **arguments: Any) -> tuple[str, str]:
     return name, json.dumps(arguments, ensure_ascii=False)
 
 
-def free_answer(request: Json) -> Thought:
+def answer_by_rule(request: Json) -> Thought | None:
     question = question_of(request)
     for pattern, rule in RULES:
         if match := pattern.search(question):
-            answer = rule(match, request)
+            try:
+                answer = rule(match, request)
+            except Exception:  # the prompt only looks like a probe's
+                continue
             return Thought(answer) if isinstance(answer, str) else answer
-    if schema := request.get("response_format", {}).get("json_schema"):
-        return Thought(json.dumps(instance_of(schema["schema"])))
-    return Thought("Hello there.")
+    return None
 
 
-def forced_tool(request: Json) -> Json | None:
+def free_answer(request: Json, begun: str) -> Thought:
+    """One from the toy model has no content yet."""
+    thought = answer_by_rule(request)
+    forbidden = thought and thought.calls and request.get("tool_choice") == "none"
+    if thought and not forbidden and thought.content.startswith(begun):
+        thought.content = thought.content.removeprefix(begun)
+        return thought
+    form = request.get("response_format", {})
+    if form.get("json_schema") or form.get("type") == "json_object":
+        schema = form.get("json_schema", {}).get("schema") or {"properties": {"answer": {}}}
+        text = json.dumps(instance_of(schema), ensure_ascii=False)
+        return Thought(text.removeprefix(begun), source="schema")
+    return Thought(source="toy model")
+
+
+def forced_tools(request: Json) -> list[Json]:
+    """The reply must call one of these, if there are any."""
     choice = request.get("tool_choice")
     tools: list[Json] = [one["function"] for one in request.get("tools", [])]
-    if isinstance(choice, dict):
-        return next(one for one in tools if one["name"] == choice["function"]["name"])
-    return tools[0] if choice == "required" else None
+    if not isinstance(choice, dict):
+        return tools if choice == "required" else []
+    allowed: Json = choice.get("allowed_tools", {"mode": "required", "tools": [choice]})
+    names = [one["function"]["name"] for one in allowed["tools"] if allowed["mode"] == "required"]
+    return [one for one in tools if one["name"] in names]
 
 
-def solve(request: Json, thinks: bool = False) -> Thought:
-    thought = free_answer(request)
-    if not thought.calls and (tool := forced_tool(request)):
-        thought = Thought(calls=[call(tool["name"], **instance_of(tool["parameters"]))])
-    if request.get("chat_template_kwargs", {}).get("enable_thinking", thinks):
+def solve(request: Json, thinks: bool = False, begun: str = "") -> Thought:
+    thought = free_answer(request, begun)
+    if tools := forced_tools(request):
+        names = [one["name"] for one in tools]
+        thought.calls = [one for one in thought.calls if one[0] in names]
+        if not thought.calls:
+            arguments = instance_of({"type": "object"} | (tools[0].get("parameters") or {}))
+            thought = Thought(calls=[call(names[0], **arguments)], source="schema")
+    if request.get("parallel_tool_calls") is False:
+        del thought.calls[1:]
+    if request.get("chat_template_kwargs", {}).get("enable_thinking", thinks) and not begun:
         # As real ones do, it quotes the question, thinks at some length, and then leaves a gap.
         rambling = " ".join(random.Random(0).choices(STORY_WORDS, k=70))
         thought.reasoning = f"The user says: {question_of(request)[-90:]} So, {rambling}."
