@@ -51,8 +51,12 @@ def response_of(generation: Generation) -> Json:
     return {"object": "response", "status": status, "output": output, "usage": usage}
 
 
+def id_of(turn: Turn) -> str:
+    return f"resp_{turn.number}"
+
+
 def whole(turn: Turn) -> Json:
-    return response_of(turn.generation)
+    return {"id": id_of(turn)} | response_of(turn.generation)
 
 
 def events(turn: Turn) -> Iterator[tuple[Json, int]]:

@@ -90,6 +90,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/v1/messages":
             kind = {400: "invalid_request_error", 404: "not_found_error"}.get(status, "api_error")
             self.reply({"type": "error", "error": {"type": kind, "message": message}}, status)
+        elif "error-not-nested" in self.server.options.fault:
+            self.reply({"object": "error", "message": message, "code": status}, status)
         else:
             self.reply({"error": {"message": message, "code": status}}, status)
 
