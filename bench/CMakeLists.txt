@@ -6,5 +6,9 @@ target_link_libraries(top_p_bench PRIVATE qualify::top_p qualify::kernels benchm
 add_executable(top_p_step top_p_step.cpp)
 target_link_libraries(top_p_step PRIVATE qualify::top_p qualify::kernels fmt::fmt)
 
+add_executable(sampler_audit sampler_audit.cpp)
+target_include_directories(sampler_audit PRIVATE ${PROJECT_SOURCE_DIR}/src/steps)
+target_link_libraries(sampler_audit PRIVATE qualify::steps)
+
 add_executable(paced_server paced_server/main.cpp paced_server/replies.cpp)
 target_link_libraries(paced_server PRIVATE qualify_settings fmt::fmt PkgConfig::re2)

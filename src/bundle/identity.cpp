@@ -11,7 +11,7 @@ namespace qualify::bundle {
 QUALIFY_JSON_FIELDS(FileIdentity, sha256, bytes)
 QUALIFY_JSON_FIELDS(ServerIdentity, dialect, version, context_tokens)
 QUALIFY_JSON_FIELDS(MachineIdentity, cpu, gpus, driver)
-QUALIFY_JSON_FIELDS(WeightFormat, names, complete)
+QUALIFY_JSON_FIELDS(WeightFormat, names, shape, complete)
 QUALIFY_JSON_FIELDS(PackageIdentity, version, sha256)
 QUALIFY_JSON_FIELDS(Identity, unbound, contradicted, model_unlisted, weight_format, executables,
                     libraries, weights, files, settings, server, machine, digest, process,
@@ -245,6 +245,26 @@ std::vector<std::string> independent_differences(const Identity& from, const Ide
     after.server.version = before.server.version;
   }
   return identity_differences(before, after);
+}
+
+Kinship kinship(const Identity& from, const Identity& to) {
+  if (!from.unbound.empty() || !to.unbound.empty() || from.weights.empty() || to.weights.empty()) {
+    return Kinship::unknown;
+  }
+  // A draft model, a projector or an adapter may come and go beside it.
+  const auto largest = [](const Identity& one) {
+    return std::ranges::max(one.weights, {}, &FileIdentity::bytes);
+  };
+  if (largest(from) == largest(to)) {
+    return Kinship::same_weights;
+  }
+  const WeightFormat& before = from.weight_format;
+  const WeightFormat& after = to.weight_format;
+  if (before.shape.empty() || after.shape.empty()) {
+    return Kinship::unknown;
+  }
+  return before.shape == after.shape && before.names != after.names ? Kinship::other_precision
+                                                                    : Kinship::other_model;
 }
 
 std::vector<std::string> identity_drift(const Identity& earlier, const Identity& later) {

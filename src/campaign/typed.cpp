@@ -127,6 +127,8 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
       .name = data["name"].text(),
       .seed = static_cast<std::uint64_t>(data["seed"].integer()),
       .profiles = typed_profiles(data),
+      .accepted = data["accept"].texts(),
+      .new_model = data["new_model"].present() && data["new_model"].flag(),
       .required = typed_requirements(data["require"]),
       .declared_identity_suffices = data["policy"]["identity"].text() == "declared",
       .allows_self_comparison =

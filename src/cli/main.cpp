@@ -83,7 +83,7 @@ struct Entry {
 };
 
 constexpr std::array entries = {
-    Entry{"init", "Write a starter campaign", init_command},
+    Entry{"init", "Write the default campaign to a file", init_command},
     Entry{"check", "Validate a campaign, and say what it will cost and can prove", check_command},
     Entry{"run", "Run a campaign, restore the incumbent, decide, and seal the evidence",
           run_command},

@@ -73,6 +73,7 @@ struct RunArguments {
   std::string format;
   bool smoke = false;
   bool resume = false;
+  bool keep_campaign = false;  // as in runner::RunOptions
 
   void declare(const Arguments& arguments);
 };

@@ -1,5 +1,3 @@
-#include "qualify/runner/run.hpp"
-
 #include <re2/re2.h>
 
 #include <csignal>
@@ -8,10 +6,13 @@
 #include <utility>
 
 #include "command.hpp"
+#include "default_campaign.hpp"
 #include "options.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/bundle/layout.hpp"
 #include "qualify/runner/check.hpp"
+#include "qualify/runner/run.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "qualify/steps/shard.hpp"
 #include "terminal_progress.hpp"
@@ -30,6 +31,21 @@ campaign::LoadedCampaign with_shard(campaign::LoadedCampaign loaded, const std::
     throw InputError("--shard takes a number and a count of at most 1000, as in 2/4");
   }
   return steps::as_shard(loaded, part);
+}
+
+int run_default(const DefaultCampaign& servers, RunArguments given, const std::string& shard) {
+  if (given.resume) {
+    throw InputError("--resume needs the run's folder, or its campaign");
+  }
+  if (servers.url.empty() || servers.candidate_url.empty()) {
+    throw InputError("name a campaign, or both --url and --candidate-url; see `qualify help run`");
+  }
+  given.keep_campaign = true;
+  return run_and_report(
+      with_shard(campaign::load_campaign_text(bundle::layout::kept_campaign, servers.text(),
+                                              steps::step_kinds()),
+                 shard),
+      given);
 }
 
 }  // namespace
@@ -52,7 +68,7 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   const fs::path key_file = signing_key(given.key);
   TerminalProgress progress;
   const runner::RunResult result = (given.resume ? runner::resume_campaign : runner::run_campaign)(
-      loaded, {given.out, given.store, key_file, given.smoke}, progress);
+      loaded, {given.out, given.store, key_file, given.smoke, given.keep_campaign}, progress);
   progress.finish();
 
   int code = result.decision ? print_decision(*result.decision, given.format) : do_not_promote;
@@ -60,7 +76,13 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   if (std::error_code unseen; fs::exists(result.bundle, unseen)) {
     print_message("Evidence: " + result.bundle.string());
   }
-  if (result.can_be_resumed && result.call_for_help.empty() && fs::exists(loaded.source.file)) {
+  if (given.keep_campaign && code == do_not_promote) {
+    print_message(fmt::format(
+        "Campaign: {}\nEdit a copy of it and run that, or accept a difference with --accept NAME",
+        (result.bundle / bundle::layout::private_folder / bundle::layout::kept_campaign).string()));
+  }
+  if (result.can_be_resumed && result.call_for_help.empty() &&
+      (given.keep_campaign || fs::exists(loaded.source.file))) {
     print_message("To go on: " + shell_line({"qualify", "run", "--resume", result.bundle}));
   }
   if (!result.call_for_help.empty()) {
@@ -77,15 +99,27 @@ std::function<int()> run_command(const Arguments& arguments) {
     std::string shard;
     std::string campaign;
     std::string bundle;
+    DefaultCampaign servers;
   };
   const auto given = std::make_shared<Given>();
-  arguments.required("CAMPAIGN", given->campaign, "A TOML or JSON file");
+  arguments.optional("CAMPAIGN", given->campaign,
+                     "A TOML or JSON file. Leave it out to run the default on two URLs");
   arguments.optional("BUNDLE", given->bundle, "With --resume, the run. By default, the latest");
   arguments.flag("--resume", given->resume, "Go on with a run that was cut short");
+  given->servers.declare(arguments);
   given->declare(arguments);
   arguments.optional("--shard", given->shard, "Ask only a share of the cases, such as 2/4");
 
   return [given] {
+    if (given->campaign.empty()) {
+      return run_default(given->servers, *given, given->shard);
+    }
+    if (given->servers.is_asked_for()) {
+      throw InputError(
+          "{} says what to run, so it takes no --url, --candidate-url, --model, --api-key-env or "
+          "--accept; put those in the file",
+          given->campaign);
+    }
     if (!given->resume && !given->bundle.empty()) {
       throw InputError("run takes one campaign; to name the bundle, use --out");
     }

@@ -12,6 +12,7 @@
 #include "qualify/decide/stored_run.hpp"
 #include "qualify/import/kind.hpp"
 #include "qualify/report/attempt.hpp"
+#include "qualify/report/differences.hpp"
 
 namespace qualify::cli {
 namespace {
@@ -91,8 +92,12 @@ void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
   const std::string& profile = receipt.profile;
   const auto render = given.format == "json" ? report::attempt_json : report::attempt_text;
   std::deque<steps::Attempt> to_repeat;
+  report::DepthProfile depths;
+  bool differs = false;
   const auto print = [&](const steps::Attempt& attempt) {
-    if (given.failed_only && attempt.graded && attempt.passed()) {
+    depths.add(attempt, profile == campaign::incumbent_name);
+    differs = differs || (attempt.failure && attempt.failure->layer == steps::Layer::difference);
+    if (given.failed_only && attempt.graded && !report::is_listed_as_failed(step, attempt)) {
       return;
     }
     if (given.curl) {
@@ -102,6 +107,9 @@ void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
     }
   };
   const bool graded = decide::read_attempts(run, step, profile, print).has_value();
+  if (differs && given.format != "json" && !given.curl) {
+    print_result(depths.text());
+  }
   if (run.withholds(step)) {
     print_message(fmt::format("The {} of {} on {} are withheld from this copy",
                               graded ? "requests and replies" : "attempts", step.id, profile));

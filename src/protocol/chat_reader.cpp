@@ -124,7 +124,14 @@ void ChatReader::take_call_delta(JsonView entry) {
   if (added) {
     calls.push_back({.arguments_type = WireType::absent});
   }
-  take_call(calls[position->second], entry);
+  ToolCall& call = calls[position->second];
+  if (const std::string_view id = entry["id"].string();
+      !id.empty() && !call.id.empty() && id != call.id &&
+      !entry["function"]["name"].string().empty()) {
+    add_fault(reply(), FaultCode::tool_call_malformed, "two streamed tool calls share the index {}",
+              index.value_or(0));
+  }
+  take_call(call, entry);
 }
 
 // Names join like arguments, as they do in OpenAI's Python client. A server that repeats the name,

@@ -14,6 +14,15 @@ std::span<const DialectTraits> dialects() {
   constexpr FactLocation health{.path = "/health"};
   constexpr FactLocation version{.path = "/version", .pointer = "/version"};
   constexpr FactLocation listed_limit{Base::api, "/models", "/data/*/max_model_len"};
+  const auto plain = [](const char* no_top_k, const char* penalty) {
+    return Fields{{"top_k", no_top_k},
+                  {"min_p", "0"},
+                  {penalty, "1"},
+                  {"presence_penalty", "0"},
+                  {"frequency_penalty", "0"}};
+  };
+  static const Fields go_on = {{"continue_final_message", "true"},
+                               {"add_generation_prompt", "false"}};
   static const std::vector<DialectTraits> table{
       {
           .dialect = Dialect::vllm,
@@ -31,6 +40,8 @@ std::span<const DialectTraits> dialects() {
           .boundary = Boundary::prompt_and_output,
           .cache_control = CacheControl::salt,
           .ignore_eos = true,
+          .plain_sampling = plain("-1", "repetition_penalty"),
+          .continuation = go_on,
       },
       {
           .dialect = Dialect::sglang,
@@ -50,6 +61,8 @@ std::span<const DialectTraits> dialects() {
           .reserved_tokens = 7,
           .cache_control = CacheControl::salt,
           .ignore_eos = true,
+          .plain_sampling = plain("-1", "repetition_penalty"),
+          .continuation = {{"continue_final_message", "true"}},
       },
       {
           .dialect = Dialect::llama_server,
@@ -69,6 +82,9 @@ std::span<const DialectTraits> dialects() {
           .boundary = Boundary::prompt_and_one_token,
           .cache_control = CacheControl::cache_prompt,
           .ignore_eos = true,
+          .plain_sampling = plain("0", "repeat_penalty"),
+          .repetition_penalty = "repeat_penalty",
+          .request_defaults = {Base::root, "/props", "/default_generation_settings/params"},
       },
       {
           .dialect = Dialect::ollama,
@@ -96,6 +112,7 @@ std::span<const DialectTraits> dialects() {
           .cache_control = CacheControl::salt,
           .ignore_eos = true,
           .rejects_unknown_fields = true,
+          .plain_sampling = plain("0", "repetition_penalty"),
       },
       {
           .dialect = Dialect::openai,

@@ -161,6 +161,22 @@ std::vector<std::string> served_models(const Exchange& reply) {
   return names;
 }
 
+std::vector<std::string> loaded_models(Dialect dialect, const Exchange& reply) {
+  constexpr std::size_t longest_short_list = 8;
+  JsonParser parser;
+  const JsonView list = value_at(parser, reply, "/data");
+  const bool all_may_be = list.size() <= longest_short_list && !traits_of(dialect).loads_on_demand;
+  std::vector<std::string> names;
+  for (const JsonView entry : list) {
+    // llama-server gives a status only as a router, which loads on demand.
+    if (!entry["id"].string().empty() &&
+        (entry["parent"].present() || (all_may_be && !entry["status"].present()))) {
+      names.emplace_back(entry["id"].string());
+    }
+  }
+  return names;
+}
+
 HttpCall health_call(Dialect dialect) {
   return traits_of(dialect).health.get();
 }

@@ -32,6 +32,25 @@ JsonObject merge_objects(JsonView own, JsonView extra) {
   return merged;
 }
 
+std::string with_fields(std::string body, const Fields& fields) {
+  if (fields.empty()) {
+    return body;
+  }
+  JsonParser parser;
+  JsonObject changed;
+  for (const JsonView member : parse_object(parser, body, "a request's body")) {
+    if (!fields.contains(std::string(member.key()))) {
+      changed.raw(member.key(), json_text(member));
+    }
+  }
+  for (const auto& [name, json] : fields) {
+    if (!json.empty()) {
+      changed.raw(name, json);
+    }
+  }
+  return changed.text();
+}
+
 }  // namespace
 
 std::string_view name_of(Role role) {
@@ -71,7 +90,8 @@ HttpCall chat_call(const ChatRequest& request, Dialect dialect) {
   const bool chat = request.api == Api::chat;
   return {.method = Method::post,
           .path = chat ? "/chat/completions" : "/responses",
-          .body = (chat ? chat_body : responses_body)(request, traits_of(dialect)),
+          .body = with_fields((chat ? chat_body : responses_body)(request, traits_of(dialect)),
+                              request.fields),
           .stream = request.stream};
 }
 

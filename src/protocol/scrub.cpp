@@ -23,7 +23,7 @@ bool is_structural_key(std::string_view key) {
 // Keys that hold what the model or its template wrote, in the reply to a POST.
 bool is_generated_key(std::string_view key) {
   return is_one_of(key, {"content", "reasoning", "reasoning_content", "text", "delta", "arguments",
-                         "name", "id", "call_id", "item_id", "token", "prompt"});
+                         "name", "id", "call_id", "item_id", "token", "prompt", "embedding"});
 }
 
 // Keys whose values are private whatever they look like. /slots may show other users' requests.

@@ -115,8 +115,8 @@ void require_sound_request(const decide::StoredRun& run, const PublishRequest& r
 // These have no shape that a pattern could know. A very short one would match ordinary words.
 std::map<std::string, std::string> own_names(const bundle::Bundle& bundle) {
   std::map<std::string, std::string> names;
-  if (const auto file =
-          bundle.sealed_file(bundle::layout::private_folder + std::string("run.json"))) {
+  if (const auto file = bundle.sealed_file(bundle::layout::private_folder +
+                                           std::string(bundle::layout::run_facts))) {
     bundle.use_json(*file, [&](const Json& run) {
       names = {{"the host's name", run.value("host", "")},
                {"the campaign's folder",

@@ -8,14 +8,15 @@
 #include "qualify/bundle/layout.hpp"
 #include "qualify/decide/decision.hpp"
 #include "qualify/protocol/request.hpp"
+#include "qualify/report/differences.hpp"
 
 namespace qualify::report {
 namespace {
 
 std::string headline_facts(const steps::Attempt& attempt) {
   std::string text;
-  for (const char* name :
-       {"reference_count", "stock_count", "patch_count", "ttft_ms", "decode_tok_s", "e2e_ms"}) {
+  for (const char* name : {"reference_count", "stock_count", "patch_count", "ttft_ms",
+                           "decode_tok_s", "e2e_ms", "divergence", "draws"}) {
     const auto found = attempt.facts.find(name);
     if (found == attempt.facts.end() || !steps::json_of(found->second).is_number()) {
       continue;
@@ -43,8 +44,10 @@ std::string attempt_text(const std::string& step, const std::string& profile,
   const std::string detail =
       attempt.failure ? fmt::format("  {}: {}", attempt.failure->cause, attempt.failure->message)
                       : headline_facts(attempt);
+  const std::optional<SideBySide> replies = side_by_side(attempt);
   return printable(fmt::format("{:<4}  {}  {}  {}{}\n", attempt.counted ? counted_word : "-", step,
-                               profile, attempt.id, detail));
+                               profile, attempt.id, detail)) +
+         (replies ? side_by_side_text(*replies, profile) : "");
 }
 
 std::string attempt_json(const std::string& step, const std::string& profile,

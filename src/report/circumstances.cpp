@@ -101,7 +101,8 @@ void add_host_lines(const Decision& decision, Lines& lines) {
 std::string proofs(const Decision& decision) {
   std::vector<std::string> parts;
   for (const decide::StepResult& result : decision.steps) {
-    if (result.profile == campaign::candidate_name && result.pass_rate_at_least > 0) {
+    if (result.profile == campaign::candidate_name && result.pass_rate_at_least > 0 &&
+        !compares_with_incumbent(result)) {
       parts.push_back(fmt::format("{} {:.1f}%", result.step, 100 * *result.pass_rate_at_least));
     }
   }

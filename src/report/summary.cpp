@@ -6,6 +6,7 @@
 #include <array>
 
 #include "qualify/decide/stored_run.hpp"
+#include "qualify/steps/kinds.hpp"
 
 namespace qualify::report {
 namespace {
@@ -13,9 +14,11 @@ namespace {
 using decide::Decision;
 
 constexpr std::array headline_endings = {
-    ".regressions",      "_exact_rows",       "_max_mass_error", ".ttft_ms.p50", ".e2e_ms.p50",
-    ".decode_tok_s.p50", ".throughput_tok_s", ".goodput_req_s",  ".peak_mib",    ".stock_ms",
-    ".patch_ms",         "_warnings",         ".top_agreement",  ".divergence"};
+    ".regressions",     "_exact_rows",       "_max_mass_error",   ".ttft_ms.p50",
+    ".e2e_ms.p50",      ".decode_tok_s.p50", ".throughput_tok_s", ".goodput_req_s",
+    ".peak_mib",        ".stock_ms",         ".patch_ms",         "_warnings",
+    ".top_agreement",   ".divergence",       ".deep_divergence",  ".cached_divergence",
+    ".batch_divergence"};
 
 std::string figure_or_dash(std::optional<double> value) {
   return value ? decide::figure(*value) : "-";
@@ -23,8 +26,12 @@ std::string figure_or_dash(std::optional<double> value) {
 
 bool is_shown(const Decision& decision, const std::string& metric) {
   const auto gated = [&](const decide::GateResult& result) { return result.gate.metric == metric; };
-  return std::ranges::any_of(headline_endings,
-                             [&](const char* end) { return metric.ends_with(end); }) ||
+  const bool says_nothing = std::ranges::any_of(decision.steps, [&](const auto& result) {
+    return metric == result.step + ".regressions" && compares_with_incumbent(result);
+  });
+  return (!says_nothing &&
+          std::ranges::any_of(headline_endings,
+                              [&](const char* end) { return metric.ends_with(end); })) ||
          (std::ranges::any_of(decision.gates, gated) && !metric.ends_with(".pass_rate"));
 }
 
@@ -98,6 +105,11 @@ bool is_withheld(const Decision& decision, const std::string& step) {
   return std::ranges::any_of(decision.reasons, [&](const decide::Finding& finding) {
     return finding.code == decide::reason::evidence_withheld && finding.step == step;
   });
+}
+
+bool compares_with_incumbent(const decide::StepResult& result) {
+  const campaign::StepKind* kind = find_kind(steps::step_kinds(), result.kind);
+  return kind != nullptr && kind->oracle != campaign::Oracle::none;
 }
 
 Table results_table(const Decision& decision) {

@@ -11,10 +11,8 @@
 #include "qualify/client/url.hpp"
 #include "qualify/host/hashing.hpp"
 #include "qualify/host/observe.hpp"
-#include "qualify/host/port.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/kernels/top_p.hpp"
-#include "qualify/protocol/inquiry.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "serving/connection.hpp"
 #include "top_p/runner/kernel_source.hpp"
@@ -217,30 +215,6 @@ std::map<std::string, std::uint64_t> check_on_this_host(const campaign::LoadedCa
   check_kernels(loaded, complaints);
   complaints.raise();
   return sizes;
-}
-
-FirstLook look_at_server(const std::string& url, const std::string& api_key_env) {
-  const client::ServerUrl server = client::parse_server_url(url);
-  const std::string key = environment_value(api_key_env);
-  client::Client client;
-  protocol::Exchange last;
-  const auto send = [&](const protocol::HttpCall& call) {
-    client::Request request{.url = server.url_of(call),
-                            .limits = client::limits_within(inquiry_limit)};
-    if (!key.empty()) {
-      request.headers.emplace_back("Authorization", "Bearer " + key);
-    }
-    return last = protocol::without_secrets(client.fetch(request), {.secrets = {key}});
-  };
-  const std::optional<protocol::Dialect> dialect = protocol::inquire(protocol::recognise, send);
-  if (!dialect) {
-    throw InputError("no OpenAI-compatible server answers at {}: {}", server.api,
-                     describe_refusal(last));
-  }
-  const host::PortOwner owner =
-      host::find_port_owner({server.host, static_cast<std::uint16_t>(server.port)});
-  return {server.api, protocol::served_models(send(protocol::models_call())),
-          std::string(name_of(*dialect)), owner.state == host::PortOwner::State::found};
 }
 
 }  // namespace qualify::runner

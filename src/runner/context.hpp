@@ -41,6 +41,8 @@ struct RunContext {
   std::map<std::string, bundle::Identity> first_looks;  // by profile
   std::optional<bundle::Snapshot> snapshot;             // before the trial
   std::optional<steps::Outcome> baseline;               // for when the bundle cannot be read back
+  // By step, the incumbent's outcomes that profiles which serve later are to follow.
+  std::map<std::string, steps::Outcome> oracles;
 
   // Whether this process, or the killed one that it took over from, has begun any change.
   bool changed_host = false;

@@ -24,7 +24,7 @@ namespace {
 }
 
 Json private_facts(const fs::path& bundle) {
-  const fs::path file = bundle / bundle::layout::private_folder / "run.json";
+  const fs::path file = bundle / bundle::layout::private_folder / bundle::layout::run_facts;
   if (!fs::exists(file)) {
     refuse_to_resume(bundle, "it is not a run's own folder, with private/ in it");
   }
@@ -144,7 +144,9 @@ void warn_of_memory_gates(const decide::StoredRun& run, Progress& progress) {
 }  // namespace
 
 fs::path campaign_file_of(const fs::path& bundle) {
-  return private_facts(bundle).at("campaign_file").get<std::string>();
+  const fs::path kept = bundle / bundle::layout::private_folder / bundle::layout::kept_campaign;
+  return fs::exists(kept) ? kept
+                          : fs::path(private_facts(bundle).at("campaign_file").get<std::string>());
 }
 
 RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptions& options,

@@ -50,8 +50,13 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
   campaign::for_each_input_file(loaded, undo.salt, [&](const auto& file, std::string_view bytes) {
     recorder.bundle().write(file, bytes);
   });
-  recorder.write_private("run.json",
-                         pretty_json({{"campaign_file", fs::absolute(loaded.source.file)},
+  fs::path campaign_file = loaded.source.file;
+  if (options.keep_campaign) {
+    recorder.write_private(bundle::layout::kept_campaign, loaded.source.text);
+    campaign_file = bundle / bundle::layout::private_folder / bundle::layout::kept_campaign;
+  }
+  recorder.write_private(bundle::layout::run_facts,
+                         pretty_json({{"campaign_file", fs::absolute(campaign_file)},
                                       {"host", host::host_name()},
                                       {"salt", undo.salt},
                                       {"store", fs::absolute(options.store)}}));

@@ -34,3 +34,12 @@ def broken_links(folder):
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")
     return broken
+
+
+def table_rows(page, heading):
+    """The cells, with no backticks, of each table whose heading begins so."""
+    tables = re.findall(
+        rf"^\| {re.escape(heading)} \|.*\n.*\n((?:\|.*\n)+)", page.read_text(), re.M
+    )
+    lines = "".join(tables).replace("`", "").splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]

@@ -15,7 +15,7 @@ endfunction()
 
 # A changed prompt, an added request, a stricter grader, a looser one, a moved default, a renamed key.
 change_kind(preflight "Write a JSON object with" "Write a JSON object, with")
-change_kind(fidelity "co_await logprobs.run();" [[co_await logprobs.run();
+change_kind(fidelity "co_await incumbent.run();" [[co_await incumbent.run();
   Attempt added{"added"};
   const protocol::ChatRequest request = conversation({"Say hello."});
   co_await chat(session, added, request);]])

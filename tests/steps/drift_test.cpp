@@ -4,13 +4,13 @@
 
 #include "grading/token_drift.hpp"
 #include "load/trends.hpp"
+#include "qualify/base/basics.hpp"
 
 namespace qualify::steps {
 namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-using testing::Key;
 
 // The first is the chosen one.
 protocol::TokenLogprobs position(const std::vector<std::pair<std::string, double>>& chances) {
@@ -51,12 +51,34 @@ TEST(Drift, NoticesTextThatTheLogprobsDoNotShow) {
   EXPECT_EQ(drift.flips, 2);
 }
 
-TEST(Drift, LimitsWidenWithTheIncumbentsOwnNoise) {
+TEST(Drift, GoesOnFromTheReferencesPrefix) {
+  const auto sure = position({{"a", 0.9}, {"b", 0.05}});
+  const auto other = position({{"b", 0.9}, {"a", 0.05}});
+  const GreedyReply reference{{sure, sure, sure, sure}};
+  Drift drift;
+  EXPECT_THAT(drift.add(reference, {{other, other, other, other}}), ElementsAre(0));
+  EXPECT_THAT(drift.add_continuation(reference, 1, {{sure, other, other}}), ElementsAre(1, 2));
+  EXPECT_EQ(std::tuple(drift.positions, drift.flips, drift.changed_replies), std::tuple(3, 2, 1));
+}
+
+TEST(Drift, CountsWordsWhereThereAreNoLogprobs) {
+  Drift drift;
+  drift.add_words({.text = "one two three"}, {.text = "one two thr"});
+  EXPECT_EQ(std::tuple(drift.positions, drift.flips), std::tuple(2, 0));
+  drift.add_words({.text = "one two three"}, {.text = "one to three"});
+  EXPECT_EQ(std::tuple(drift.positions, drift.flips), std::tuple(4, 1));
+}
+
+TEST(Drift, LimitsWidenWithTheIncumbentsOwnNoiseAndWithKnownDrift) {
+  const auto missed = [](std::vector<DriftTest> tests) {
+    std::erase_if(tests, [](const DriftTest& test) { return !test.missed; });
+    return mapped(tests, [](const DriftTest& test) -> std::string { return test.metric; });
+  };
   const Drift drift{.replies = 10, .positions = 100, .flips = 3, .divergences = {0.03}};
   const Drift quiet{.replies = 10, .positions = 100, .divergences = {0}};
-  EXPECT_THAT(judge_drift(drift, quiet).misses, ElementsAre(Key("divergence")));
-  EXPECT_THAT(judge_drift(drift, drift).misses, IsEmpty());
-  EXPECT_NE(judge_drift({}, quiet).impossible, "");
+  EXPECT_THAT(missed(test_drift(drift, quiet)), ElementsAre("divergence"));
+  EXPECT_THAT(missed(test_drift(drift, drift)), IsEmpty());
+  EXPECT_THAT(missed(test_drift(drift, quiet, drift)), IsEmpty());
 }
 
 TEST(LatencyTrend, KeepsABoundedSampleOfALongRun) {

@@ -13,7 +13,7 @@ namespace {
 class MachineReplay : public testing::Test {
  protected:
   MachineReplay() {
-    plan_.campaign = campaign::load_campaign_json("test.json", R"({
+    plan_.campaign = campaign::load_campaign_text("test.json", R"({
         "candidate": {"url": "http://127.0.0.1:1"},
         "step": [{"kind": "cases", "count": 3, "concurrency": 2}]})",
                                                   step_kinds())

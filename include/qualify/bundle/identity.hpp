@@ -42,7 +42,8 @@ struct MachineIdentity {
 // What the weights' own metadata says.
 struct WeightFormat {
   std::vector<std::string> names;  // in lower case, such as "gguf" and "q8_0"
-  bool complete = false;           // every shard is there, and holds every tensor that it lists
+  std::string shape;      // "30 layers of width 576", which no change of precision alters; or empty
+  bool complete = false;  // every shard is there, and holds every tensor that it lists
 };
 
 struct PackageIdentity {
@@ -129,6 +130,11 @@ std::vector<std::string> identity_differences(const Identity& from, const Identi
 // The same, less those that only repeat another: new weights are also a new --model and new
 // declared files, and a new --ctx-size is also a new context limit.
 std::vector<std::string> independent_differences(const Identity& from, const Identity& to);
+
+enum class Kinship { unknown, same_weights, other_precision, other_model };
+
+// Weights of one shape and one format that differ are taken for a new model, as a fine-tune is.
+Kinship kinship(const Identity& from, const Identity& to);
 
 // The differences that make `later` another server than `earlier`. What a server loads on demand
 // is not drift: more libraries, more workers, or its first model. Nor is a version that it did not

@@ -17,6 +17,9 @@ inline constexpr const char* verdict = "grades/verdict.json";
 inline constexpr const char* grades_folder = "grades/";
 inline constexpr const char* details_folder = "details/";  // the grades' words, which quote replies
 inline constexpr const char* private_folder = "private/";
+// Both lie in that folder. The second is there only for a campaign that had no file.
+inline constexpr const char* run_facts = "run.json";
+inline constexpr const char* kept_campaign = "campaign.toml";
 // The inputs, observations and details of the steps that have the user's own cases.
 inline constexpr const char* text_folder = "private/text/";
 inline constexpr const char* observations_folder = "observations/";

@@ -79,6 +79,10 @@ struct Step {
   std::string text_home() const;
   // Where another step in which nothing passes only leaves an ability `untested`.
   bool must_pass_some() const { return kind->is_users_test || has_users_text(); }
+  // That profile's script reads what the incumbent's has found.
+  bool follows_incumbent(std::string_view profile) const {
+    return kind->oracle != Oracle::none && profile != incumbent_name && runs_on(incumbent_name);
+  }
   bool is_pre_weight() const { return kind->subject == Subject::kernels; }
 };
 
@@ -134,6 +138,8 @@ struct Campaign {
   std::vector<Profile> profiles;  // the incumbent, the controls, then the candidate or the variants
   std::vector<Step> steps;
   std::vector<Gate> gates;
+  std::vector<std::string> accepted;  // differences from the incumbent, as "STEP" or "STEP.NAME"
+  bool new_model = false;
   Requirements required;
   bool declared_identity_suffices = false;
   bool allows_self_comparison = false;

@@ -58,8 +58,8 @@ enum class Paths { must_exist, may_be_absent };
 // Both throw CampaignError with every fault that they find.
 LoadedCampaign load_campaign(const fs::path& file, const StepKinds& kinds,
                              Paths paths = Paths::must_exist);
-// For a campaign that a command made up. `origin` stands in for the file's name.
-LoadedCampaign load_campaign_json(std::string origin, std::string text, const StepKinds& kinds);
+// For a campaign that a command made up, as TOML or JSON. `origin` stands in for the file's name.
+LoadedCampaign load_campaign_text(std::string origin, std::string text, const StepKinds& kinds);
 
 // From the `data` of a campaign that was loaded once, as JSON text. It looks at no file, and has no
 // inputs, so it serves to restore the incumbent whatever has been moved since.

@@ -24,6 +24,9 @@ enum class Subject {
   candidate,      // likewise
 };
 
+// Whether the other profiles are asked what the incumbent was, and held to its answers.
+enum class Oracle { none, optional, required };
+
 // The values that a metric can take. A count is of the step's attempts.
 enum class Range { positive, share, count, any };
 
@@ -72,6 +75,7 @@ struct StepKind {
   bool is_users_test = false;     // it stands for the work that the user has for the server
   bool must_be_unbroken = false;  // it is about what builds up in one server, and cannot be resumed
   bool is_compared = false;       // `compare` sets its answers beside those of another run
+  Oracle oracle = Oracle::none;
 
   // Both are optional. `metrics` lists those beyond pass_rate and regressions; `check` makes the
   // checks that involve more than one key.

@@ -21,7 +21,8 @@ struct PairedFailure {
   Attribution attribution() const;
 };
 
-// In the order of the attempts. `baseline` may be null.
+// In the order of the attempts, and without the differences, which have a rule of their own.
+// `baseline` may be null.
 std::vector<PairedFailure> pair_failures(const steps::Outcome& outcome,
                                          const steps::Outcome* baseline);
 

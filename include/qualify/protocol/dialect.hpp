@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "qualify/protocol/exchange.hpp"
+#include "qualify/protocol/request.hpp"
 
 namespace qualify::protocol {
 
@@ -60,6 +61,13 @@ struct DialectTraits {
   CacheControl cache_control = CacheControl::none;
   bool ignore_eos = false;
   bool rejects_unknown_fields = false;
+
+  // Switches off the samplers that the engine has beyond OpenAI's, whatever its defaults are. Empty
+  // where a request cannot.
+  Fields plain_sampling;
+  std::string_view repetition_penalty = "repetition_penalty";
+  Fields continuation;            // makes the server go on with a final assistant message
+  FactLocation request_defaults;  // a table of what a request gets for each field that it lacks
 };
 
 std::span<const DialectTraits> dialects();

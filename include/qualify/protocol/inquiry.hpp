@@ -39,6 +39,9 @@ auto inquire(Ask ask, Send send) {
 
 HttpCall models_call();
 std::vector<std::string> served_models(const Exchange& reply);
+// Those that a request does not have to load, perhaps in place of the one in production: adapters,
+// and the entries of a short list. A long one is a gateway's.
+std::vector<std::string> loaded_models(Dialect dialect, const Exchange& reply);
 
 // The server is ready when the reply is ok(). That does not show that it can generate.
 HttpCall health_call(Dialect dialect);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59,6 +60,9 @@ enum class ToolChoice { unset, automatic, none, required, named };
 enum class Format { text, json_object, json_schema };
 enum class Thinking { unset, on, off };
 
+// JSON text by name. An empty text leaves the member out.
+using Fields = std::map<std::string, std::string>;
+
 struct ChatRequest {
   Api api = Api::chat;
   std::vector<Message> messages;
@@ -86,6 +90,9 @@ struct ChatRequest {
   // Not empty: reuse no prefix that another request cached. Some servers do that by salting their
   // cache, so give each request a value of its own.
   std::string cache_salt;
+
+  // Further members of the body. Each replaces one of its name that the fields above give.
+  Fields fields;
 
   // Not sent. Switches the loop check off, for a prompt that asks for repetition.
   bool allow_repetition = false;

@@ -1,4 +1,4 @@
-// One attempt, on one line with its newline.
+// One attempt, on one line with its newline. As text, a difference has its two replies below that.
 #pragma once
 
 #include <string>
@@ -8,6 +8,11 @@
 #include "qualify/steps/outcome.hpp"
 
 namespace qualify::report {
+
+// What the incumbent cannot do is no failure in a step that only compares with it.
+inline bool is_listed_as_failed(const campaign::Step& step, const steps::Attempt& attempt) {
+  return attempt.failure && (attempt.counted || step.kind->oracle == campaign::Oracle::none);
+}
 
 std::string attempt_text(const std::string& step, const std::string& profile,
                          const steps::Attempt& attempt);

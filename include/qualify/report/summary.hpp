@@ -27,6 +27,9 @@ std::string markdown_escaped(std::string_view text);
 // The parts of a decision that every format for people shows.
 
 // The profiles side by side: each step's passes, its headline metrics and any that is gated.
+// Its attempts are a fixed list and no sample, and what it finds are differences.
+bool compares_with_incumbent(const decide::StepResult& result);
+
 Table results_table(const decide::Decision& decision);
 Table gates_table(const decide::Decision& decision);
 

@@ -14,6 +14,7 @@ struct RunOptions {
   fs::path store;
   fs::path key_file;
   bool smoke = false;
+  bool keep_campaign = false;  // it has no file, so the bundle is given one
 };
 
 struct RunResult {

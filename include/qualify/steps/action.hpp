@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -49,6 +50,8 @@ struct HttpAction {
   std::optional<std::int64_t> max_tokens;     // sizes the wait for a whole reply
   std::optional<std::size_t> hang_up_after;   // this many events with output
   std::optional<std::int64_t> not_before_us;  // on the clock of the exchanges
+  // In place of the profile's own: the digest of a listed model, or a name that none has.
+  std::string model;
 
   bool operator==(const HttpAction&) const = default;
 };
@@ -80,10 +83,42 @@ struct VitalsAction {
   bool operator==(const VitalsAction&) const = default;
 };
 
-using Request = std::variant<HttpAction, WaitAction, KernelAction, VitalsAction, HarnessAction>;
+// The names of models are private, so each stands as the start of its digest.
+struct ModelList {
+  std::string asked;  // the profile's own
+  std::vector<std::string> listed;
+  std::vector<std::string> loaded;  // the others that can be asked with no harm to that one
+};
+
+struct ModelsAction {
+  static constexpr const char* type = "models";
+  using Result = ModelList;
+
+  bool operator==(const ModelsAction&) const = default;
+};
+
+struct Disputes {
+  std::set<std::string> names;
+};
+
+// Waits for the step's other profiles. Once each has ended or waits too, the earliest turn goes on,
+// and learns what the others dispute.
+struct MeetAction {
+  static constexpr const char* type = "meet";
+  using Result = Disputes;
+
+  int turn = 0;
+  std::set<std::string> disputed;
+
+  bool operator==(const MeetAction&) const = default;
+};
+
+using Request = std::variant<HttpAction, WaitAction, KernelAction, VitalsAction, HarnessAction,
+                             ModelsAction, MeetAction>;
 // The alternatives are in the same order.
-using Result = std::variant<HttpAction::Result, WaitAction::Result, KernelAction::Result,
-                            VitalsAction::Result, HarnessAction::Result>;
+using Result =
+    std::variant<HttpAction::Result, WaitAction::Result, KernelAction::Result, VitalsAction::Result,
+                 HarnessAction::Result, ModelsAction::Result, MeetAction::Result>;
 
 struct Action {
   std::uint64_t id = 0;  // counts up within one step on one profile

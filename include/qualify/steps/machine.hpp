@@ -22,6 +22,8 @@ struct Context {
   const campaign::Step* step = nullptr;
   const campaign::Profile* profile = nullptr;  // null for a kernel step
   bundle::ServerIdentity server;
+  // For another profile, in a kind that follows the incumbent: its outcome, which may still grow.
+  const Outcome* incumbent = nullptr;
 };
 
 using AttemptSink = std::function<void(const Attempt&)>;

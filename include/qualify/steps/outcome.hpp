@@ -29,6 +29,7 @@ enum class Layer {
   control,      // a negative control did not fail, so the test proved nothing
   harness,      // qualify could not make or judge the attempt
   environment,  // a rate limit kept the request from the model
+  difference,   // the server worked, and not as the incumbent does
 };
 
 struct Failure {
@@ -39,6 +40,9 @@ struct Failure {
 
   bool timed_out() const { return cause.ends_with("_timeout"); }
 };
+
+// The cause of a difference that a fault of the forward pass would also bring about.
+inline constexpr const char* first_token_differs = "first_token_differs";
 
 struct JsonText {
   std::string text;
@@ -87,6 +91,7 @@ struct Verdict {
   std::string id;
   std::shared_ptr<const Failure> failure;
 
+  bool is_difference() const { return failure && failure->layer == Layer::difference; }
   // What the attempts that are not independent of this one have in common.
   std::string_view sample() const { return std::string_view(id).substr(0, id.rfind('#')); }
 };
@@ -116,7 +121,7 @@ struct Outcome {
   std::set<std::string> unsupported;  // what the server lacks
   std::any kept;                      // for the kind's own comparison of two outcomes
   std::uint64_t sent_again = 0;       // requests, after a 429
-  // These two are filled in once the step has been graded on every profile.
+  // Unless the script has done so, these two are filled in once every profile has been graded.
   PairedGrades paired;
   std::uint64_t planned_attempts = 0;  // of a step that is not complete
 

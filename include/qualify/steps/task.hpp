@@ -14,7 +14,7 @@ namespace qualify::steps {
 template <typename T>
 struct TaskResult {
   std::optional<T> value;
-  void return_value(T result) { value = std::move(result); }
+  void return_value(T result) { value.emplace(std::move(result)); }
   T take() { return std::move(*value); }
 };
 

@@ -58,6 +58,10 @@ Json read_document(const fs::path& file, SourceText& source) {
   if (source.text.find_first_not_of(" \t\n") == std::string::npos) {
     throw CampaignError(source.file + " is empty");
   }
+  return parse_document(source);
+}
+
+Json parse_document(SourceText& source) {
   return is_meant_as_json(source.text) ? read_json(source) : read_toml(source);
 }
 

@@ -12,6 +12,7 @@ namespace qualify::campaign {
 // Fills in `source`. Throws CampaignError if the file cannot be read or parsed.
 Json read_document(const fs::path& file, SourceText& source);
 
+Json parse_document(SourceText& source);
 Json read_toml(SourceText& source);
 Json read_json(SourceText& source);
 

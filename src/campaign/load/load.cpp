@@ -97,9 +97,9 @@ LoadedCampaign load_campaign(const fs::path& file, const StepKinds& kinds, Paths
   return loaded;
 }
 
-LoadedCampaign load_campaign_json(std::string origin, std::string text, const StepKinds& kinds) {
+LoadedCampaign load_campaign_text(std::string origin, std::string text, const StepKinds& kinds) {
   LoadedCampaign loaded{{std::move(origin), std::move(text)}, fs::current_path()};
-  check_loaded(loaded, read_json(loaded.source), kinds, Paths::must_exist);
+  check_loaded(loaded, parse_document(loaded.source), kinds, Paths::must_exist);
   return loaded;
 }
 

@@ -22,7 +22,7 @@ void check_step_profiles(const Campaign& campaign, const Step& step, const std::
                         "add a [candidate] table");
     return;
   }
-  if (!step.runs_on(incumbent_name) && std::ranges::any_of(step.metrics(), &MetricKind::paired)) {
+  if (!step.runs_on(incumbent_name) && step.kind->oracle == Oracle::required) {
     complaints.at_value(where,
                         fmt::format("a {} step compares with the incumbent", step.kind->name),
                         "add an [incumbent], and let the step run on it");
@@ -152,6 +152,22 @@ void check_gates(const Campaign& campaign, Complaints& complaints) {
   }
 }
 
+void check_accepted(const Campaign& campaign, Complaints& complaints) {
+  std::vector<std::string> comparing;
+  for (const Step& step : campaign.steps) {
+    if (step.follows_incumbent(candidate_name) || !step.misfit.empty()) {
+      comparing.push_back(step.id);
+    }
+  }
+  for (const std::string& name : campaign.accepted) {
+    if (const std::string step = name.substr(0, name.find('.')); !has(comparing, step)) {
+      complaints.at_value("/accept",
+                          fmt::format("no step {} compares with the incumbent", in_quotes(step)),
+                          comparing.empty() ? "remove it" : suggest(step, comparing));
+    }
+  }
+}
+
 // Each is judged as if it were the only candidate, so each must make a sound campaign by itself.
 void check_variants(const Campaign& campaign, const Inputs& inputs, Complaints& complaints) {
   const std::vector<std::string> names = profile_names(campaign);
@@ -188,6 +204,7 @@ void check_steps_and_gates(const Campaign& campaign, const Inputs& inputs, Compl
   }
   check_steps(campaign, inputs, complaints);
   check_gates(campaign, complaints);
+  check_accepted(campaign, complaints);
   if (campaign.longest_absence && *campaign.longest_absence <= 0) {
     complaints.at_value("/restoration/restart_time", "this leaves no time for the trial",
                         "keep it below max_downtime");

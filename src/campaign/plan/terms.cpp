@@ -130,6 +130,11 @@ std::string terms_digest(const LoadedCampaign& loaded, Terms of, const std::stri
   for (const char* key : {"seed", "step", "gate", "require"}) {
     terms[key] = campaign.value(key, Json());
   }
+  for (const char* key : {"accept", "new_model"}) {
+    if (campaign.contains(key)) {
+      terms[key] = campaign[key];
+    }
+  }
   // Splitting a run into shards asks nothing else of it.
   for (Json& step : terms["step"]) {
     step.erase("shard");

@@ -22,7 +22,7 @@ Shape policy_file_shape(const StepKinds& kinds) {
   };
   std::vector<Key> step = keep(find_kind(kinds, "top_p")->keys, {"policy", "mass_tolerance"});
   step.push_back(required_key("id", shape::name(), "The top_p step to grade anew."));
-  std::vector<Key> keys = keep(campaign_shape(kinds).keys, {"gate", "policy", "require"});
+  std::vector<Key> keys = keep(campaign_shape(kinds).keys, {"accept", "gate", "policy", "require"});
   keys.push_back({"step", shape::list(shape::table(std::move(step))), ""});
   return shape::table(std::move(keys));
 }

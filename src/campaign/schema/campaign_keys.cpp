@@ -190,6 +190,11 @@ Shape campaign_shape(const StepKinds& kinds) {
       required_key("step", shape::list({Type::step}), "What to run, in order."),
       {"gate", shape::list(gate_shape(), 0), "Limits that the candidate's metrics must keep.",
        "[]"},
+      {"accept", shape::one_or_list(shape::label()),
+       "Differences from the incumbent that are meant, as `STEP.NAME`, or all those of a `STEP`."},
+      {"new_model", shape::boolean(),
+       "The candidate is another model. Its tokens are not compared, and it must pass a step with "
+       "your own cases."},
       {"require", require_shape(), "Claims about the candidate that the evidence must support.",
        "{}"},
       {"policy", policy_shape(), "What the decision accepts.", "{}"},

@@ -157,6 +157,24 @@ void judge_routing(const Evidence& run, Findings& found, bool required) {
   }
 }
 
+void judge_new_model(const Evidence& run, Findings& found) {
+  const bool has_own_cases =
+      std::ranges::any_of(run.campaign.steps, [](const campaign::Step& step) {
+        return step.runs_on(campaign::candidate_name) && step.kind->is_users_test &&
+               (step.has_users_text() || !has(step.kind->keys, "file", &campaign::Key::name));
+      });
+  const std::string fact =
+      "the candidate is another model, so it cannot be compared token by token";
+  if (has_own_cases) {
+    found.note("new_model", "", fact + "; its answers were judged on your own cases alone");
+  } else {
+    unsupported(
+        found,
+        fact +
+            R"(, and nothing here shows that it is as good. Add your own questions: { kind = "cases", file = "FILE" })");
+  }
+}
+
 }  // namespace
 
 Findings judge_claims(const Evidence& run) {
@@ -165,6 +183,9 @@ Findings judge_claims(const Evidence& run) {
   const campaign::Requirements required =
       run.facts.smoke ? campaign::Requirements{} : run.campaign.required;
   judge_abilities(run, found, required);
+  if (run.campaign.new_model && !run.facts.smoke) {
+    judge_new_model(run, found);
+  }
   judge_reach(run, found);
   judge_routing(run, found, required.routed);
 

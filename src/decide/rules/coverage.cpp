@@ -39,6 +39,12 @@ Findings judge_coverage(const Evidence& run, const Findings& so_far) {
     if (const steps::Outcome* outcome = run.complete_outcome(step.id, campaign::candidate_name)) {
       found.untested.insert(outcome->unsupported.begin(), outcome->unsupported.end());
       tried.insert(outcome->passes() > 0 && !run.facts.smoke ? step.kind->name : "");
+      // Such a step asks the checks of other kinds as "KIND/CHECK".
+      for (const steps::Verdict& verdict : outcome->verdicts) {
+        if (step.kind->oracle != campaign::Oracle::none && !verdict.failure && !run.facts.smoke) {
+          tried.insert(verdict.id.substr(0, verdict.id.find('/')));
+        }
+      }
     }
   }
   for (const campaign::StepKind* kind : steps::step_kinds()) {

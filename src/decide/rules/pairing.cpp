@@ -68,7 +68,7 @@ std::vector<PairedFailure> pair_failures(const steps::Outcome& outcome,
   auto baselines = by_case(baseline);
   std::vector<PairedFailure> failures;
   for (const steps::Verdict& verdict : outcome.verdicts) {
-    if (verdict.failure) {
+    if (verdict.failure && !verdict.is_difference()) {
       failures.push_back({&verdict, baselines[verdict.id]});
     }
   }

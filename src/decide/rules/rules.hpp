@@ -77,6 +77,7 @@ Findings judge_interruptions(const Evidence& run);
 Findings judge_failures(const Evidence& run);
 Findings judge_host(const Evidence& run);
 IdentityFindings judge_identities(const Evidence& run);
+Findings judge_differences(const Evidence& run, const IdentityFindings& identities);
 Findings judge_steps(const Evidence& run);
 GateFindings judge_gates(const Evidence& run, const Measures& measures);
 Findings judge_claims(const Evidence& run);

@@ -122,7 +122,11 @@ void judge_comparison(const Evidence& run, Findings& found, const campaign::Step
   }
   for (const auto& [quantity, message] : comparison.misses) {
     const std::string metric = fmt::format("{}.{}", step.id, quantity);
-    if (!has(run.campaign.gates, metric, &campaign::Gate::metric)) {
+    const bool is_difference =
+        std::ranges::any_of(outcome.verdicts, [&](const steps::Verdict& one) {
+          return one.is_difference() && one.failure->cause == metric.substr(step.id.size() + 1);
+        });
+    if (!is_difference && !has(run.campaign.gates, metric, &campaign::Gate::metric)) {
       found.block(reason::gate_failed, step.id, Attribution::candidate,
                   fmt::format("{} {}", metric, message));
     }

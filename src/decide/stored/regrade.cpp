@@ -45,8 +45,10 @@ bool is_known_to_have_finished(const StoredRun& run, const bundle::Receipt& rece
 }
 
 // A fault of the files throws VerifyError whichever build made them, so all of them are read.
+// `incumbent` is its outcome in this step, or null.
 steps::Outcome replay(const StoredRun& run, const campaign::Step& step,
-                      const bundle::Receipt& receipt, const steps::AttemptSink& sink) {
+                      const bundle::Receipt& receipt, const steps::Outcome* incumbent,
+                      const steps::AttemptSink& sink) {
   std::string problem =
       step.misfit.empty() ? "" : "the plan has a step that makes no sense: " + step.misfit;
   std::optional<steps::StepMachine> machine;
@@ -68,7 +70,8 @@ steps::Outcome replay(const StoredRun& run, const campaign::Step& step,
   steps::Context context{&run.plan, &step};
   if (!step.is_pre_weight()) {
     context = {&run.plan, &step, run.plan.campaign.profile(receipt.profile),
-               run.identity_behind(receipt)->server};
+               run.identity_behind(receipt)->server,
+               step.follows_incumbent(receipt.profile) ? incumbent : nullptr};
   }
   go_on([&] { machine.emplace(context, sink); });
   run.bundle.use_observations(receipt, [&](const Json& fields) {
@@ -174,7 +177,8 @@ class Grader {
     std::vector<const bundle::Receipt*> receipts;
     for (const std::string& profile : step.profiles) {
       if (const bundle::Receipt* receipt = run_.receipt(step, profile)) {
-        receipts.push_back(receipt);
+        receipts.insert(profile == campaign::incumbent_name ? receipts.begin() : receipts.end(),
+                        receipt);
       }
     }
     if (std::optional<OutcomeByProfile> sealed;
@@ -227,6 +231,7 @@ class Grader {
   OutcomeByProfile replay_all(const campaign::Step& step,
                               const std::vector<const bundle::Receipt*>& receipts) {
     OutcomeByProfile outcomes;
+    const auto incumbent = [&] { return find_in(outcomes, campaign::incumbent_name); };
     std::map<std::string, GradesWriter> writers;
     for (const bundle::Receipt* receipt : receipts) {
       steps::AttemptSink sink;
@@ -236,7 +241,7 @@ class Grader {
                 .first->second;
         sink = [&writer](const steps::Attempt& attempt) { writer.add(attempt); };
       }
-      outcomes[receipt->profile] = replay(run_, step, *receipt, sink);
+      outcomes[receipt->profile] = replay(run_, step, *receipt, incumbent(), sink);
     }
     pair_with_incumbent(run_, step, outcomes);
     for (auto& [profile, writer] : writers) {
@@ -257,7 +262,7 @@ class Grader {
     // Only now, since a sink must not see half of a replay.
     for (const bundle::Receipt* receipt : receipts) {
       if (sink_for_) {
-        replay(run_, step, *receipt, sink_for_(step.id, receipt->profile));
+        replay(run_, step, *receipt, incumbent(), sink_for_(step.id, receipt->profile));
       }
     }
     return outcomes;
@@ -316,7 +321,12 @@ Grades write_grades(const StoredRun& run) {
 std::optional<steps::Outcome> regrade(const StoredRun& run, const campaign::Step& step,
                                       const std::string& profile, const steps::AttemptSink& sink) {
   const bundle::Receipt* receipt = run.receipt(step, profile);
-  return receipt == nullptr ? std::nullopt : std::optional(replay(run, step, *receipt, sink));
+  if (receipt == nullptr) {
+    return std::nullopt;
+  }
+  const std::optional<steps::Outcome> incumbent =
+      step.follows_incumbent(profile) ? regrade(run, step, campaign::incumbent_name) : std::nullopt;
+  return replay(run, step, *receipt, incumbent ? &*incumbent : nullptr, sink);
 }
 
 std::optional<steps::Outcome> read_attempts(const StoredRun& run, const campaign::Step& step,

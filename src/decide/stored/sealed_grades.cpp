@@ -16,8 +16,8 @@ namespace {
 using NamedMeasures = std::map<std::string, steps::Measure>;
 using SampleSets = std::vector<std::shared_ptr<const steps::Samples>>;
 
-constexpr std::array layer_names = {"answer", "protocol", "transport", "patch",
-                                    "stock",  "control",  "harness",   "environment"};
+constexpr std::array layer_names = {"answer",  "protocol", "transport",   "patch",     "stock",
+                                    "control", "harness",  "environment", "difference"};
 
 Json samples_line(const steps::Samples& samples) {
   Json line = {{"type", "samples"}};

@@ -17,7 +17,12 @@ struct WeightFile {
   std::set<std::string> formats;  // in lower case
   bool whole = false;             // it is long enough for every tensor that it lists
   std::uint64_t shards = 1;       // that its header says its model has
+  std::string shape;
 };
+
+std::string shape_text(std::uint64_t layers, std::uint64_t width) {
+  return layers == 0 || width == 0 ? "" : fmt::format("{} layers of width {}", layers, width);
+}
 
 // By the value of general.file_type.
 const std::map<std::uint64_t, const char*>& gguf_file_types() {
@@ -69,6 +74,14 @@ class GgufReader {
       weights.formats.insert(gguf_file_types().at(type->second));
     }
     weights.shards = std::max(weights.shards, numbers["split.count"]);
+    // These keys begin with the name of the architecture.
+    const auto of_architecture = [&](std::string_view name) -> std::uint64_t {
+      const auto found = std::ranges::find_if(numbers, [&](const auto& one) {
+        return one.first.substr(one.first.find('.') + 1) == name;
+      });
+      return found == numbers.end() ? 0 : found->second;
+    };
+    weights.shape = shape_text(of_architecture("block_count"), of_architecture("embedding_length"));
 
     double data_bytes = 0;  // a double, so that no size in the file can overflow it
     for (std::uint64_t left = tensors; left > 0; --left) {
@@ -144,14 +157,28 @@ void add_format(std::string name, WeightFile& weights) {
   }
 }
 
+Json read_config(const fs::path& file) {
+  static const RE2 only_python_reads(R"(-?\bInfinity\b|\bNaN\b)");
+  std::string text = read_or_empty(file);
+  RE2::GlobalReplace(&text, only_python_reads, "null");
+  return Json::parse(text, nullptr, false);
+}
+
+std::string shape_in(const Json& config) {
+  const Json& text_model = config.contains("text_config") ? config.at("text_config") : config;
+  const auto number = [&](const char* key) -> std::uint64_t {
+    return text_model.contains(key) && text_model.at(key).is_number_unsigned()
+               ? text_model.at(key).get<std::uint64_t>()
+               : 0;
+  };
+  return shape_text(number("num_hidden_layers"), number("hidden_size"));
+}
+
 // Quantised tensors are stored as plain integers, so the scheme's name is in the files beside them.
 void add_quantisation(const fs::path& folder, WeightFile& weights) {
   for (const auto& [file, key] : {std::pair("config.json", "quantization_config"),
                                   {"hf_quant_config.json", "quantization"}}) {
-    static const RE2 only_python_reads(R"(-?\bInfinity\b|\bNaN\b)");
-    std::string text = read_or_empty(folder / file);
-    RE2::GlobalReplace(&text, only_python_reads, "null");
-    const Json config = Json::parse(text, nullptr, false);
+    const Json config = read_config(folder / file);
     for (const char* field : {"quant_method", "quant_algo", "format"}) {
       if (config.contains(key) && config.at(key).contains(field) &&
           config.at(key).at(field).is_string()) {
@@ -182,6 +209,7 @@ void read_safetensors(const UsedFile& used, std::ifstream& file, std::uint64_t h
     add_format(std::ranges::max_element(bytes_by_type, {}, size_of)->first, weights);
   }
   add_quantisation(used.source.parent_path(), weights);
+  weights.shape = shape_in(read_config(used.source.parent_path() / "config.json"));
   weights.whole = data_bytes <= used.identity.bytes - prefix_bytes - header_bytes;
 }
 
@@ -220,6 +248,7 @@ bundle::WeightFormat weight_format(const Survey& survey) {
     std::set<std::string> shards;  // by digest
     std::uint64_t shards_wanted = 1;
     std::uint64_t bytes = 0;
+    std::string shape;
   };
   std::map<std::string, Model> models;
   bool complete = true;
@@ -236,6 +265,7 @@ bundle::WeightFormat weight_format(const Survey& survey) {
     model.formats.insert(weights->formats.begin(), weights->formats.end());
     model.shards.insert(used.identity.sha256);
     model.shards_wanted = std::max({model.shards_wanted, shards, weights->shards});
+    model.shape = std::max(model.shape, weights->shape);
     model.bytes += used.identity.bytes;
     complete = complete && weights->whole;
   }
@@ -246,6 +276,7 @@ bundle::WeightFormat weight_format(const Survey& survey) {
                            return entry.second.bytes;
                          })->second;
   return {{largest.formats.begin(), largest.formats.end()},
+          largest.shape,
           complete && largest.shards.size() >= largest.shards_wanted};
 }
 

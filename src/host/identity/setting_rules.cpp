@@ -68,7 +68,10 @@ tensor-split main-gpu device override-tensor n-cpu-moe numa poll prio fit fit-ta
 temp top-k top-p min-p repeat-penalty repeat-last-n presence-penalty frequency-penalty rope-scaling
 rope-scale rope-freq-base rope-freq-scale yarn-orig-ctx reasoning reasoning-format reasoning-budget
 spec-type spec-draft-ngl spec-draft-n-max spec-draft-n-min spec-draft-p-min draft-max draft-min
-ctx-checkpoints image-min-tokens image-max-tokens pooling timeout
+ctx-checkpoints image-min-tokens image-max-tokens pooling timeout samplers sampler-seq typical
+top-nsigma xtc-probability xtc-threshold dry-multiplier dry-base dry-allowed-length dynatemp-range
+dynatemp-exp mirostat mirostat-lr mirostat-ent yarn-ext-factor yarn-attn-factor yarn-beta-fast
+yarn-beta-slow
 
 tensor-parallel-size pipeline-parallel-size data-parallel-size max-model-len max-num-seqs
 max-num-batched-tokens gpu-memory-utilization dtype kv-cache-dtype quantization block-size
@@ -213,7 +216,7 @@ bool is_relevant_variable(std::string_view name) {
 }
 
 bool is_plain_value(const std::string& value) {
-  static const RE2 plain(R"([\w.,:+= -]{0,64})");
+  static const RE2 plain(R"([\w.,:;+= -]{0,64})");
   static const RE2 identifying(R"((GPU|MIG)-|\d+\.\d+\.\d+\.\d+|[[:alpha:]]\.[[:alpha:]])");
   return RE2::FullMatch(value, plain) && !RE2::PartialMatch(value, identifying);
 }

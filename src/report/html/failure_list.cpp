@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "qualify/base/text.hpp"
+#include "qualify/report/differences.hpp"
 #include "qualify/report/page.hpp"
 #include "run_parts.hpp"
 
@@ -23,16 +24,32 @@ struct FactWriter {
   std::string operator()(const auto& other) const { return fmt::format("{}", other); }
 };
 
-Html failure_item(const steps::Attempt& attempt) {
+Html both_replies(const steps::Attempt& attempt, const std::string& profile) {
+  const std::optional<SideBySide> replies = side_by_side(attempt);
+  if (!replies) {
+    return {};
+  }
+  const auto side = [&](const std::string& name, const SideBySide::Side& its) {
+    return compose("<div><small>{}</small><code>{}{}{}</code></div>", name, replies->shared,
+                   around("<mark>{}</mark>", escaped(its.token)), its.rest);
+  };
+  return compose("<div class=\"replies\">{}{}</div>",
+                 side(campaign::incumbent_name, replies->incumbent), side(profile, replies->own));
+}
+
+Html failure_item(const steps::Attempt& attempt, const std::string& profile) {
   std::string facts;
   for (const auto& [name, fact] : attempt.facts) {
+    if (name == "replies") {
+      continue;
+    }
     facts +=
         fmt::format("{}{} {}", facts.empty() ? "" : ", ", name, std::visit(FactWriter(), fact));
   }
-  return compose("<li><code>{}</code> {} {}<p>{}</p>{}</li>\n", clipped(attempt.id, longest_facts),
-                 badge(Tone::bad, attempt.failure->cause),
+  return compose("<li><code>{}</code> {} {}<p>{}</p>{}{}</li>\n",
+                 clipped(attempt.id, longest_facts), badge(Tone::bad, attempt.failure->cause),
                  attempt.counted ? Html{} : badge(Tone::neutral, "not counted"),
-                 clipped(attempt.failure->message, longest_message),
+                 clipped(attempt.failure->message, longest_message), both_replies(attempt, profile),
                  facts.empty() ? Html{} : aside(clipped(facts, longest_facts)));
 }
 
@@ -50,15 +67,12 @@ Html as_list(const Html& items) {
 
 void FailureList::add(const std::string& step, const std::string& profile,
                       const steps::Attempt& attempt, bool may_quote) {
-  if (attempt.passed()) {
-    return;
-  }
   if (groups_.empty() || groups_.back().step != step || groups_.back().profile != profile) {
     groups_.push_back({step, profile});
   }
   Cause& cause = groups_.back().causes[attempt.failure->cause];
   if (++cause.count <= most_listed_attempts) {
-    cause.items.push_back(failure_item(may_quote ? attempt : without_text(attempt)));
+    cause.items.push_back(failure_item(may_quote ? attempt : without_text(attempt), profile));
   }
 }
 

@@ -1,6 +1,8 @@
 #include "chart.hpp"
 #include "qualify/base/basics.hpp"
+#include "qualify/report/attempt.hpp"
 #include "qualify/report/decision.hpp"
+#include "qualify/report/differences.hpp"
 #include "qualify/report/summary.hpp"
 #include "run_parts.hpp"
 
@@ -14,6 +16,7 @@ struct StepViews {
   Html distributions;
   Html sweeps;
   Html grids;
+  Html depths;
   FailureList failures;
 };
 
@@ -21,27 +24,41 @@ struct StepViews {
 decide::Grades view_steps(const decide::StoredRun& run, bool include_text, StepViews& views) {
   const campaign::Campaign& campaign = run.plan.campaign;
   std::map<decide::StepAndProfile, ContextGrid> grids;
+  std::map<decide::StepAndProfile, DepthProfile> depths;
   decide::Grades grades =
       sealed_grades(run, [&](const std::string& step, const std::string& profile) {
         const bool may_quote = include_text || !campaign.step(step)->has_users_text();
         return [&, step, profile, may_quote,
                 &grid = grids[{step, profile}]](const steps::Attempt& attempt) {
           grid.add(attempt);
-          views.failures.add(step, profile, attempt, may_quote);
+          depths[{step, profile}].add(attempt, profile == campaign::incumbent_name);
+          if (is_listed_as_failed(*campaign.step(step), attempt)) {
+            views.failures.add(step, profile, attempt, may_quote);
+          }
         };
       });
   for (const campaign::Step* step : campaign.all_steps()) {
     OutcomesByProfile outcomes;
     Html drawn;
+    Chart by_depth{"Divergence from the incumbent", "prompt tokens", "nats", {}, true, true};
     for (const std::string& profile : step->profiles) {
       if (const auto found = grades.outcomes.find({step->id, profile});
           found != grades.outcomes.end()) {
         outcomes[profile] = found->second;
       }
       drawn += grids[{step->id, profile}].figure(profile);
+      if (const auto points = depths[{step->id, profile}].points(); !points.empty()) {
+        by_depth.series.push_back({profile, look_of(campaign, profile),
+                                   mapped(points,
+                                          [](const auto& one) {
+                                            return Point{one.depth, one.divergence};
+                                          }),
+                                   profile == campaign::incumbent_name ? "when asked again" : ""});
+      }
     }
     views.distributions += subsection(step->id, distribution_charts(campaign, outcomes));
     views.sweeps += subsection(step->id, sweep_charts(campaign, outcomes));
+    views.depths += subsection(step->id, figures(chart(by_depth)));
     views.grids += subsection(step->id, figures(drawn));
   }
   return grades;
@@ -196,6 +213,7 @@ std::string run_page(const decide::StoredRun& run, const decide::Options& option
                {"Gates", gates_part(decision)},
                {"Sign-offs", sign_offs},
                {"Results", results_tables(decision)},
+               {"Divergence", views.depths},
                {"Latency", views.distributions},
                {"Load", views.sweeps},
                {"Context", views.grids},

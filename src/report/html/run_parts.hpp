@@ -51,7 +51,7 @@ class ContextGrid {
 
 class FailureList {
  public:
-  // The attempts of one step on one profile must come together.
+  // The failed attempts of one step on one profile must come together.
   void add(const std::string& step, const std::string& profile, const steps::Attempt& attempt,
            bool may_quote);
   Html markup() const;

@@ -46,6 +46,12 @@ summary { cursor: pointer; margin: .7rem 0; }
 .findings li { padding: .5rem 0; border-top: 1px solid var(--rule); }
 section .findings li:first-child { border-top: 0; }
 .findings p { margin: .15rem 0 0; white-space: pre-line; }
+.replies { display: grid; grid-template-columns: repeat(auto-fit, minmax(15rem, 1fr)); gap: .5rem;
+  margin: .4rem 0; }
+.replies div { padding: .4rem .6rem; border-radius: 6px; background: var(--card); }
+.replies small { display: block; color: var(--quiet); }
+.replies code { white-space: pre-wrap; }
+mark { color: var(--bad); background: var(--bad-wash); outline: 1px solid var(--bad); }
 dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .35rem 1.2rem; }
 dt { color: var(--quiet); }
 dd { margin: 0; white-space: pre-line; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "qualify/decide/grades.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "step_driver.hpp"
 
@@ -18,6 +19,37 @@ std::string title_of(const campaign::Step& step, const std::list<StepDriver>& dr
                               : fmt::format("Step {} on {}", step.id, fmt::join(names, " and "));
 }
 
+// Once no profile can go on, the one whose turn is the earliest does.
+void end_first_meeting(std::list<StepDriver>& drivers) {
+  StepDriver* first = nullptr;
+  steps::Disputes disputes;
+  for (StepDriver& driver : drivers) {
+    if (const steps::MeetAction* meeting = driver.meeting()) {
+      first = first == nullptr || meeting->turn < first->meeting()->turn ? &driver : first;
+      disputes.names.insert(meeting->disputed.begin(), meeting->disputed.end());
+    } else if (!driver.outcome().finished) {
+      return;
+    }
+  }
+  if (first != nullptr) {
+    first->end_meeting(std::move(disputes));
+  }
+}
+
+// The incumbent may have had its turn just now, in an earlier sitting, or in an earlier process.
+const steps::Outcome* incumbents_outcome(RunContext& context, const campaign::Step& step,
+                                         const std::list<StepDriver>& drivers) {
+  if (!drivers.empty() && drivers.front().profile() == campaign::incumbent_name) {
+    return &drivers.front().outcome();
+  }
+  if (!context.oracles.contains(step.id) && context.earlier != nullptr) {
+    if (auto outcome = decide::regrade(*context.earlier, step, campaign::incumbent_name)) {
+      context.oracles[step.id] = std::move(*outcome);
+    }
+  }
+  return find_in(context.oracles, step.id);
+}
+
 // A B, B A, A B: a steady drift in the machine's speed then favours neither.
 void take_turns(std::list<StepDriver>& drivers, const std::function<void()>& on_tick) {
   const auto finished = [](const StepDriver& driver) { return driver.outcome().finished; };
@@ -25,6 +57,7 @@ void take_turns(std::list<StepDriver>& drivers, const std::function<void()>& on_
     for (StepDriver& driver : drivers) {
       driver.take_turn(on_tick);
     }
+    end_first_meeting(drivers);
     drivers.reverse();
   } while (!std::ranges::all_of(drivers, finished));
 }
@@ -37,11 +70,13 @@ steps::Outcome run_step(RunContext& context, const campaign::Step& step,
   const auto count = [&attempts](const steps::Attempt&) { ++attempts; };
   std::list<StepDriver> drivers;
   if (step.is_pre_weight()) {
-    drivers.emplace_back(context, step, nullptr, count);
+    drivers.emplace_back(context, step, nullptr, nullptr, count);
   }
   for (Server* server : servers) {
     if (step.runs_on(server->profile().name)) {
-      drivers.emplace_back(context, step, server, count);
+      const bool follows = step.follows_incumbent(server->profile().name);
+      drivers.emplace_back(context, step, server,
+                           follows ? incumbents_outcome(context, step, drivers) : nullptr, count);
     }
   }
   if (drivers.empty()) {
@@ -74,6 +109,12 @@ steps::Outcome run_step(RunContext& context, const campaign::Step& step,
   }
   if (step.id == campaign::baseline_step) {
     context.baseline = drivers.front().outcome();
+  }
+  for (const StepDriver& driver : drivers) {
+    if (step.kind->oracle != campaign::Oracle::none &&
+        driver.profile() == campaign::incumbent_name) {
+      context.oracles[step.id] = driver.outcome();
+    }
   }
   const auto candidate = std::ranges::find_if(drivers, [&](const StepDriver& driver) {
     return step.is_pre_weight() ||

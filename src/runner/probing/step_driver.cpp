@@ -46,11 +46,12 @@ std::string observations_folder(const RunContext& context, const bundle::Receipt
 }
 
 steps::Context context_for(const RunContext& context, const campaign::Step& step,
-                           const Server* server) {
+                           const Server* server, const steps::Outcome* incumbent) {
   if (server == nullptr) {
     return {&context.plan, &step};
   }
-  return {&context.plan, &step, &server->profile(), bound_identity(context, step, *server).server};
+  return {&context.plan, &step, &server->profile(), bound_identity(context, step, *server).server,
+          incumbent};
 }
 
 std::int64_t ended_at_us(const steps::Result& result) {
@@ -64,12 +65,12 @@ std::int64_t ended_at_us(const steps::Result& result) {
 }  // namespace
 
 StepDriver::StepDriver(RunContext& context, const campaign::Step& step, Server* server,
-                       steps::AttemptSink on_attempt)
+                       const steps::Outcome* incumbent, steps::AttemptSink on_attempt)
     : context_(context),
       step_(step),
       server_(server),
       receipt_(receipt_so_far(context, step, server)),
-      machine_(context_for(context, step, server), std::move(on_attempt)),
+      machine_(context_for(context, step, server, incumbent), std::move(on_attempt)),
       segments_(context.recorder.bundle().folder(), observations_folder(context, receipt_),
                 receipt_) {
   if (earlier_receipt(context, step, profile()) != nullptr) {
@@ -128,6 +129,10 @@ void StepDriver::start_actions() {
       waits_.emplace(context_.client.now_us() + wait->duration_us, std::move(action));
     } else if (std::holds_alternative<steps::VitalsAction>(action.request)) {
       observe(std::move(action), read_vitals(*server_, context_));
+    } else if (std::holds_alternative<steps::ModelsAction>(action.request)) {
+      observe(std::move(action), server_->connection().list_models());
+    } else if (std::holds_alternative<steps::MeetAction>(action.request)) {
+      meeting_ = std::move(action);
     } else if (std::holds_alternative<steps::HarnessAction>(action.request)) {
       observe(std::move(action), run_harness(step_, *server_, context_));
     } else {
@@ -193,7 +198,7 @@ void StepDriver::take_turn(const std::function<void()>& on_tick) {
   if (machine_.paused()) {
     machine_.resume();
   }
-  while (!machine_.finished() && !machine_.paused()) {
+  while (!machine_.finished() && !machine_.paused() && !meeting_) {
     context_.throw_if_interrupted();
     start_actions();
     on_tick();
@@ -202,6 +207,14 @@ void StepDriver::take_turn(const std::function<void()>& on_tick) {
       watch_for_a_stall();
     }
   }
+}
+
+const steps::MeetAction* StepDriver::meeting() const {
+  return meeting_ ? &std::get<steps::MeetAction>(meeting_->request) : nullptr;
+}
+
+void StepDriver::end_meeting(steps::Disputes disputes) {
+  observe(*std::exchange(meeting_, std::nullopt), std::move(disputes));
 }
 
 void StepDriver::close() {

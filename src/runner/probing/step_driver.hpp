@@ -13,12 +13,17 @@ namespace qualify::runner {
 
 class StepDriver {
  public:
-  // `server` is null for a kernel step. `on_attempt` is called as each attempt is graded.
+  // `server` is null for a kernel step. `incumbent` is null unless the profile follows it.
+  // `on_attempt` is called as each attempt is graded.
   StepDriver(RunContext& context, const campaign::Step& step, Server* server,
-             steps::AttemptSink on_attempt);
+             const steps::Outcome* incumbent, steps::AttemptSink on_attempt);
 
   // Runs until the step ends, or pauses for another profile. `on_tick` is called often.
   void take_turn(const std::function<void()>& on_tick);
+
+  // Null unless the step waits for the other profiles.
+  const steps::MeetAction* meeting() const;
+  void end_meeting(steps::Disputes disputes);
 
   const steps::Outcome& outcome() const { return machine_.outcome(); }
   const std::string& profile() const { return receipt_.profile; }
@@ -45,6 +50,7 @@ class StepDriver {
   bool stalled_ = false;
   std::multimap<std::int64_t, steps::Action> waits_;  // by the time at which they end
   std::vector<steps::Action> unanswered_;             // asked for before an interruption
+  std::optional<steps::Action> meeting_;
   // The step's clock is the client's plus this, so that it stands still over an interruption.
   std::int64_t clock_shift_us_ = 0;
   std::optional<std::int64_t> stopped_at_us_;

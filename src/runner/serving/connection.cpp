@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/base/digest.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/host/machine.hpp"
@@ -14,6 +15,14 @@
 namespace qualify::runner {
 
 using protocol::Replies;
+
+namespace {
+
+std::string model_digest(const std::string& name) {
+  return sha256(name).substr(0, 12);
+}
+
+}  // namespace
 
 std::string environment_value(const std::string& name) {
   const char* value = std::getenv(name.c_str());
@@ -63,6 +72,14 @@ const std::string& Connection::router_model() const {
   return access_.router_model.empty() ? model_ : access_.router_model;
 }
 
+const std::string& Connection::model_for(const steps::HttpAction& action, bool routed) const {
+  if (action.model.empty()) {
+    return routed ? router_model() : model_;
+  }
+  const std::string* listed = find_in(listed_models_, action.model);
+  return listed == nullptr ? action.model : *listed;
+}
+
 std::string Connection::address_json() const {
   return pretty_json({{"root", url_.root},
                       {"api", url_.api},
@@ -82,7 +99,7 @@ client::Request Connection::request_for(const steps::HttpAction& action, bool ro
       .method = action.call.method,
       .url = (routed ? router_ : url_).url_of(action.call),
       .headers = {access_.headers.begin(), access_.headers.end()},
-      .body = protocol::body_to_send(action.call.body, routed ? router_model() : model_,
+      .body = protocol::body_to_send(action.call.body, model_for(action, routed),
                                      generates ? access_.extra_body : "{}"),
       .stream = action.call.stream,
       .max_tokens = action.max_tokens,
@@ -151,6 +168,9 @@ void Connection::choose_model() {
     return;  // what it said earlier stands
   }
   const std::vector<std::string> served = protocol::served_models(listing);
+  for (const std::string& name : served) {
+    listed_models_[model_digest(name)] = name;
+  }
   serves_one_model_ = served.size() <= 1;
   if (access_.model.empty() && !serves_one_model_) {
     throw TrialFailure(
@@ -202,6 +222,15 @@ bundle::ServerIdentity Connection::introduce() {
   const auto version = protocol::inquire(
       [&](Replies replies) { return protocol::server_version(dialect, replies); }, send);
   return {std::string(name_of(dialect)), visible(version.value_or(""), 64), context_tokens};
+}
+
+steps::ModelList Connection::list_models() {
+  const protocol::Exchange listing = ask(protocol::models_call());
+  std::vector<std::string> loaded = protocol::loaded_models(*dialect_, listing);
+  std::erase(loaded, model_);
+  append(private_text_.strings, loaded);
+  return {model_digest(model_), mapped(protocol::served_models(listing), model_digest),
+          mapped(loaded, model_digest)};
 }
 
 std::optional<std::int64_t> Connection::requests_in_progress() {

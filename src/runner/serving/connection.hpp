@@ -40,6 +40,7 @@ class Connection {
   // Settles the model to ask for, and asks the server about itself. Throws TrialFailure.
   bundle::ServerIdentity introduce();
   std::optional<std::int64_t> requests_in_progress();
+  steps::ModelList list_models();
 
   const std::string& model() const { return model_; }
   // False where the name of the model is what picks it.
@@ -56,6 +57,7 @@ class Connection {
   // The same, and again for a while if the server could not answer just then.
   protocol::Exchange ask(const protocol::HttpCall& call) const;
   const std::string& router_model() const;
+  const std::string& model_for(const steps::HttpAction& action, bool routed) const;
   void choose_model();
   void load_model() const;
 
@@ -67,6 +69,7 @@ class Connection {
   std::string api_key_;
   std::optional<protocol::Dialect> dialect_;
   std::string model_;
+  std::map<std::string, std::string> listed_models_;  // by digest
   bool serves_one_model_ = true;
   bool model_unlisted_ = false;
   bool key_refused_ = false;

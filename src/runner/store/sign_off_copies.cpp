@@ -35,8 +35,8 @@ bool is_store(const fs::path& folder) {
 
 std::vector<fs::path> stores_at_hand(const bundle::Bundle& bundle) {
   std::vector<fs::path> stores = {fs::canonical(bundle.folder()).parent_path(), default_store};
-  if (const auto file =
-          bundle.sealed_file(bundle::layout::private_folder + std::string("run.json"))) {
+  if (const auto file = bundle.sealed_file(bundle::layout::private_folder +
+                                           std::string(bundle::layout::run_facts))) {
     bundle.use_json(*file, [&](const Json& run) {
       if (const fs::path store = run.value("store", default_store); is_listed_in(store, bundle)) {
         stores.push_back(store);

@@ -5,23 +5,26 @@
 
 namespace qualify::steps {
 
-QUALIFY_JSON_FIELDS(HttpAction, call, max_tokens, hang_up_after, not_before_us)
+QUALIFY_JSON_FIELDS(HttpAction, call, max_tokens, hang_up_after, not_before_us, model)
+QUALIFY_JSON_FIELDS(ModelList, asked, listed, loaded)
+QUALIFY_JSON_FIELDS(Disputes, names)
+QUALIFY_JSON_FIELDS(MeetAction, turn, disputed)
 QUALIFY_JSON_FIELDS(WaitAction, duration_us)
 QUALIFY_JSON_FIELDS(ClockReading, now_us)
 QUALIFY_JSON_FIELDS(Vitals, same_processes, host_kib, gpu_kib)
 QUALIFY_JSON_FIELDS(HarnessCase, id, status)
 QUALIFY_JSON_FIELDS(HarnessRun, cause, message, exit_code, elapsed_us, file_sha256s, cases, scores)
 
-// These actions have no fields.
-template <typename Bare>
-requires std::is_same_v<Bare, VitalsAction> || std::is_same_v<Bare, HarnessAction>
-void to_json(Json& out, const Bare&) {
+template <typename Asked>
+concept HasNoFields = std::is_empty_v<Asked> && requires {
+  typename Asked::Result;
+};
+
+void to_json(Json& out, const HasNoFields auto&) {
   out = Json::object();
 }
 
-template <typename Bare>
-requires std::is_same_v<Bare, VitalsAction> || std::is_same_v<Bare, HarnessAction>
-void from_json(const Json&, Bare&) {}
+void from_json(const Json&, HasNoFields auto&) {}
 
 Json json_of(const Fact& fact) {
   return std::visit(

@@ -137,9 +137,8 @@ Task<protocol::Exchange> send_patiently(Session& session, Attempt& attempt, Http
   }
 }
 
-protocol::Dialect dialect_of(const Session& session) {
-  return protocol::parse_dialect(session.context().server.dialect)
-      .value_or(protocol::Dialect::openai);
+protocol::Dialect dialect_of(const bundle::ServerIdentity& server) {
+  return protocol::parse_dialect(server.dialect).value_or(protocol::Dialect::openai);
 }
 
 ChatRequest conversation(const std::vector<std::string>& turns) {
@@ -155,7 +154,7 @@ ChatRequest conversation(const std::vector<std::string>& turns) {
 Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request, ChatOptions options) {
   apply_profile(session, options, request);
   const HttpAction action{protocol::chat_call(request, dialect_of(session)), request.max_tokens,
-                          options.hang_up_after, options.not_before_us};
+                          options.hang_up_after, options.not_before_us, options.model};
   protocol::Backoff backoff;
   protocol::Exchange exchange = co_await send_patiently(session, attempt, action, backoff);
 
@@ -178,6 +177,12 @@ Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request, ChatO
 
 Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request) {
   return chat(session, attempt, std::move(request), {});
+}
+
+bool is_refusal(const protocol::Exchange& exchange) {
+  constexpr std::array other_causes = {401, 403, 404, 408, 429};
+  return exchange.ending == protocol::Ending::complete && exchange.status / 100 == 4 &&
+         !has(other_causes, exchange.status);
 }
 
 bool has_thought(const protocol::ChatReply& reply) {

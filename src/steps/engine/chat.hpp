@@ -20,6 +20,7 @@ struct ChatOptions {
   std::optional<std::int64_t> not_before_us;
   // The step's key to raise when thinking uses up max_tokens, if not the profile's token_budget.
   std::string budget_key;
+  std::string model;  // as in HttpAction
 };
 
 struct Answer {
@@ -33,7 +34,10 @@ struct Answer {
 Task<protocol::Exchange> send_patiently(Session& session, Attempt& attempt, HttpAction action,
                                         protocol::Backoff& backoff);
 
-protocol::Dialect dialect_of(const Session& session);
+protocol::Dialect dialect_of(const bundle::ServerIdentity& server);
+inline protocol::Dialect dialect_of(const Session& session) {
+  return dialect_of(session.context().server);
+}
 
 // A conversation whose turns alternate between the user, who begins, and the assistant.
 protocol::ChatRequest conversation(const std::vector<std::string>& turns);
@@ -46,6 +50,9 @@ Task<Answer> chat(Session& session, Attempt& attempt, protocol::ChatRequest requ
 
 // Whether the reply shows thinking, as text or, where a service hides that, as a count.
 bool has_thought(const protocol::ChatReply& reply);
+
+// A 4xx that is about the request, and not about the key, the route or the rate.
+bool is_refusal(const protocol::Exchange& exchange);
 
 // Runs one of protocol's inquiries to its end. `ask` must outlive the task.
 template <typename T>

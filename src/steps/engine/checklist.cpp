@@ -18,7 +18,7 @@ std::vector<PlannedCheck> plan_checks(const Value& settings, const Checks& check
                                       : std::vector{false, true};
   std::vector<PlannedCheck> planned;
   for (const Check& check : checks) {
-    if (!names.empty() && !has(names, check.name)) {
+    if (names.empty() ? check.only_if_named : !has(names, check.name)) {
       continue;
     }
     for (std::int64_t repeat = 1; repeat <= settings["repeats"].integer(); ++repeat) {
@@ -50,7 +50,13 @@ bool counts_regressions(const Context& context) {
 
 Task<Answer> Probe::ask(protocol::ChatRequest request, ChatOptions options) {
   request.stream = stream;
-  return chat(session, attempt, std::move(request), std::move(options));
+  if (!request.max_tokens && !options.unlimited && request.thinking != protocol::Thinking::on) {
+    request.max_tokens = most_tokens;
+  }
+  request.temperature = request.temperature ? request.temperature : temperature;
+  Answer answer = co_await chat(session, attempt, std::move(request), std::move(options));
+  replies.push_back(answer.reply);
+  co_return answer;
 }
 
 Task<Answer> Probe::ask(protocol::ChatRequest request) {

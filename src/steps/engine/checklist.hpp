@@ -17,6 +17,10 @@ struct Probe {
   Attempt attempt;
   Random random;
   bool stream = false;
+  // In place of the profile's token_budget, for a request that does not turn thinking on.
+  std::optional<std::int64_t> most_tokens;
+  std::optional<double> temperature;  // likewise, for a request that sets none
+  std::vector<protocol::ChatReply> replies;
 
   Task<Answer> ask(protocol::ChatRequest request, ChatOptions options);
   Task<Answer> ask(protocol::ChatRequest request);
@@ -30,9 +34,22 @@ struct Check {
   std::string name;
   std::function<Task<>(Probe&)> run;
   std::uint64_t most_requests = 1;
+  bool only_if_named = false;
 };
 
 using Checks = std::vector<Check>;
+
+// `features` asks these too.
+#define QUALIFY_DECLARE_CHECKS(kind) \
+  namespace kind {                   \
+  const Checks& checks();            \
+  }
+QUALIFY_DECLARE_CHECKS(preflight)
+QUALIFY_DECLARE_CHECKS(recall)
+QUALIFY_DECLARE_CHECKS(tools)
+QUALIFY_DECLARE_CHECKS(agentic)
+QUALIFY_DECLARE_CHECKS(reasoning)
+QUALIFY_DECLARE_CHECKS(vision)
 
 Task<> run_checks(Session& session, const Checks& checks);
 Workload checklist_workload(const Value& settings, const Checks& checks);

@@ -1,11 +1,10 @@
 #include "token_drift.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/stats/distributions.hpp"
 #include "qualify/stats/summary.hpp"
@@ -48,13 +47,8 @@ bool is_clear_flip(const TokenLogprobs& reference, const std::string& other_toke
   return reference.chosen.logprob - logprob > clear_margin;
 }
 
-// For a token that a draft model proposed, some servers give 0, and no alternatives or only itself.
-bool is_measured(const TokenLogprobs& position) {
-  return position.top.size() > 1 || (position.top.size() == 1 && position.top[0].logprob != 0);
-}
-
 bool is_cut_from(const GreedyReply& part, const GreedyReply& whole) {
-  return !part.ended && trimmed(whole.content).starts_with(trimmed(part.content));
+  return !part.ended && trimmed(whole.text).starts_with(trimmed(part.text));
 }
 
 // Each limit is its allowance, plus this many times the incumbent's own noise. docs/fidelity.md has
@@ -65,13 +59,21 @@ constexpr double allowed_clear_flip_rate = 0.01;
 // Near ties flip by chance, so a miss of this one must be beyond doubt.
 constexpr double allowed_flip_rate = 0.05;
 constexpr double flip_confidence = 0.99;
-constexpr double most_blind_share = 0.25;
 
 double share_of(std::size_t part, std::size_t whole) {
-  return static_cast<double>(part) / static_cast<double>(whole);
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
 }  // namespace
+
+GreedyReply greedy_reply(const protocol::ChatReply& reply) {
+  return {reply.logprobs, reply.reasoning + reply.content, reply.finish_reason != "length",
+          static_cast<std::size_t>(reply.usage.value_or(protocol::Usage()).completion_tokens)};
+}
+
+bool is_measured(const TokenLogprobs& position) {
+  return position.top.size() > 1 || (position.top.size() == 1 && position.top[0].logprob != 0);
+}
 
 double top_k_divergence(const TokenLogprobs& reference, const TokenLogprobs& other) {
   const std::map<std::string, double> listed = listed_probabilities(other);
@@ -95,96 +97,106 @@ double top_k_divergence(const TokenLogprobs& reference, const TokenLogprobs& oth
   return std::abs(std::round((sum + divergence_term(p_rest, q_rest)) * 1e6)) / 1e6;
 }
 
-void Drift::add(const GreedyReply& reference, const GreedyReply& other) {
-  ++replies;
-  const std::size_t shared = std::min(reference.tokens.size(), other.tokens.size());
-  for (std::size_t index = 0; index < shared; ++index) {
-    const TokenLogprobs& ours = reference.tokens[index];
-    const TokenLogprobs& theirs = other.tokens[index];
-    const bool flipped = ours.chosen.token != theirs.chosen.token;
-    const bool measured = is_measured(ours) && is_measured(theirs);
-    ++(measured || flipped ? positions : blind);
-    if (measured) {
-      divergences.push_back(top_k_divergence(ours, theirs));
+std::vector<std::size_t> Drift::add_continuation(const GreedyReply& reference, std::size_t start,
+                                                 const GreedyReply& other) {
+  std::vector<std::size_t> settled;
+  for (std::size_t at = start; at < std::min(reference.tokens.size(), start + other.tokens.size());
+       ++at) {
+    const TokenLogprobs& theirs = reference.tokens[at];
+    const TokenLogprobs& ours = other.tokens[at - start];
+    const bool flipped = theirs.chosen.token != ours.chosen.token;
+    if (is_measured(theirs) && is_measured(ours)) {
+      divergences.push_back(top_k_divergence(theirs, ours));
+    } else if (!flipped) {
+      continue;
     }
+    ++positions;
+    settled.push_back(at);
     if (flipped) {
       ++flips;
-      clear_flips += is_clear_flip(ours, theirs.chosen.token) ? 1 : 0;
-      return;
+      clear_flips += is_clear_flip(theirs, ours.chosen.token) ? 1 : 0;
+      break;
     }
   }
-  // The token that ends a reply is counted, and often not listed.
-  const std::size_t listable = shared + (reference.ended || other.ended ? 1 : 0);
-  blind += std::max(std::min(reference.length, other.length), listable) - listable;
-  // One ended where the other went on, or the text is not the one that the logprobs spell.
-  if (trimmed(reference.content) != trimmed(other.content) && !is_cut_from(reference, other) &&
-      !is_cut_from(other, reference)) {
-    ++positions;
-    ++flips;
-    clear_flips += reference.tokens.size() == other.tokens.size() ? 1 : 0;
-  }
+  return settled;
 }
 
-std::vector<campaign::MetricKind> drift_metrics() {
-  std::vector<campaign::MetricKind> all;
-  for (const char* name : {"divergence", "worst_divergence", "positions", "noise_divergence"}) {
-    all.push_back({name, true});
+std::vector<std::size_t> Drift::add(const GreedyReply& reference, const GreedyReply& other) {
+  const std::size_t flips_before = flips;
+  std::vector<std::size_t> settled = add_continuation(reference, 0, other);
+  const std::size_t shared = std::min(reference.tokens.size(), other.tokens.size());
+  if (flips > flips_before) {
+    blind += settled.back() + 1 - settled.size();
+  } else {
+    // The token that ends a reply is counted, and often not listed.
+    const std::size_t listable = shared + (reference.ended || other.ended ? 1 : 0);
+    blind += shared - settled.size() +
+             std::max(std::min(reference.length, other.length), listable) - listable;
+    // One ended where the other went on, or the text is not the one that the logprobs spell.
+    if (trimmed(reference.text) != trimmed(other.text) && !is_cut_from(reference, other) &&
+        !is_cut_from(other, reference)) {
+      ++positions;
+      ++flips;
+      clear_flips += reference.tokens.size() == other.tokens.size() ? 1 : 0;
+      settled.push_back(shared);
+    }
   }
-  for (const char* name : {"top_agreement", "clear_flip_rate", "same_text_rate",
-                           "noise_top_agreement", "noise_clear_flip_rate"}) {
-    all.push_back({name, true, campaign::Range::share});
-  }
-  return all;
+  ++replies;
+  changed_replies += flips - flips_before;
+  return settled;
 }
 
-PairedGrades judge_drift(const Drift& drift, const Drift& noise) {
-  if (drift.divergences.empty() || noise.divergences.empty()) {
-    return {.impossible =
-                "no prompt has logprobs from this profile and, twice, from the incumbent"};
-  }
-  if (share_of(drift.blind, drift.blind + drift.positions) > most_blind_share) {
-    return {.impossible = fmt::format(
-                "only {} of {} tokens have real logprobs on both sides; under speculative decoding "
-                "some servers give no more, so compare them without it",
-                drift.positions, drift.blind + drift.positions)};
-  }
-  const double divergence = *stats::mean(drift.divergences);
-  const double noise_divergence = *stats::mean(noise.divergences);
-  const double clear_flips = share_of(drift.clear_flips, drift.positions);
-  const double noise_clear_flips = share_of(noise.clear_flips, noise.positions);
-  const double agreement = share_of(drift.positions - drift.flips, drift.positions);
-  const double noise_agreement = share_of(noise.positions - noise.flips, noise.positions);
-  PairedGrades comparison{
-      .measures = {{"top_agreement", {agreement}},
-                   {"divergence", {divergence}},
-                   {"worst_divergence", {std::ranges::max(drift.divergences)}},
-                   {"clear_flip_rate", {clear_flips}},
-                   {"same_text_rate", {share_of(drift.replies - drift.flips, drift.replies)}},
-                   {"positions", {static_cast<double>(drift.positions)}},
-                   {"noise_top_agreement", {noise_agreement}},
-                   {"noise_divergence", {noise_divergence}},
-                   {"noise_clear_flip_rate", {noise_clear_flips}}}};
+void Drift::add_words(const GreedyReply& reference, const GreedyReply& other) {
+  const std::vector<std::string> theirs = words_of(reference.text);
+  const std::vector<std::string> ours = words_of(other.text);
+  const bool flipped = trimmed(reference.text) != trimmed(other.text) &&
+                       !is_cut_from(reference, other) && !is_cut_from(other, reference);
+  positions += std::ranges::mismatch(theirs, ours).in1 - theirs.begin() + (flipped ? 1 : 0);
+  ++replies;
+  flips += flipped ? 1 : 0;
+  changed_replies += flipped ? 1 : 0;
+}
 
-  const auto miss = [&](const char* metric, double value, double own, double limit) {
-    comparison.misses[metric] = fmt::format(
-        "is {:.3g} over {} tokens, against {:.3g} between the incumbent's own repeats; the limit "
-        "is "
-        "{:.3g} unless a gate sets another",
-        value, drift.positions, own, limit);
+void Drift::add(const Drift& more) {
+  replies += more.replies;
+  changed_replies += more.changed_replies;
+  positions += more.positions;
+  blind += more.blind;
+  flips += more.flips;
+  clear_flips += more.clear_flips;
+  append(divergences, more.divergences);
+}
+
+std::optional<double> Drift::divergence() const {
+  return stats::mean(divergences);
+}
+
+double Drift::flip_rate() const {
+  return share_of(flips, positions);
+}
+
+double Drift::clear_flip_rate() const {
+  return share_of(clear_flips, positions);
+}
+
+bool DriftTest::is_near() const {
+  return value > 0.7 * limit && !(missed && value > 4 * limit);
+}
+
+std::vector<DriftTest> test_drift(const Drift& drift, const Drift& noise, const Drift& known) {
+  std::vector<DriftTest> tests;
+  const auto test = [&](const char* metric, double allowed, const auto& figure) -> DriftTest& {
+    const double limit = allowed + noise_factor * (figure(noise) + figure(known));
+    return tests.emplace_back(
+        DriftTest{metric, figure(drift), figure(noise), limit, figure(drift) > limit});
   };
-  if (const double limit = allowed_divergence + noise_factor * noise_divergence;
-      divergence > limit) {
-    miss("divergence", divergence, noise_divergence, limit);
-  }
-  if (const double limit = allowed_clear_flip_rate + noise_factor * noise_clear_flips;
-      clear_flips > limit) {
-    miss("clear_flip_rate", clear_flips, noise_clear_flips, limit);
-  }
-  if (const double limit = allowed_flip_rate + noise_factor * (1 - noise_agreement);
-      stats::rate_at_least(drift.flips, drift.positions, flip_confidence) > limit) {
-    miss("top_agreement", agreement, noise_agreement, 1 - limit);
-  }
-  return comparison;
+  test("divergence", allowed_divergence,
+       [](const Drift& one) { return one.divergence().value_or(0); });
+  test("clear_flip_rate", allowed_clear_flip_rate, std::mem_fn(&Drift::clear_flip_rate));
+  DriftTest& flips = test("top_agreement", allowed_flip_rate, std::mem_fn(&Drift::flip_rate));
+  flips.missed = flips.missed &&
+                 stats::rate_at_least(drift.flips, drift.positions, flip_confidence) > flips.limit;
+  return tests;
 }
 
 }  // namespace qualify::steps

@@ -19,13 +19,6 @@ constexpr std::uint64_t most_search_requests = 40;
 constexpr std::int64_t unknown_rule_tokens = 16;
 constexpr const char* boundary_metric = "longest_prompt_tokens";
 
-// A 4xx that is about the request, and not about the key, the route or the rate.
-bool is_refusal(const protocol::Exchange& exchange) {
-  constexpr std::array other_causes = {401, 403, 404, 408, 429};
-  return exchange.ending == protocol::Ending::complete && exchange.status / 100 == 4 &&
-         !has(other_causes, exchange.status);
-}
-
 const char* mode_name(bool stream) {
   return stream ? "streamed" : "whole";
 }

@@ -144,6 +144,8 @@ Task<> recover(Probe& probe) {
   return work_on(probe, job);
 }
 
+}  // namespace
+
 const Checks& checks() {
   static const Checks all = {{"copy", copy, most_turns},
                              {"transfer", transfer, most_turns},
@@ -151,8 +153,6 @@ const Checks& checks() {
                              {"recover", recover, most_turns}};
   return all;
 }
-
-}  // namespace
 
 Kind kind() {
   return checklist_kind<checks>("agentic",

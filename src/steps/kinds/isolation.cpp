@@ -6,7 +6,9 @@
 
 #include "engine/chat.hpp"
 #include "grading/graders.hpp"
+#include "load/load_checks.hpp"
 #include "prompts/marker.hpp"
+#include "prompts/questions.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/steps/kind.hpp"
 
@@ -18,8 +20,6 @@ using protocol::ChatRequest;
 // Some caches keep only whole blocks of 528 tokens.
 constexpr std::int64_t shared_prefix_words = 640;
 constexpr std::int64_t longest_notes_words = 256;
-constexpr double default_idle_seconds = 5;
-constexpr std::int64_t poll_us = 100'000;
 
 struct Ticket {
   std::string name;  // of its case
@@ -79,7 +79,7 @@ class IsolationScript {
   // Clients hang up among others that stay. New prompts then take the slots that they left.
   Task<> hang_ups() {
     Attempt idle{"idle"};
-    const std::optional<double> before = co_await requests_in_progress(idle);
+    const std::optional<double> before = co_await requests_in_progress(session_, idle);
     std::vector<Ticket> bystanders = tickets("bystander", 0);
     const auto take_part = [&](std::size_t index) {
       return index % 2 == 0 ? hang_up(index / 2) : ask(bystanders[index / 2], "1", index / 2);
@@ -89,7 +89,10 @@ class IsolationScript {
       co_return;
     }
     if (before) {
-      co_await expect_idle(idle, *before);
+      co_await expect_idle(
+          session_, idle, *before,
+          session_.settings()["idle_timeout"].optional_number().value_or(default_idle_seconds),
+          "; if the server's gauges lag, raise idle_timeout");
     } else {
       idle.fail("unsupported", "the server has no gauge of its requests", Layer::protocol);
       idle.counted = session_.settings()["idle_timeout"].present();
@@ -108,19 +111,10 @@ class IsolationScript {
 
   std::string new_marker(Random& random) const { return make_marker(random, session_.nonce()); }
 
-  // The worked example shows a small model the form of the answer.
   Ticket ticket(const std::string& name, const std::string& prefix, std::size_t words) const {
-    const auto wording = [](std::string_view marker, std::string_view notes) {
-      return fmt::format("Ticket: {}\nNotes: {}\n\nWhat is the ticket? Answer with it alone.",
-                         marker, notes);
-    };
-    constexpr const char* example = "A1EU0O-Y1LA0E";
     Random random = session_.fresh(name);
     const std::string marker = new_marker(random);
-    const std::string notes = random_words(random, words);
-    return {name, marker,
-            conversation({wording(example, prefix.empty() ? "none" : prefix), example,
-                          wording(marker, notes)})};
+    return {name, marker, ticket_request(marker, prefix, random_words(random, words))};
   }
 
   Task<> ask(Ticket& ticket, std::string variation, std::size_t turn) {
@@ -148,37 +142,6 @@ class IsolationScript {
     session_.record(attempt);
   }
 
-  Task<std::optional<double>> requests_in_progress(Attempt& attempt) {
-    const std::function ask_gauges = [&](protocol::Replies replies) {
-      return protocol::server_load(dialect_of(session_), replies);
-    };
-    const std::optional<protocol::Load> load = co_await find_out(session_, attempt, ask_gauges);
-    co_return load ? std::optional(load->running + load->waiting.value_or(0)) : std::nullopt;
-  }
-
-  // A server that has other users is held to the load that it had before.
-  Task<> expect_idle(Attempt& attempt, double before) {
-    const double seconds =
-        session_.settings()["idle_timeout"].optional_number().value_or(default_idle_seconds);
-    std::int64_t now_us = co_await session_.wait(0);
-    const std::int64_t deadline_us = now_us + static_cast<std::int64_t>(seconds * 1e6);
-    std::optional<double> load = co_await requests_in_progress(attempt);
-    while ((!load || *load > before) && now_us < deadline_us) {
-      now_us = co_await session_.wait(poll_us);
-      load = co_await requests_in_progress(attempt);
-    }
-    if (!load) {
-      attempt.fail("gauge_lost", "the server no longer reports its load", Layer::protocol);
-    } else if (*load > before) {
-      attempt.fail(
-          "not_idle",
-          fmt::format("{} requests are still in progress {} s after their clients hung up; "
-                      "if the server's gauges lag, raise idle_timeout",
-                      *load - before, seconds),
-          Layer::protocol);
-    }
-  }
-
   Session& session_;
   std::size_t clients_;
 };
@@ -197,7 +160,7 @@ Workload workload(const Value& settings, const campaign::Inputs&) {
   const std::uint64_t chats = clients * (settings["rounds"].integer() + 6);
   const double idle_seconds =
       settings["idle_timeout"].optional_number().value_or(default_idle_seconds);
-  const auto polls = static_cast<std::uint64_t>(idle_seconds * 1e6 / poll_us) + 3;
+  const auto polls = static_cast<std::uint64_t>(idle_seconds * 1e6 / idle_poll_us) + 3;
   return {.attempts = chats + 1,
           .cases = 5 * clients + 1,
           .requests = chats + 2 * polls,

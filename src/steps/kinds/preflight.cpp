@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/checklist.hpp"
+#include "engine/other_routes.hpp"
 #include "prompts/haystack.hpp"
 #include "prompts/questions.hpp"
 #include "qualify/base/text.hpp"
@@ -119,6 +120,18 @@ Task<> responses(Probe& probe) {
   }
 }
 
+// For a server that does nothing else.
+Task<> embedding(Probe& probe) {
+  const std::vector<std::string> texts = {"A pear is a fruit.", "Pears are fruits.",
+                                          "The train left at nine."};
+  const std::vector<Embedding> all = co_await embed(probe.session, probe.attempt, texts);
+  if (probe.attempt.passed() && cosine(all[0], all[1]) <= cosine(all[0], all[2])) {
+    probe.attempt.fail("wrong_answer", "two texts on pears lie no nearer than one on a train");
+  }
+}
+
+}  // namespace
+
 const Checks& checks() {
   static const Checks all = {{"smoke", smoke},
                              {"json", json},
@@ -129,11 +142,10 @@ const Checks& checks() {
                              {"tool_result", tool_result},
                              {"responses", responses},
                              {"stop", stop, 3},
-                             {"unicode", unicode}};
+                             {"unicode", unicode},
+                             {"embedding", embedding, 1, true}};
   return all;
 }
-
-}  // namespace
 
 Kind kind() {
   return checklist_kind<checks>("preflight",

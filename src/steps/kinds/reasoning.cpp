@@ -93,6 +93,8 @@ Check switched(const char* name, Task<> (*run)(Probe&, Thinking), Thinking think
   return {name, [run, thinking](Probe& probe) { return run(probe, thinking); }};
 }
 
+}  // namespace
+
 const Checks& checks() {
   static const Checks all = {switched("on", text, Thinking::on),
                              switched("off", text, Thinking::off),
@@ -104,8 +106,6 @@ const Checks& checks() {
                              {"reasoning_tokens", reasoning_tokens}};
   return all;
 }
-
-}  // namespace
 
 Kind kind() {
   return checklist_kind<checks>(

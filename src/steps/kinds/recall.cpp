@@ -110,14 +110,14 @@ Task<> growing(Probe& probe) {
   }
 }
 
+}  // namespace
+
 const Checks& checks() {
   static const Checks all = {{"first_turn", first_turn},         {"system_turn", system_turn},
                              {"assistant_turn", assistant_turn}, {"corrected", corrected},
                              {"uncorrected", uncorrected},       {"growing", growing, 4}};
   return all;
 }
-
-}  // namespace
 
 Kind kind() {
   return checklist_kind<checks>("recall", "Facts that are given and corrected over several turns.");

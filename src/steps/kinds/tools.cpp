@@ -146,6 +146,29 @@ Task<> cut(Probe& probe) {
   probe.attempt.facts["was_cut"] = answer.reply.finish_reason == "length";
 }
 
+std::vector<campaign::MetricKind> metrics(const Value&) {
+  return mapped(separate_capabilities,
+                [](const std::string& name) { return campaign::MetricKind{name + "_pass_rate"}; });
+}
+
+Task<> script(Session& session) {
+  co_await run_checks(session, checks());
+  Outcome& outcome = session.outcome();
+  for (const std::string name : separate_capabilities) {
+    double attempts = 0;
+    double passes = 0;
+    for (const Verdict& verdict : outcome.verdicts) {
+      attempts += verdict.sample() == name ? 1 : 0;
+      passes += verdict.sample() == name && !verdict.failure ? 1 : 0;
+    }
+    if (attempts > 0) {
+      outcome.measures[name + "_pass_rate"].value = passes / attempts;
+    }
+  }
+}
+
+}  // namespace
+
 const Checks& checks() {
   static const Checks all = {
       string_check("word", "harbour"),
@@ -170,29 +193,6 @@ const Checks& checks() {
       {"cut", cut, 1 + most_cuts}};
   return all;
 }
-
-std::vector<campaign::MetricKind> metrics(const Value&) {
-  return mapped(separate_capabilities,
-                [](const std::string& name) { return campaign::MetricKind{name + "_pass_rate"}; });
-}
-
-Task<> script(Session& session) {
-  co_await run_checks(session, checks());
-  Outcome& outcome = session.outcome();
-  for (const std::string name : separate_capabilities) {
-    double attempts = 0;
-    double passes = 0;
-    for (const Verdict& verdict : outcome.verdicts) {
-      attempts += verdict.sample() == name ? 1 : 0;
-      passes += verdict.sample() == name && !verdict.failure ? 1 : 0;
-    }
-    if (attempts > 0) {
-      outcome.measures[name + "_pass_rate"].value = passes / attempts;
-    }
-  }
-}
-
-}  // namespace
 
 Kind kind() {
   Kind tools = checklist_kind<checks>(

@@ -60,6 +60,16 @@ Task<> concurrent(Probe& probe) {
                      images_at_once);
 }
 
+Task<> script(Session& session) {
+  co_await run_checks(session, checks());
+  Outcome& outcome = session.outcome();
+  if (!session.cut_short() && outcome.passes() == outcome.attempts()) {
+    outcome.established.push_back({.vision = true});
+  }
+}
+
+}  // namespace
+
 const Checks& checks() {
   static const Checks all = {
       in_turn("colour", colour_pictures, colour_question),
@@ -73,16 +83,6 @@ const Checks& checks() {
       {"concurrent", concurrent, images_at_once}};
   return all;
 }
-
-Task<> script(Session& session) {
-  co_await run_checks(session, checks());
-  Outcome& outcome = session.outcome();
-  if (!session.cut_short() && outcome.passes() == outcome.attempts()) {
-    outcome.established.push_back({.vision = true});
-  }
-}
-
-}  // namespace
 
 Kind kind() {
   Kind vision = checklist_kind<checks>(

@@ -10,6 +10,7 @@
 #include "prompts/questions.hpp"
 
 namespace qualify::steps {
+
 namespace {
 
 // Shorter times than these are mostly scheduling noise.
@@ -18,8 +19,6 @@ constexpr std::int64_t telling_decode_us = 20'000;
 
 constexpr std::size_t batch_size = 4;
 constexpr std::size_t batch_tries = batching_requests / batch_size / 2;
-
-enum class Batching { side_by_side, in_turn, unclear };
 
 struct OutputSpan {
   std::int64_t first_us;
@@ -32,7 +31,7 @@ Task<> time_copy(Session& session, Attempt& attempt, std::string text, bool unli
   request.stream = request.allow_repetition = true;
   ChatOptions options = text_ignored();
   options.unlimited = unlimited;
-  options.hang_up_after = 512;  // on a model that would go on to the end of its context
+  options.hang_up_after = text.size() / 3;  // on a model that would go on to the end of its context
   const Answer answer = co_await chat(session, attempt, request, options);
   if (const protocol::Timing& timing = answer.reply.timing; timing.ttfo_us) {
     const std::int64_t first_us = answer.exchange.sent_us + *timing.ttfo_us;
@@ -57,13 +56,14 @@ Batching batching_of(std::vector<OutputSpan> spans) {
 }
 
 // One overlap shows that the server can. Only every try together shows that it does not.
-Task<Batching> observe_batching(Session& session, Attempt& attempt, bool unlimited) {
+Task<Batching> try_batching(Session& session, Attempt& attempt, bool unlimited, std::size_t words,
+                            std::size_t most_tries) {
   Random random = session.fresh(unlimited ? "batching/unlimited" : "batching/limited");
   Batching seen = Batching::in_turn;
-  for (std::size_t tries = 0; tries < batch_tries && attempt.passed(); ++tries) {
+  for (std::size_t tries = 0; tries < most_tries && attempt.passed(); ++tries) {
     std::vector<OutputSpan> spans;
     const auto send = [&](std::size_t) {
-      return time_copy(session, attempt, random_words(random, 48), unlimited, spans);
+      return time_copy(session, attempt, random_words(random, words), unlimited, spans);
     };
     co_await session.for_each(batch_size, batch_size, send);
     const Batching now = batching_of(spans);
@@ -75,12 +75,20 @@ Task<Batching> observe_batching(Session& session, Attempt& attempt, bool unlimit
   co_return seen;
 }
 
-Task<> compare_batching(Session& session) {
+}  // namespace
+
+Task<Batching> observe_batching(Session& session, Attempt& attempt, bool unlimited,
+                                std::size_t words, std::size_t most_tries) {
+  return try_batching(session, attempt, unlimited, words, most_tries);
+}
+
+Task<> check_batching(Session& session) {
+  constexpr std::size_t words = 48;
   Attempt attempt{"batching"};
-  const Batching unlimited = co_await observe_batching(session, attempt, true);
+  const Batching unlimited = co_await observe_batching(session, attempt, true, words, batch_tries);
   Batching limited = Batching::unclear;
   if (unlimited == Batching::in_turn) {
-    limited = co_await observe_batching(session, attempt, false);
+    limited = co_await observe_batching(session, attempt, false, words, batch_tries);
   }
   if (limited == Batching::side_by_side) {
     attempt.fail("serial_without_limit",
@@ -96,12 +104,17 @@ Task<> compare_batching(Session& session) {
   session.record(attempt);
 }
 
-}  // namespace
+bool CacheTrial::hit() const {
+  return cached >= words / 4 || (cold_us >= telling_prefill_us && warm_us < cold_us / 2);
+}
+
+bool CacheTrial::can_tell() const {
+  return hit() || (words >= fewest_words && (cached || cold_us >= telling_prefill_us));
+}
 
 Task<> check_prefix_cache(Session& session, std::int64_t prefix_words) {
   // Some caches keep only whole blocks, of 528 tokens or a few times that.
   constexpr std::int64_t enough_words = 2200;
-  constexpr std::int64_t fewest_words = 600;
   const std::int64_t room = session.context().server.context_tokens.value_or(2 * enough_words) / 2;
   const std::int64_t words = std::max(prefix_words, std::min(enough_words, room));
 
@@ -112,35 +125,56 @@ Task<> check_prefix_cache(Session& session, std::int64_t prefix_words) {
       conversation({fmt::format("{}\n{}\n\nSay OK.", marker, random_words(random, words))});
   request.max_tokens = 1;
   const Answer cold = co_await chat(session, attempt, request, text_ignored());
-  const std::int64_t cold_us = cold.reply.timing.e2e_us;
-  std::int64_t warm_us = cold_us;
-  std::optional<std::int64_t> cached;
+  CacheTrial trial{words, cold.reply.timing.e2e_us, cold.reply.timing.e2e_us};
   for (std::uint64_t sent = 1; sent < prefix_cache_requests && attempt.passed(); ++sent) {
     const Answer warm = co_await chat(session, attempt, request, text_ignored());
-    warm_us = std::min(warm_us, warm.reply.timing.e2e_us);
-    cached = std::max(cached, warm.reply.usage.value_or(protocol::Usage()).cached_tokens);
+    trial.warm_us = std::min(trial.warm_us, warm.reply.timing.e2e_us);
+    trial.cached =
+        std::max(trial.cached, warm.reply.usage.value_or(protocol::Usage()).cached_tokens);
   }
-  attempt.facts["cold_ms"] = static_cast<double>(cold_us) / 1e3;
-  attempt.facts["warm_ms"] = static_cast<double>(warm_us) / 1e3;
+  attempt.facts["cold_ms"] = static_cast<double>(trial.cold_us) / 1e3;
+  attempt.facts["warm_ms"] = static_cast<double>(trial.warm_us) / 1e3;
 
-  const bool clock_tells = cold_us >= telling_prefill_us;
-  const bool hit = cached >= words / 4 || (clock_tells && warm_us < cold_us / 2);
-  if (!hit && attempt.passed() && (words < fewest_words || (!cached && !clock_tells))) {
+  if (attempt.passed() && !trial.can_tell()) {
     attempt.fail("unsupported", "neither the server's counts nor the clock can show a cache hit");
     attempt.counted = false;
     session.outcome().unsupported.insert("cache_hits");
-  } else if (!hit) {
-    attempt.fail("cache_never_hits",
-                 fmt::format("a prompt of {} words took {} ms, and {} ms when sent again, with {} "
-                             "tokens cached; if the cache is off on purpose, set diagnose = false",
-                             words, cold_us / 1000, warm_us / 1000, cached.value_or(0)),
-                 Layer::protocol);
+  } else if (!trial.hit()) {
+    attempt.fail(
+        "cache_never_hits",
+        fmt::format("a prompt of {} words took {} ms, and {} ms when sent again, with {} "
+                    "tokens cached; if the cache is off on purpose, set diagnose = false",
+                    words, trial.cold_us / 1000, trial.warm_us / 1000, trial.cached.value_or(0)),
+        Layer::protocol);
   }
   session.record(attempt);
 }
 
-Task<> check_batching(Session& session) {
-  return compare_batching(session);
+Task<std::optional<double>> requests_in_progress(Session& session, Attempt& attempt) {
+  const std::function ask_gauges = [&](protocol::Replies replies) {
+    return protocol::server_load(dialect_of(session), replies);
+  };
+  const std::optional<protocol::Load> load = co_await find_out(session, attempt, ask_gauges);
+  co_return load ? std::optional(load->running + load->waiting.value_or(0)) : std::nullopt;
+}
+
+Task<> expect_idle(Session& session, Attempt& attempt, double before, double seconds,
+                   std::string advice) {
+  std::int64_t now_us = co_await session.wait(0);
+  const std::int64_t deadline_us = now_us + static_cast<std::int64_t>(seconds * 1e6);
+  std::optional<double> load = co_await requests_in_progress(session, attempt);
+  while ((!load || *load > before) && now_us < deadline_us) {
+    now_us = co_await session.wait(idle_poll_us);
+    load = co_await requests_in_progress(session, attempt);
+  }
+  if (!load) {
+    attempt.fail("gauge_lost", "the server no longer reports its load", Layer::protocol);
+  } else if (*load > before) {
+    attempt.fail("not_idle",
+                 fmt::format("{} requests are still in progress {} s after their clients hung up{}",
+                             *load - before, seconds, advice),
+                 Layer::protocol);
+  }
 }
 
 }  // namespace qualify::steps

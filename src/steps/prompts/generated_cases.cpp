@@ -9,35 +9,35 @@
 namespace qualify::steps {
 namespace {
 
-struct Question {
+struct Puzzle {
   std::string text;
   std::string answer;
 };
 
-Question copy_question(Random& random) {
+Puzzle copy_question(Random& random) {
   const std::string first = random_words(random, 1);
   const std::string second = random_words(random, 1);
   std::string text = fmt::format("The {} is near the {}.", first, second);
   return {"Copy this text exactly, and write nothing else: " + text, text};
 }
 
-Question sum_question(Random& random) {
+Puzzle sum_question(Random& random) {
   const std::int64_t first = random.between(11, 89);
   const std::int64_t second = random.between(2, 9);
   return {fmt::format("What is {} + {}? Answer with the number only.", first, second),
           std::to_string(first + second)};
 }
 
-Question next_number_question(Random& random) {
+Puzzle next_number_question(Random& random) {
   const std::int64_t number = random.between(100, 998);
   return {fmt::format("Which number comes after {}? Answer with the number only.", number),
           std::to_string(number + 1)};
 }
 
-Question lookup_question(Random& random) {
+Puzzle lookup_question(Random& random) {
   constexpr std::array colours = {"red", "blue", "green"};
   const std::int64_t asked = random.between(0, colours.size() - 1);
-  Question question;
+  Puzzle question;
   for (std::int64_t box = 0; box < std::ssize(colours); ++box) {
     const std::string count = std::to_string(random.between(11, 99));
     question.text += fmt::format("The {} box holds {} coins. ", colours[box], count);
@@ -50,7 +50,7 @@ Question lookup_question(Random& random) {
 
 struct QuestionSort {
   const char* name;
-  Question (*make)(Random&);
+  Puzzle (*make)(Random&);
 };
 
 constexpr std::array question_sorts = {
@@ -62,8 +62,8 @@ constexpr std::array question_sorts = {
 // A worked example shows a small model the form of the answer, and never the answer itself.
 Case generated_case(std::size_t number, Random& random) {
   const QuestionSort& sort = question_sorts[number % question_sorts.size()];
-  const Question example = sort.make(random);
-  Question asked = sort.make(random);
+  const Puzzle example = sort.make(random);
+  Puzzle asked = sort.make(random);
   while (asked.answer == example.answer) {
     asked = sort.make(random);
   }

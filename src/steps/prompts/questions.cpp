@@ -40,6 +40,17 @@ ChatRequest copy_request(std::string_view text) {
   return conversation({order(example), example, order(text)});
 }
 
+ChatRequest ticket_request(std::string_view marker, std::string_view prefix,
+                           std::string_view notes) {
+  const auto wording = [](std::string_view ticket, std::string_view text) {
+    return fmt::format("Ticket: {}\nNotes: {}\n\nWhat is the ticket? Answer with it alone.", ticket,
+                       text);
+  };
+  constexpr const char* example = "A1EU0O-Y1LA0E";
+  return conversation(
+      {wording(example, prefix.empty() ? "none" : prefix), example, wording(marker, notes)});
+}
+
 std::vector<std::string> distinct_codes(Random& random, std::size_t count) {
   std::vector<std::string> codes;
   for (const char first : random.pick_several(std::string_view("123456789"), count)) {

@@ -33,6 +33,9 @@ TextQuestion capital_question(Random& random);
 // The answer is in a tool's result, which the conversation already holds.
 TextQuestion tool_result_question(Random& random);
 protocol::ChatRequest copy_request(std::string_view text);
+// Asks for the marker back. Requests with one `prefix` begin alike.
+protocol::ChatRequest ticket_request(std::string_view marker, std::string_view prefix,
+                                     std::string_view notes);
 
 // Four-digit numbers that differ in their first digit. At most nine.
 std::vector<std::string> distinct_codes(Random& random, std::size_t count);

@@ -1,0 +1,26 @@
+// A first look at a running server, from which the default campaign is written.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "qualify/bundle/identity.hpp"
+
+namespace qualify::runner {
+
+struct FirstLook {
+  std::string url;  // of the API
+  std::vector<std::string> models;
+  std::string model;  // the one to ask for
+  std::string dialect;
+  bool process_visible = false;
+  bool only_embeds = false;
+  bundle::Identity identity;
+};
+
+// It takes `model` if that is listed or `insist` is set, and else the first that is. Throws
+// InputError, saying why, if no OpenAI-compatible server answers there.
+FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
+                         const std::string& model, bool insist);
+
+}  // namespace qualify::runner

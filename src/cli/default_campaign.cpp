@@ -1,0 +1,145 @@
+#include "default_campaign.hpp"
+
+#include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/runner/first_look.hpp"
+
+namespace qualify::cli {
+namespace {
+
+using bundle::Kinship;
+using runner::FirstLook;
+
+constexpr const char* embedding_steps = R"(step = [
+  { kind = "surface" },
+  { kind = "endpoints", checks = ["embeddings"], id = "vectors" },
+  { kind = "endpoints" },
+]
+restoration.checks = ["embedding"]
+)";
+
+// In this order the first step that differs names the cause: none is disturbed by a later one's.
+constexpr const char* chat_steps = R"(step = [
+  {{ kind = "surface" }},
+  {{ kind = "rendering" }},
+  {{ kind = "sampler" }},
+  {}
+  {{ kind = "parameters" }},
+  {{ kind = "endpoints" }},
+  {{ kind = "features" }},
+  {{ id = "speed", kind = "capacity", prompt_tokens = 16, max_tokens = 24 }},
+]
+gate = [
+  {{ metric = "speed.regressions", at_most = 0 }},
+  {{ metric = "speed.decode_tok_s.p50", relative_to = "incumbent", at_least = 0.9 }},
+]
+)";
+
+std::string steps_for(const FirstLook& incumbent, bool new_model) {
+  if (incumbent.only_embeds) {
+    return embedding_steps;
+  }
+  return new_model
+             ? fmt::format(chat_steps, R"(# { kind = "cases", file = "your-questions.jsonl" },)") +
+                   "new_model = true\n"
+             : fmt::format(chat_steps, R"({ kind = "fidelity", prompts = 6 },)");
+}
+
+std::string what_was_chosen(Kinship kinship, const FirstLook& incumbent,
+                            const FirstLook& candidate) {
+  const auto format_of = [](const FirstLook& server) {
+    return joined(server.identity.weight_format.names, " ");
+  };
+  if (incumbent.only_embeds) {
+    return "The incumbent serves embeddings alone, so the candidate must give the same vectors.";
+  }
+  switch (kinship) {
+    case Kinship::same_weights:
+      return "The two have the same weights, so they are compared token by token.";
+    case Kinship::other_precision:
+      return fmt::format(
+          "The candidate is taken for the same model in another precision ({} in place of {}).\n"
+          "They are compared token by token, and it must be nearly lossless.",
+          format_of(candidate), format_of(incumbent));
+    case Kinship::other_model:
+      return "The candidate is taken for a new model, since its weights differ in more than their "
+             "precision.\nIt cannot be compared token by token, so it needs a step with your own "
+             "cases.";
+    default:
+      return "The weights cannot be compared from here, so the candidate is taken for the same "
+             "model.\nIf it is another, set new_model = true, and put your own cases in place of "
+             "fidelity.";
+  }
+}
+
+// JSON's escapes are all TOML's too.
+std::string profile_table(std::string_view name, const FirstLook& server,
+                          const std::string& api_key_env) {
+  std::string table = fmt::format("\n[{}]{}{}\nurl = {}\n", name,
+                                  server.dialect.empty() ? "" : "  # recognised as ",
+                                  server.dialect, json_string(server.url));
+  if (!server.model.empty() && server.models != std::vector{server.model}) {
+    table += fmt::format("model = {}\n", json_string(server.model));
+  }
+  if (!api_key_env.empty()) {
+    table += fmt::format("api_key_env = {}\n", json_string(api_key_env));
+  }
+  return table;
+}
+
+}  // namespace
+
+void DefaultCampaign::declare(const Arguments& arguments) {
+  arguments.optional("--url", url, "The incumbent: a running server");
+  arguments.optional("--candidate-url", candidate_url, "The candidate, if it is running too");
+  arguments.optional("--model", model,
+                     "The incumbent's model. By default, the first that it lists");
+  arguments.optional("--api-key-env", api_key_env, "The variable that holds their API key");
+  arguments.repeated("--accept", accepted, "A difference that is meant, as a refusal names it");
+}
+
+bool DefaultCampaign::is_asked_for() const {
+  return !(url + candidate_url + model + api_key_env).empty() || !accepted.empty();
+}
+
+std::string DefaultCampaign::text() const {
+  const FirstLook incumbent =
+      url.empty()
+          ? FirstLook{.url = "http://127.0.0.1:8000/v1", .model = model, .process_visible = true}
+          : runner::look_at_server(url, api_key_env, model, true);
+  const bool has_candidate = !candidate_url.empty();
+  const FirstLook candidate =
+      has_candidate ? runner::look_at_server(candidate_url, api_key_env, incumbent.model, false)
+                    : incumbent;
+  const Kinship kinship =
+      has_candidate ? bundle::kinship(incumbent.identity, candidate.identity) : Kinship::unknown;
+
+  std::string toml =
+      "# May the candidate replace the incumbent? `qualify schema --format markdown` lists every "
+      "key.\n";
+  if (has_candidate) {
+    const std::string choice = what_was_chosen(kinship, incumbent, candidate);
+    print_message(choice);
+    for (const std::string& line : split(choice, '\n')) {
+      toml += fmt::format("# {}\n", line);
+    }
+  }
+  toml += steps_for(incumbent, kinship == Kinship::other_model);
+  if (!accepted.empty()) {
+    toml += fmt::format("accept = [{}]\n", joined(mapped(accepted, json_string), ", "));
+  }
+  if (!incumbent.process_visible || !candidate.process_visible) {
+    toml += "policy.identity = \"declared\"  # a server's process cannot be seen from here\n";
+  }
+  toml += profile_table("incumbent", incumbent, api_key_env);
+  toml += profile_table("candidate", candidate, api_key_env);
+  if (!has_candidate) {
+    toml +=
+        R"(# That is the incumbent again, which only --smoke will run. Give the new one's url, or:
+# command = ["llama-server", "-m", "new.gguf", "--port", "{port}"]
+)";
+  }
+  return toml;
+}
+
+}  // namespace qualify::cli

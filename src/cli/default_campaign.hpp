@@ -1,0 +1,25 @@
+// The campaign that `init` writes, and that `run --url` runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+
+namespace qualify::cli {
+
+struct DefaultCampaign {
+  std::string url;
+  std::string candidate_url;
+  std::string model;
+  std::string api_key_env;
+  std::vector<std::string> accepted;
+
+  void declare(const Arguments& arguments);
+  bool is_asked_for() const;
+
+  // TOML. It looks at the servers, and tells the user what it takes the change to be.
+  std::string text() const;
+};
+
+}  // namespace qualify::cli

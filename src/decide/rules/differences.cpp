@@ -1,0 +1,106 @@
+// Where the candidate works, and not as the incumbent does. Each difference blocks, unless the plan
+// accepts it by name or a gate sets another limit for it.
+#include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
+#include "rules.hpp"
+
+namespace qualify::decide {
+namespace {
+
+constexpr std::size_t most_named = 3;
+
+struct Difference {
+  std::string name;  // with the step's id
+  std::string message;
+  bool names_its_cause = true;
+};
+
+std::vector<Difference> differences_in(const campaign::Step& step, const steps::Outcome& outcome) {
+  std::vector<Difference> all;
+  for (const steps::Verdict& verdict : outcome.verdicts) {
+    const std::string check = verdict.id.substr(0, verdict.id.find('#'));
+    const std::string name = fmt::format("{}.{}", step.id, check);
+    if (verdict.is_difference() && !has(all, name, &Difference::name)) {
+      // A miss is worded with no text of a reply, so it is there in any copy.
+      const std::string* miss = find_in(outcome.paired.misses, check);
+      all.push_back({name, miss != nullptr ? *miss : verdict.failure->message,
+                     verdict.failure->cause != steps::first_token_differs});
+    }
+  }
+  std::stable_partition(all.begin(), all.end(), std::mem_fn(&Difference::names_its_cause));
+  return all;
+}
+
+// "features.tools" covers "features.tools/crlf".
+bool covers(const std::string& accepted, const std::string& name) {
+  return name == accepted || name.starts_with(accepted + '.') || name.starts_with(accepted + '/');
+}
+
+std::string what_changed(const IdentityFindings& identities) {
+  const auto found = std::ranges::find(identities.comparisons, campaign::incumbent_name,
+                                       &IdentityComparison::profile);
+  if (found == identities.comparisons.end() || !found->observed) {
+    return "";
+  }
+  std::vector<std::string> changes = found->differences;
+  if (const std::size_t count = changes.size(); count > most_named + 1) {
+    changes.resize(most_named);
+    changes.push_back(fmt::format("{} more", count - most_named));
+  }
+  return changes.empty() ? " No setting or file is seen to differ."
+                         : fmt::format(" Changed: {}.", joined(changes, "; "));
+}
+
+std::string refusal(const campaign::Step& step, const std::vector<Difference>& differences,
+                    const IdentityFindings& identities) {
+  const std::vector<std::string> names = differences.size() > most_named
+                                             ? std::vector{step.id}
+                                             : mapped(differences, &Difference::name);
+  std::string text =
+      fmt::format("{}.{} If that is meant: accept = [{}]", differences.front().message,
+                  what_changed(identities), joined(mapped(names, json_string), ", "));
+  for (std::size_t index = 1; index < std::min(differences.size(), most_named); ++index) {
+    text += fmt::format("\nalso {}", differences[index].message);
+  }
+  return text + fmt::format("\n`qualify show BUNDLE {} --failed` has {}", step.id,
+                            differences.size() > most_named
+                                ? fmt::format("all {} differences", differences.size())
+                                : "the replies");
+}
+
+}  // namespace
+
+Findings judge_differences(const Evidence& run, const IdentityFindings& identities) {
+  Findings found;
+  Findings after_any_cause;
+  for (const campaign::Step& step : run.campaign.steps) {
+    const steps::Outcome* outcome = run.outcome(step.id, campaign::candidate_name);
+    if (outcome == nullptr) {
+      continue;
+    }
+    std::vector<Difference> blocking;
+    std::vector<std::string> accepted;
+    for (Difference& difference : differences_in(step, *outcome)) {
+      if (std::ranges::any_of(run.campaign.accepted,
+                              [&](const auto& one) { return covers(one, difference.name); })) {
+        accepted.push_back(difference.name);
+      } else if (!has(run.campaign.gates, difference.name, &campaign::Gate::metric)) {
+        blocking.push_back(std::move(difference));
+      }
+    }
+    if (!accepted.empty()) {
+      found.note("difference_accepted", step.id,
+                 "the plan accepts these differences: " + joined(accepted, ", "),
+                 Attribution::candidate);
+    }
+    if (!blocking.empty()) {
+      (blocking.front().names_its_cause ? found : after_any_cause)
+          .block(reason::gate_failed, step.id, Attribution::candidate,
+                 refusal(step, blocking, identities));
+    }
+  }
+  found.add(after_any_cause);
+  return found;
+}
+
+}  // namespace qualify::decide

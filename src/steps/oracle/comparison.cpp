@@ -1,0 +1,414 @@
+#include "comparison.hpp"
+
+#include "qualify/base/basics.hpp"
+#include "qualify/stats/distributions.hpp"
+#include "qualify/stats/summary.hpp"
+#include "turns.hpp"
+
+namespace qualify::steps {
+namespace {
+
+// Enough for any built-in answer. A weak model would go on to the end of its context.
+constexpr std::int64_t most_answer_tokens = 96;
+// At 0, a model that passes by a hair passes every time, and its quantisation fails every time.
+constexpr double temperature_when_asked_again = 0.7;
+// Of the incumbent, for a follower that cannot dispute.
+constexpr std::int64_t askings_in_advance = 2;
+// The incumbent may depart from itself once in so many askings, and still be the oracle.
+constexpr std::size_t askings_for_a_lapse = 8;
+
+std::string check_of(const Question& question) {
+  return question.name.substr(0, question.name.find('#'));
+}
+
+std::vector<const Question*> chosen_questions(const Value& settings, const Questions& questions) {
+  const std::vector<std::string> names = settings["checks"].texts();
+  std::vector<const Question*> chosen;
+  for (const Question& question : questions) {
+    if (names.empty() || has(names, check_of(question))) {
+      chosen.push_back(&question);
+    }
+  }
+  return chosen;
+}
+
+// One question, as the incumbent answered it.
+struct Reference {
+  const Question* question = nullptr;
+  Footing footing;
+  std::vector<std::string> terms;
+  Sighting seen;  // of a risky question, a pass
+  std::vector<Sighting> again;
+};
+
+using Breakdowns = std::map<std::string, std::size_t>;  // by cause
+
+struct IncumbentsRecord {
+  std::vector<Reference> references;
+  std::set<std::string> lacks;  // abilities
+  Breakdowns breakdowns;        // on questions that it can answer
+};
+
+Task<Asking> ask_once(Session& session, const Reference& reference, std::int64_t round,
+                      bool is_first) {
+  const Question& question = *reference.question;
+  const std::string check = check_of(question);
+  Asking asking{{session,
+                 check,
+                 {question.name},
+                 session.cases(fmt::format("{}/{}", check, round)),
+                 question.stream},
+                reference.footing,
+                is_first,
+                reference.terms};
+  if (!reference.footing.thinks_unasked) {
+    asking.most_tokens = std::min(most_answer_tokens, session.profile().token_budget);
+  }
+  if (round > 0) {
+    asking.temperature = std::max(temperature_when_asked_again, session.profile().temperature);
+  }
+  co_await question.ask(asking);
+  asking.seen.failure = asking.attempt.failure;
+  if (!asking.replies.empty()) {
+    asking.seen.reply = pieces_of(asking.replies.back());
+  }
+  asking.attempt.facts["check"] = check;
+  co_return asking;
+}
+
+bool broke_down(const Sighting& seen) {
+  return seen.failure && is_breakdown(*seen.failure);
+}
+
+// Asking again would tell nothing, or take as long again.
+bool ends_the_question(const Sighting& seen) {
+  return seen.failure && (seen.failure->timed_out() || seen.failure->layer == Layer::environment);
+}
+
+std::int64_t most_repeats(const Session& session, const Question& question) {
+  const std::int64_t planned = session.settings()["ask_again"].integer();
+  return question.burden == Burden::light ? planned : std::min<std::int64_t>(planned, 1);
+}
+
+class Incumbent {
+ public:
+  explicit Incumbent(Session& session)
+      : session_(session), record_(session.outcome().kept.emplace<IncumbentsRecord>()) {}
+
+  Task<> run(std::vector<const Question*> questions) {
+    footing_ = co_await find_footing(session_);
+    for (const Question* question : questions) {
+      if (!footing_.can(question->needs)) {
+        record_.lacks.insert(question->needs);
+      } else if (question->burden == Burden::risky) {
+        record_.references.push_back({question, footing_});
+      } else if (!session_.cut_short()) {
+        co_await ask_first(*question);
+      }
+    }
+    if (!failed_.empty()) {
+      session_.outcome().notes.push_back(
+          "these fail or are unsupported, so the others need not pass them: " +
+          joined(failed_, ", "));
+    }
+    const std::set<std::string> disputed = co_await await_disputes(session_);
+    for (Reference& reference : record_.references) {
+      const Question& question = *reference.question;
+      const std::int64_t most = most_repeats(session_, question);
+      if (disputed.contains(question.name)) {
+        co_await ask_again(reference, most);
+      } else if (has_later_follower(session_) && question.burden != Burden::risky) {
+        co_await ask_again(reference, std::min(most, askings_in_advance));
+      }
+    }
+  }
+
+ private:
+  Task<> ask_first(const Question& question) {
+    Reference reference{&question, footing_};
+    std::optional<Asking> asking(co_await ask_once(session_, reference, 0, true));
+    // One hiccup must not take a question out of the step.
+    if (broke_down(asking->seen) && !ends_the_question(asking->seen)) {
+      const Attempt lost = asking->attempt;
+      asking.emplace(co_await ask_once(session_, reference, 0, true));
+      record_.breakdowns[lost.failure->cause] += broke_down(asking->seen) ? 0 : 1;
+      append(asking->attempt.observations, lost.observations);
+    }
+    footing_ = asking->footing;
+    for (const protocol::ChatReply& reply : asking->replies) {
+      footing_.abilities.insert(reply.tool_calls.empty() ? ability::none : ability::tools);
+    }
+    const std::optional<Failure>& failure = asking->seen.failure;
+    asking->attempt.counted = !failure || ends_the_question(asking->seen);
+    session_.record(asking->attempt);
+    if (failure && !has(failed_, check_of(question))) {
+      failed_.push_back(check_of(question));
+    }
+    if (!failure || (failure->layer == Layer::answer && failure->cause != "unsupported")) {
+      reference.terms = asking->terms;
+      reference.seen = asking->seen;
+      record_.references.push_back(std::move(reference));
+    }
+  }
+
+  Task<> ask_again(Reference& reference, std::int64_t times) {
+    for (std::int64_t round = 1; round <= times && !session_.cut_short(); ++round) {
+      Asking asking = co_await ask_once(session_, reference, round, false);
+      if (broke_down(asking.seen)) {
+        ++record_.breakdowns[asking.seen.failure->cause];
+      }
+      reference.again.push_back(asking.seen);
+      asking.attempt.id +=
+          fmt::format("{}again-{}", contains(asking.attempt.id, '#') ? '-' : '#', round);
+      asking.attempt.counted = ends_the_question(asking.seen);
+      session_.record(asking.attempt);
+      if (asking.attempt.counted) {
+        break;
+      }
+    }
+  }
+
+  Session& session_;
+  IncumbentsRecord& record_;
+  Footing footing_;
+  std::vector<std::string> failed_;
+};
+
+class Follower {
+ public:
+  Follower(Session& session, const IncumbentsRecord& record) : session_(session), record_(record) {}
+
+  Task<> run() {
+    for (const Reference& reference : record_.references) {
+      if (!session_.cut_short()) {
+        co_await ask_first(reference);
+      }
+    }
+    // Where every first token is off, the forward pass is, and that is for `fidelity` to say.
+    first_token_limit_ += 10 * stats::percentile(first_token_divergences_, 50).value_or(0);
+    std::set<std::string> disputed;
+    for (Doubt& doubt : doubts_) {
+      co_await ask_again(doubt);
+      const Question& question = *doubt.reference->question;
+      const bool would_endanger = question.burden == Burden::risky && doubt.breakdown &&
+                                  doubt.breakdown->layer == Layer::transport;
+      if ((!doubt.differences.empty() || doubt.breakdown) && !would_endanger) {
+        disputed.insert(question.name);
+      }
+    }
+    co_await dispute(session_, disputed);
+    for (Doubt& doubt : doubts_) {
+      judge(doubt);
+    }
+    conclude();
+  }
+
+ private:
+  // A question whose first asking differed.
+  struct Doubt {
+    const Reference* reference = nullptr;
+    Attempt attempt;
+    Sighting first;
+    Differences differences;  // that every asking has shown
+    std::optional<Failure> breakdown;
+    std::int64_t askings = 1;
+    bool fails_alike = true;  // every time
+  };
+
+  Differences differences_of(const Reference& reference, const Sighting& seen) const {
+    return differences_from(reference.seen, seen, first_token_limit_);
+  }
+
+  void count_breakdown(Doubt& doubt, const Sighting& seen) {
+    if (broke_down(seen)) {
+      ++breakdowns_[seen.failure->cause];
+      doubt.breakdown = doubt.breakdown ? doubt.breakdown : seen.failure;
+    }
+  }
+
+  Task<> ask_first(const Reference& reference) {
+    Asking asking = co_await ask_once(session_, reference, 0, false);
+    if (const auto divergence = first_token_divergence(reference.seen, asking.seen)) {
+      first_token_divergences_.push_back(*divergence);
+    }
+    if (ends_the_question(asking.seen) || differences_of(reference, asking.seen).empty()) {
+      asking.attempt.counted = !reference.seen.failure || ends_the_question(asking.seen);
+      session_.record(asking.attempt);
+    } else {
+      doubts_.push_back({&reference, std::move(asking.attempt), std::move(asking.seen)});
+    }
+  }
+
+  // One asking that agrees ends it, unless the server has broken down: that may come and go.
+  Task<> ask_again(Doubt& doubt) {
+    doubt.differences = differences_of(*doubt.reference, doubt.first);
+    count_breakdown(doubt, doubt.first);
+    const std::int64_t most = most_repeats(session_, *doubt.reference->question);
+    while (doubt.askings <= most && (!doubt.differences.empty() || doubt.breakdown) &&
+           !session_.cut_short()) {
+      const Asking asking = co_await ask_once(session_, *doubt.reference, doubt.askings++, false);
+      append(doubt.attempt.observations, asking.attempt.observations);
+      count_breakdown(doubt, asking.seen);
+      if (ends_the_question(asking.seen)) {
+        doubt.differences = {{"outcome", *asking.seen.failure}};
+        break;
+      }
+      doubt.fails_alike = doubt.fails_alike && asking.seen.failure && doubt.first.failure &&
+                          asking.seen.failure->cause == doubt.first.failure->cause;
+      const Differences now = differences_of(*doubt.reference, asking.seen);
+      std::erase_if(doubt.differences, [&](const auto& one) { return !now.contains(one.first); });
+    }
+  }
+
+  // A wrong answer of the incumbent's is no excuse for a fault that the server makes every time.
+  bool is_steady(const Doubt& doubt, const std::string& aspect) const {
+    const Reference& reference = *doubt.reference;
+    const std::optional<Failure>& ours = doubt.first.failure;
+    const bool is_servers = ours && doubt.fails_alike && is_servers_fault(*ours);
+    const std::size_t lapses = std::ranges::count_if(reference.again, [&](const Sighting& seen) {
+      if (is_servers) {
+        return seen.failure && is_servers_fault(*seen.failure);
+      }
+      const Differences own = differences_of(reference, seen);
+      return own.contains(aspect) || own.contains("outcome");
+    });
+    return lapses <= (reference.again.size() + 1) / askings_for_a_lapse;
+  }
+
+  // Another request's text in a reply is one too many.
+  bool breaks_down_more(const std::string& cause) const {
+    const std::size_t ours = value_in(breakdowns_, cause);
+    const std::size_t theirs = value_in(record_.breakdowns, cause);
+    return theirs == 0 ? ours > 1 || cause == "foreign_marker"
+                       : stats::fair_coin_tail(ours, ours + theirs) < 0.01;
+  }
+
+  void judge(Doubt& doubt) {
+    const Reference& reference = *doubt.reference;
+    const Question& question = *reference.question;
+    Attempt& attempt = doubt.attempt;
+    attempt.failure.reset();
+    attempt.facts["askings"] = doubt.askings;
+    attempt.facts["incumbents_repeats"] = std::ssize(reference.again);
+    for (const auto& [aspect, failure] : doubt.differences) {
+      if (is_steady(doubt, aspect)) {
+        const bool unasked = question.burden == Burden::risky && reference.again.empty();
+        const bool is_meanable =
+            failure.layer != Layer::environment && (failure.layer != Layer::transport || unasked);
+        attempt.fail(failure.cause,
+                     fmt::format("{}, {}{}", question.subject, failure.message,
+                                 unasked               ? "; the incumbent was spared this request"
+                                 : aspect == "outcome" ? "; not so on the incumbent"
+                                                       : ""),
+                     is_meanable ? Layer::difference : failure.layer);
+      }
+    }
+    if (const auto& fault = doubt.breakdown; fault && breaks_down_more(fault->cause)) {
+      attempt.fail(fault->cause,
+                   fmt::format("{}, {}; that happened {} in this step, and {} on the incumbent",
+                               question.subject, fault->message,
+                               plural(value_in(breakdowns_, fault->cause), "time"),
+                               value_in(record_.breakdowns, fault->cause)),
+                   fault->layer);
+    }
+    if (attempt.failure) {
+      set_side_by_side(attempt, reference.seen.reply, doubt.first.reply);
+    } else if (question.burden != Burden::risky) {
+      dismissed_.push_back(question.name);
+    }
+    attempt.counted = attempt.failure || (!reference.seen.failure && doubt.differences.empty());
+    session_.record(attempt);
+  }
+
+  void conclude() {
+    Outcome& outcome = session_.outcome();
+    outcome.unsupported.insert(record_.lacks.begin(), record_.lacks.end());
+    if (!dismissed_.empty()) {
+      outcome.notes.push_back(
+          "these differed at first, and asking again showed that to be noise: " +
+          joined(dismissed_, ", "));
+    }
+    for (const std::string& name : session_.settings()["checks"].texts()) {
+      if (!session_.cut_short() && std::ranges::none_of(record_.references, [&](const auto& one) {
+            return check_of(*one.question) == name && !one.seen.failure;
+          })) {
+        outcome.no_samples =
+            fmt::format("checks names {}, which the incumbent does not pass", name);
+      }
+    }
+  }
+
+  Session& session_;
+  const IncumbentsRecord& record_;
+  std::vector<Doubt> doubts_;
+  Breakdowns breakdowns_;
+  std::vector<double> first_token_divergences_;
+  double first_token_limit_ = least_first_token_limit;
+  std::vector<std::string> dismissed_;
+};
+
+Task<> lead(Session& session, const Questions& questions) {
+  Incumbent incumbent(session);
+  co_await incumbent.run(chosen_questions(session.settings(), questions));
+}
+
+Task<> follow(Session& session) {
+  if (const auto* record = std::any_cast<IncumbentsRecord>(co_await await_incumbent(session))) {
+    Follower follower(session, *record);
+    co_await follower.run();
+  }
+}
+
+}  // namespace
+
+void Asking::note_prompt_tokens(std::int64_t count) {
+  if (is_same_model(session)) {
+    note("the count of prompt tokens", count);
+  }
+}
+
+void Asking::note_first_token(const std::string& label, const protocol::TokenLogprobs& token) {
+  if (is_same_model(session) && token.top.size() > 1) {
+    seen.first_tokens[label] = token;
+  }
+}
+
+void Asking::expect(bool holds, const char* cause, std::string otherwise) {
+  if (!holds) {
+    attempt.fail(cause, std::move(otherwise), Layer::protocol);
+  }
+}
+
+void add_both_ways(Questions& questions, Question question) {
+  for (const bool stream : {false, true}) {
+    Question& added = questions.emplace_back(question);
+    added.name += stream ? "#streamed" : "#whole";
+    added.subject += stream ? ", streamed" : "";
+    added.stream = stream;
+  }
+}
+
+Task<> run_comparison(Session& session, const Questions& questions) {
+  return is_incumbent(session) ? lead(session, questions) : follow(session);
+}
+
+std::vector<campaign::Key> comparison_keys(const Questions& questions) {
+  std::vector<std::string> names = mapped(questions, check_of);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return {{"checks", shape::one_or_list(shape::choice(names)),
+           "By default, all that the incumbent can answer. It must pass one that is named here."},
+          {"ask_again", shape::integer(0, 100),
+           "How often a question is asked again, on both sides, if they disagree on it.", "7"}};
+}
+
+Workload comparison_workload(const Value& settings, const Questions& questions,
+                             std::uint64_t prompt_tokens, std::uint64_t output_tokens) {
+  const std::uint64_t count = chosen_questions(settings, questions).size();
+  return {.attempts = count,
+          .cases = count,
+          .requests = 2 * count,
+          .prompt_tokens = count * prompt_tokens,
+          .output_tokens = count * output_tokens};
+}
+
+}  // namespace qualify::steps
