@@ -10,5 +10,8 @@ add_executable(sampler_audit sampler_audit.cpp)
 target_include_directories(sampler_audit PRIVATE ${PROJECT_SOURCE_DIR}/src/steps)
 target_link_libraries(sampler_audit PRIVATE qualify::steps)
 
+add_executable(stopping stopping.cpp)
+target_link_libraries(stopping PRIVATE qualify::steps)
+
 add_executable(paced_server paced_server/main.cpp paced_server/replies.cpp)
 target_link_libraries(paced_server PRIVATE qualify_settings fmt::fmt PkgConfig::re2)

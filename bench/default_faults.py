@@ -17,12 +17,17 @@ HARMLESS = {
 }
 
 
-def listed_faults(page: str) -> list[str]:
-    return re.findall(r"^\| `([a-z0-9-]+)` \|", (ROOT / "docs" / page).read_text(), re.MULTILINE)
+# They need more uptime than a short run has.
+UNREACHED = {"stall-while-healthy", "engine-dies-under-load", "reasoning-degenerates"}
+
+
+def listed_faults() -> list[str]:
+    page = (ROOT / "docs" / "faults.md").read_text()
+    return [one for one in re.findall(r"^\| `([\w-]+)` \|", page, re.M) if one not in UNREACHED]
 
 
 def try_faults(names: list[str]) -> None:
-    for name in names or listed_faults("faults.md"):
+    for name in names or listed_faults():
         result = run_default(ABLE, [*ABLE, "--fault", name])
         print(f"{name}: {result.cause}", flush=True)
 

@@ -25,6 +25,12 @@ def fetched(variable: str, script: str) -> str:
     return given or subprocess.check_output([ROOT / "scripts" / script], text=True).strip()
 
 
+def llama_server(threads: str) -> list[str]:
+    weights = fetched("QUALIFY_MODELS", "fetch-model") + "/model-Q8_0.gguf"
+    program = fetched("QUALIFY_LLAMA_SERVER", "fetch-server")
+    return [program, "-m", weights, "-c", "2048", "-np", "1", "-t", threads]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--flags", action="append", help="try these, in place of the known ones")
@@ -33,8 +39,7 @@ def main() -> None:
     parser.add_argument("--threads", default="2")
     options = parser.parse_args()
     models = fetched("QUALIFY_MODELS", "fetch-model")
-    incumbent = [fetched("QUALIFY_LLAMA_SERVER", "fetch-server"), "-m", f"{models}/model-Q8_0.gguf"]
-    incumbent += ["-c", "2048", "-np", "1", "-t", options.threads]
+    incumbent = llama_server(options.threads)
     for _ in range(options.runs):
         for flags in options.flags or (HARMLESS if options.harmless else HARMFUL):
             result = run_default(incumbent, incumbent + shlex.split(flags.format(models=models)))

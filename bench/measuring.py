@@ -68,9 +68,11 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def paced_server(first_token_ms: float = 0, gap_ms: float = 0) -> Iterator[str]:
+def paced_server(
+    first_token_ms: float = 0, gap_ms: float = 0, slots: int = 1 << 30
+) -> Iterator[str]:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    command = [PACED_SERVER, str(first_token_ms), str(gap_ms)]
+    command = [PACED_SERVER, str(first_token_ms), str(gap_ms), str(slots)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             resource.prlimit(server.pid, resource.RLIMIT_NOFILE, (most_files, most_files))

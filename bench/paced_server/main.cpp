@@ -1,7 +1,8 @@
 // A chat server that sends each token at a set time, and remembers when it really did.
 //
-//   paced_server FIRST_TOKEN_MS GAP_MS    prints its port on 127.0.0.1, and serves until killed
+//   paced_server FIRST_TOKEN_MS GAP_MS [SLOTS]
 //
+// It prints its port on 127.0.0.1, and serves until killed. Past SLOTS at once, requests queue.
 // GET /truth gives, and forgets, the true times of the streams so far. A request's arrival is the
 // kernel's timestamp, so a delay in this process counts as the server's and not as the client's.
 #include <fmt/format.h>
@@ -14,7 +15,9 @@
 
 #include <array>
 #include <chrono>
+#include <cstdint>
 #include <cstring>
+#include <deque>
 #include <iostream>
 #include <optional>
 #include <set>
@@ -85,8 +88,9 @@ void send_all(int socket, std::string_view bytes) {
 
 class Server {
  public:
-  Server(Milliseconds first_token, Milliseconds gap)
-      : first_token_(std::chrono::round<Clock::duration>(first_token)),
+  Server(Milliseconds first_token, Milliseconds gap, std::size_t slots)
+      : slots_(slots),
+        first_token_(std::chrono::round<Clock::duration>(first_token)),
         gap_(std::chrono::round<Clock::duration>(gap)) {}
 
   int listen_on_a_free_port() {
@@ -131,8 +135,10 @@ class Server {
     Peer& peer = peers_[socket];
     if (!receive(socket, peer)) {
       schedule_.erase({peer.due, socket});
+      std::erase(queue_, socket);
       peers_.erase(socket);
       close(socket);
+      admit(Clock::now());
     } else if (is_whole_request(peer.received)) {
       answer(socket, peer, std::exchange(peer.received, {}));
     }
@@ -150,7 +156,15 @@ class Server {
       if (peer.reply.emplace(request, random_).streamed()) {
         send_all(socket, Reply::stream_head());
       }
-      schedule_.emplace(peer.due = peer.arrived + first_token_, socket);
+      queue_.push_back(socket);
+      admit(peer.arrived);
+    }
+  }
+
+  void admit(Clock::time_point at) {
+    for (; !queue_.empty() && schedule_.size() < slots_; queue_.pop_front()) {
+      Peer& peer = peers_.at(queue_.front());
+      schedule_.emplace(peer.due = std::max(at, peer.arrived) + first_token_, queue_.front());
       most_at_once_ = std::max(most_at_once_, schedule_.size());
     }
   }
@@ -167,6 +181,7 @@ class Server {
       return;
     }
     tokens_ += reply.tokens();
+    admit(peer.due);
     if (reply.streamed()) {
       truths_.push_back(fmt::format(R"({{"ttft_ms":{},"decode_ms":{},"tokens":{}}})",
                                     Milliseconds(peer.first_token - peer.arrived).count(),
@@ -174,6 +189,8 @@ class Server {
     }
   }
 
+  std::size_t slots_;
+  std::deque<int> queue_;
   Clock::duration first_token_;
   Clock::duration gap_;
   int listener_ = checked(socket(AF_INET, SOCK_STREAM, 0));
@@ -191,11 +208,12 @@ class Server {
 
 int main(int count, char** arguments) try {
   using qualify::bench::Milliseconds;
-  if (count != 3) {
-    throw std::invalid_argument("usage: paced_server FIRST_TOKEN_MS GAP_MS");
+  if (count != 3 && count != 4) {
+    throw std::invalid_argument("usage: paced_server FIRST_TOKEN_MS GAP_MS [SLOTS]");
   }
   qualify::bench::Server server(Milliseconds(std::stod(arguments[1])),
-                                Milliseconds(std::stod(arguments[2])));
+                                Milliseconds(std::stod(arguments[2])),
+                                count == 4 ? std::stoul(arguments[3]) : SIZE_MAX);
   std::cout << server.listen_on_a_free_port() << std::endl;
   while (true) {
     server.serve_once();

@@ -46,6 +46,9 @@ std::vector<const Step*> Campaign::all_steps() const {
   if (restored) {
     all.push_back(&*restored);
   }
+  for (const Step& one : repeats) {
+    all.push_back(&one);
+  }
   return all;
 }
 
@@ -57,6 +60,22 @@ std::vector<std::string> Campaign::variants() const {
     }
   }
   return names;
+}
+
+void set_budget(Campaign& campaign, std::optional<double> seconds) {
+  campaign.budget = seconds;
+  campaign.repeats.clear();
+  const bool serves_later = std::ranges::any_of(campaign.profiles, [](const Profile& one) {
+    return one.role == Role::candidate && (one.exclusive || one.variant);
+  });
+  for (Step& step : campaign.steps) {
+    step.goes_by_rounds = step.kind->goes_by_rounds && step.kind->goes_by_rounds(campaign, step);
+    if (step.goes_by_rounds && serves_later && step.runs_on(incumbent_name)) {
+      Step& repeat = campaign.repeats.emplace_back(step);
+      repeat.id = repeat_prefix + step.id;
+      repeat.profiles = {incumbent_name};
+    }
+  }
 }
 
 Campaign as_sole_candidate(Campaign campaign, const std::string& variant) {

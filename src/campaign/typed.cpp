@@ -155,7 +155,9 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
   for (const Value& table : data["gate"].items()) {
     campaign.gates.push_back({table["metric"].text(), table["relative_to"].text_or_empty(),
                               table["at_least"].optional_number(),
-                              table["at_most"].optional_number(), table["confidence"].number()});
+                              table["at_most"].optional_number(), table["confidence"].number(),
+                              table["floor"].optional_number().value_or(0),
+                              table["margin"].optional_number().value_or(default_margin)});
   }
   const Profile* incumbent = campaign.profile(incumbent_name);
   // One whose results were imported has no url, and no server to restore.
@@ -166,6 +168,7 @@ Campaign typed_campaign(const Value& data, const StepKinds& kinds) {
     }
     campaign.restored = functional_check(restored_step, restoration, kinds);
   }
+  set_budget(campaign, data["budget"].optional_number());
   return campaign;
 }
 

@@ -27,22 +27,35 @@ constexpr const char* chat_steps = R"(step = [
   {{ kind = "parameters" }},
   {{ kind = "endpoints" }},
   {{ kind = "features" }},
-  {{ id = "speed", kind = "capacity", prompt_tokens = 16, max_tokens = 24 }},
-]
-gate = [
-  {{ metric = "speed.regressions", at_most = 0 }},
-  {{ metric = "speed.decode_tok_s.p50", relative_to = "incumbent", at_least = 0.9 }},
+  {{ kind = "speed"{} }},
 ]
 )";
 
-std::string steps_for(const FirstLook& incumbent, bool new_model) {
+// A difference up to a gate's floor is none, so that 2 ms against 3 does not block.
+constexpr const char* speed_gates = R"(gate = [
+  { metric = "speed.regressions", at_most = 0 },
+  { metric = "speed.burst_share", relative_to = "incumbent", at_most = 2, floor = 0.5 },
+  { metric = "speed.ttft_ms", relative_to = "incumbent", at_most = 1.3, floor = 15 },
+  { metric = "speed.token_ms", relative_to = "incumbent", at_most = 1.15, floor = 0.3 },
+  { metric = "speed.long_ttft_ms", relative_to = "incumbent", at_most = 1.3, floor = 30 },
+  { metric = "speed.stall_ms", relative_to = "incumbent", at_most = 2, floor = 50 },
+  { metric = "speed.follow_up_ttft_ms", relative_to = "incumbent", at_most = 1.5, floor = 30 },
+  { metric = "speed.load_token_ms", relative_to = "incumbent", at_most = 1.2, floor = 0.2 },
+)";
+constexpr const char* growth_gate =
+    R"(  { metric = "speed.growth_kib", relative_to = "incumbent", at_most = 2, floor = 64 },
+)";
+
+std::string steps_for(const FirstLook& incumbent, bool new_model, bool sees_processes) {
   if (incumbent.only_embeds) {
     return embedding_steps;
   }
-  return new_model
-             ? fmt::format(chat_steps, R"(# { kind = "cases", file = "your-questions.jsonl" },)") +
-                   "new_model = true\n"
-             : fmt::format(chat_steps, R"({ kind = "fidelity", prompts = 6 },)");
+  const char* own_cases = R"(# { kind = "cases", file = "your-questions.jsonl" },)";
+  const bool has_few_slots = is_listed(incumbent.dialect, "llama-server ollama");
+  return fmt::format(chat_steps, new_model ? own_cases : R"({ kind = "fidelity", prompts = 6 },)",
+                     has_few_slots ? ", concurrency = 4" : "") +
+         speed_gates + (sees_processes ? growth_gate : "") + "]\n" +
+         (new_model ? "new_model = true\n" : "");
 }
 
 std::string what_was_chosen(Kinship kinship, const FirstLook& incumbent,
@@ -124,11 +137,13 @@ std::string DefaultCampaign::text() const {
       toml += fmt::format("# {}\n", line);
     }
   }
-  toml += steps_for(incumbent, kinship == Kinship::other_model);
+  const bool sees_processes = incumbent.process_visible && candidate.process_visible;
+  toml +=
+      "budget = \"10m\"\n" + steps_for(incumbent, kinship == Kinship::other_model, sees_processes);
   if (!accepted.empty()) {
     toml += fmt::format("accept = [{}]\n", joined(mapped(accepted, json_string), ", "));
   }
-  if (!incumbent.process_visible || !candidate.process_visible) {
+  if (!sees_processes) {
     toml += "policy.identity = \"declared\"  # a server's process cannot be seen from here\n";
   }
   toml += profile_table("incumbent", incumbent, api_key_env);

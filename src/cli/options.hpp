@@ -1,6 +1,7 @@
 // What several commands take in common.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -71,6 +72,8 @@ struct RunArguments {
   std::string store = runner::default_store;
   std::string key;
   std::string format;
+  std::string budget;
+  std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
   bool smoke = false;
   bool resume = false;
   bool keep_campaign = false;  // as in runner::RunOptions

@@ -20,6 +20,8 @@
 namespace qualify::cli {
 namespace {
 
+constexpr double longest_budget = 365 * 86400;
+
 // The campaign as `--shard 2/4` cuts it down; or as it is, if `shard` is empty.
 campaign::LoadedCampaign with_shard(campaign::LoadedCampaign loaded, const std::string& shard) {
   if (shard.empty()) {
@@ -59,6 +61,10 @@ void RunArguments::declare(const Arguments& arguments) {
 }
 
 int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& given) {
+  const std::optional<double> budget = campaign::parse_duration(given.budget);
+  if (!given.budget.empty() && !(budget > 0 && budget < longest_budget)) {
+    throw InputError("--budget takes a time with its unit, such as 90s, 5m or 1h30m");
+  }
   runner::check_on_this_host(loaded);
   if (!given.smoke && !given.resume) {
     runner::check_strength(loaded);
@@ -68,7 +74,9 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   const fs::path key_file = signing_key(given.key);
   TerminalProgress progress;
   const runner::RunResult result = (given.resume ? runner::resume_campaign : runner::run_campaign)(
-      loaded, {given.out, given.store, key_file, given.smoke, given.keep_campaign}, progress);
+      loaded,
+      {given.out, given.store, key_file, given.smoke, given.keep_campaign, budget, given.began},
+      progress);
   progress.finish();
 
   int code = result.decision ? print_decision(*result.decision, given.format) : do_not_promote;
@@ -108,6 +116,8 @@ std::function<int()> run_command(const Arguments& arguments) {
   arguments.flag("--resume", given->resume, "Go on with a run that was cut short");
   given->servers.declare(arguments);
   given->declare(arguments);
+  arguments.if_given("--budget", given->budget,
+                     "The longest that it may take, such as 5m, in place of the campaign's");
   arguments.optional("--shard", given->shard, "Ask only a share of the cases, such as 2/4");
 
   return [given] {

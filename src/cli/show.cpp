@@ -80,7 +80,7 @@ void show_commands(const decide::StoredRun& run, const bundle::Receipt& receipt,
   run.bundle.use_observations(receipt, [&](const Json& fields) {
     const Json& request = fields.at("request");
     if (awaited.erase(fields.at("id").get<std::uint64_t>()) > 0 && request.contains("call")) {
-      commands[fields.at("id")] = curl.command(request["call"]);
+      commands[fields.at("id")] = curl.command(request["call"], request.value("model", ""));
     }
     print_those_ready();
   });

@@ -64,7 +64,8 @@ void TerminalProgress::begin(const std::string& what) noexcept {
   }
 }
 
-void TerminalProgress::advance(std::uint64_t done, std::uint64_t total) noexcept {
+void TerminalProgress::advance(std::uint64_t done, std::uint64_t total,
+                               const Remark& remark) noexcept {
   const Clock::time_point now = Clock::now();
   if (now - shown_ < (at_terminal_ ? 100ms : 10s)) {
     return;
@@ -78,6 +79,9 @@ void TerminalProgress::advance(std::uint64_t done, std::uint64_t total) noexcept
     state = fmt::format("{}{:.0f}%, about {} left",
                         at_terminal_ ? fmt::format("[{:.<{}}] ", bar, bar_width) : "", 100 * share,
                         duration_text(spent * (1 - share) / share));
+  }
+  if (const std::string more = remark ? remark() : ""; !more.empty()) {
+    state = (total > 0 ? state + "; " : "") + printable(more);
   }
   if (at_terminal_) {
     redraw(what_ + "  " + state);

@@ -19,7 +19,7 @@ class TerminalProgress : public runner::Progress {
   TerminalProgress();
 
   void begin(const std::string& what) noexcept override;
-  void advance(std::uint64_t done, std::uint64_t total) noexcept override;
+  void advance(std::uint64_t done, std::uint64_t total, const Remark& remark) noexcept override;
   void warn(const std::string& message) noexcept override;
 
   // Ends the last piece of work.

@@ -181,16 +181,26 @@ Sealed decide_and_seal(const bundle::BundleWriter& writer, const campaign::StepK
   }
 }
 
-bool step_blocks(const campaign::Plan& plan, const campaign::Step& step, steps::Outcome outcome) {
+Findings judge_one_step(const campaign::Plan& plan, const campaign::Step& step,
+                        steps::Outcome outcome, const steps::Outcome* incumbents) {
   const std::vector<std::string> variants = plan.campaign.variants();
   Evidence run{.campaign = variants.empty() ? plan.campaign
                                             : as_sole_candidate(plan.campaign, variants.front()),
                .facts = plan.run};
   outcome.planned_attempts = steps::workload_of(step, plan.inputs).attempts;
+  // Only a later step can say what causes these.
+  std::erase_if(outcome.verdicts, [](const steps::Verdict& verdict) {
+    return verdict.is_difference() && verdict.failure->cause == steps::first_token_differs;
+  });
   run.outcomes[{step.id, campaign::candidate_name}] = std::move(outcome);
-  Findings found = judge_steps(run);
+  if (incumbents != nullptr) {
+    run.outcomes[{step.id, campaign::incumbent_name}] = *incumbents;
+  }
+  Findings found = judge_differences(run, {});
+  found.add(judge_steps(run));
   found.add(judge_gates(run, measure(run)));
-  return has(found.reasons, step.id, &Finding::step);
+  std::erase_if(found.reasons, [&](const Finding& one) { return one.step != step.id; });
+  return found;
 }
 
 }  // namespace qualify::decide

@@ -90,13 +90,18 @@ void to_json(Json& out, const Finding& finding) {
 }
 
 void to_json(Json& out, const GateResult& result) {
-  out = {
-      {"metric", result.gate.metric},        {"relative_to", text_or_null(result.gate.relative_to)},
-      {"at_least", result.gate.at_least},    {"at_most", result.gate.at_most},
-      {"status", name_of(result.status)},    {"value", result.value},
-      {"baseline", result.baseline},         {"ratio", result.ratio},
-      {"lower", result.bounds.lower},        {"upper", result.bounds.upper},
-      {"confidence", result.gate.confidence}};
+  out = {{"metric", result.gate.metric},
+         {"relative_to", text_or_null(result.gate.relative_to)},
+         {"at_least", result.gate.at_least},
+         {"at_most", result.gate.at_most},
+         {"status", name_of(result.status)},
+         {"value", result.value},
+         {"baseline", result.baseline},
+         {"ratio", result.ratio},
+         {"lower", result.bounds.lower},
+         {"upper", result.bounds.upper},
+         {"confidence", result.gate.confidence},
+         {"floor", result.gate.floor}};
 }
 
 void to_json(Json& out, const StepResult& value) {

@@ -9,22 +9,42 @@
 #include "qualify/stats/distributions.hpp"
 #include "qualify/stats/ratio.hpp"
 #include "qualify/stats/summary.hpp"
+#include "qualify/steps/rounds.hpp"
 
 namespace qualify::decide {
 namespace {
 
-constexpr double assumed_start_seconds = 10;
 constexpr double assumed_logits_per_second = 1e7;
 // A streamed token takes about this much until its segment is large enough to be compressed.
 constexpr std::uint64_t plain_bytes_per_token = 300;
 constexpr std::uint64_t packed_bytes_per_token = 20;
 constexpr std::uint64_t plain_segment_bytes = 1 << 20;
 
-double seconds_of(const steps::Workload& load) {
-  return std::max(load.seconds,
-                  static_cast<double>(load.output_tokens) / assumed_decode_tok_s +
-                      static_cast<double>(load.prompt_tokens) / assumed_prefill_tok_s) +
-         static_cast<double>(load.logits) / assumed_logits_per_second;
+using Seconds = std::optional<double>;
+
+void add(Seconds& sum, Seconds more) {
+  sum = sum && more ? Seconds(*sum + *more) : std::nullopt;
+}
+
+Seconds pace_of(const Paces& paces, const std::string& profile, Seconds Pace::*part) {
+  Seconds found = value_in(paces, profile).*part;
+  for (const auto& [name, pace] : paces) {
+    found = found ? found : pace.*part;
+  }
+  return found;
+}
+
+Seconds seconds_of(const steps::Workload& load, const Paces& paces, const std::string& profile) {
+  const Seconds decoding = pace_of(paces, profile, &Pace::decode_tok_s);
+  const Seconds prefill = pace_of(paces, profile, &Pace::prefill_tok_s);
+  if (load.output_tokens == 0) {
+    return load.seconds + static_cast<double>(load.logits) / assumed_logits_per_second;
+  }
+  if (!decoding || !prefill) {
+    return std::nullopt;
+  }
+  return std::max(load.seconds, static_cast<double>(load.output_tokens) / *decoding +
+                                    static_cast<double>(load.prompt_tokens) / *prefill);
 }
 
 std::uint64_t bytes_of(const steps::Workload& load) {
@@ -55,26 +75,37 @@ bool can_pass(const campaign::Gate& gate, const steps::Workload& load) {
   return !sampled || load.samples >= stats::fewest_for_quotient;
 }
 
-void add_starts_and_downtime(const campaign::Campaign& campaign,
-                             const std::map<std::string, std::uint64_t>& file_bytes,
-                             std::map<std::string, double> probing_seconds, Forecast& result) {
+void add_starts_and_downtime(const campaign::Campaign& campaign, const Paces& paces,
+                             const std::map<std::string, Seconds>& probing_seconds,
+                             Forecast& result) {
   const bool has_downtime =
       campaign.restored && std::ranges::any_of(campaign.profiles, &campaign::Profile::exclusive);
   for (const campaign::Profile& profile : campaign.profiles) {
-    const double reading =
-        static_cast<double>(value_in(file_bytes, profile.name)) / assumed_bytes_per_second;
     const bool restarted = profile.needs_restoration() && has_downtime;
-    const bool started =
-        !profile.needs_restoration() && profile.launch != campaign::Launch::attached;
-    const double starting = started || restarted ? assumed_start_seconds + reading : 0;
-    result.seconds += reading + starting;
+    if (!restarted &&
+        (profile.needs_restoration() || profile.launch == campaign::Launch::attached)) {
+      continue;
+    }
+    Seconds launch = pace_of(paces, profile.name, &Pace::start_seconds);
+    if (!launch) {
+      result.unknown.insert("the store has seen no start, as a --smoke run would");
+    }
+    add(launch, pace_of(paces, profile.name, &Pace::stop_seconds).value_or(0));
+    add(result.seconds, launch);
     if (restarted || (has_downtime && profile.exclusive)) {
-      result.downtime_seconds += starting + (restarted ? 0 : probing_seconds[profile.name]);
+      add(result.downtime_seconds, launch);
+      add(result.downtime_seconds, restarted || !probing_seconds.contains(profile.name)
+                                       ? 0
+                                       : probing_seconds.at(profile.name));
     }
   }
   if (campaign.max_downtime && result.downtime_seconds > *campaign.max_downtime) {
     result.warnings.emplace_back(
         "the estimated downtime is over max_downtime, so the trial may be cut short");
+  }
+  if (campaign.budget && result.seconds > *campaign.budget) {
+    result.warnings.emplace_back(
+        "the estimated time is over the budget, so the run may be inconclusive");
   }
 }
 
@@ -82,7 +113,8 @@ void warn_of_gates(const campaign::Campaign& campaign, Forecast& result) {
   for (const campaign::Gate& gate : campaign.gates) {
     const auto found =
         std::ranges::find(result.steps, campaign.step(gate.step()), &StepForecast::step);
-    if (found == result.steps.end()) {
+    if (found == result.steps.end() || found->step->goes_by_rounds ||
+        gate.quantity() == steps::max_rate_metric) {
       continue;
     }
     const int percent = percent_of(gate.metric);
@@ -123,10 +155,10 @@ void warn_of_claims(const campaign::Campaign& campaign, Forecast& result) {
 }  // namespace
 
 Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& inputs,
-                  const std::map<std::string, std::uint64_t>& file_bytes) {
+                  const Paces& paces) {
   constexpr std::uint64_t fixed_bytes = 200'000;
   Forecast result{.disk_bytes = fixed_bytes};
-  std::map<std::string, double> probing_seconds;
+  std::map<std::string, Seconds> probing_seconds;
   for (const campaign::Step* step : campaign.all_steps()) {
     const steps::Workload load = steps::workload_of(*step, inputs);
     if (!step->id.starts_with('_')) {
@@ -135,15 +167,20 @@ Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& in
     for (const std::string& profile : step->profiles) {
       result.most_requests += load.requests;
       result.disk_bytes += bytes_of(load);
-      result.seconds += seconds_of(load);
-      probing_seconds[profile] += step->is_pre_weight() ? 0 : seconds_of(load);
+      const Seconds seconds = seconds_of(load, paces, profile);
+      if (!seconds) {
+        result.unknown.insert("no server on this host answers, to be timed");
+      }
+      add(result.seconds, seconds);
+      add(probing_seconds.try_emplace(profile, 0).first->second,
+          step->is_pre_weight() ? 0 : seconds);
     }
   }
   for (const auto& [digest, bytes] : inputs) {
     result.disk_bytes += bytes.size();
   }
 
-  add_starts_and_downtime(campaign, file_bytes, std::move(probing_seconds), result);
+  add_starts_and_downtime(campaign, paces, probing_seconds, result);
   warn_of_gates(campaign, result);
   warn_of_claims(campaign, result);
   if (campaign.topology && campaign.topology->at(campaign::evaluation_role).size() != 1) {

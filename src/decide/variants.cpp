@@ -108,7 +108,7 @@ Evidence evidence_of_variant(Evidence run, const std::string& variant) {
   // that cannot be stopped is everyone's.
   if (timeline.identity(variant, bundle::moment::after) != nullptr) {
     std::erase_if(timeline.failures, [](const bundle::FailureObserved& failure) {
-      return failure.cause == bundle::cause::max_downtime;
+      return failure.cause == bundle::cause::max_downtime || failure.cause == bundle::cause::budget;
     });
   }
   for (bundle::FailureObserved& failure : timeline.failures) {
@@ -134,6 +134,7 @@ Evidence evidence_of_variant(Evidence run, const std::string& variant) {
   view.narrow(timeline.splits, in_second);
   view.narrow(timeline.reclaims);
   view.narrow(timeline.failures);
+  view.narrow(timeline.endings);
   for (Interruption& interruption : timeline.interruptions) {
     view.narrow(interruption.failures);
   }

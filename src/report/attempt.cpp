@@ -77,6 +77,7 @@ CurlWriter::CurlWriter(const decide::StoredRun& run, const campaign::Step& step,
       root_ = address.at("root");
       api_ = address.at(step.is_routed() ? "router_api" : "api");
       model_ = address.at(step.is_routed() ? "router_model" : "model");
+      models_ = address.value("models", models_);
       extra_body_ = address.at("body");
       needs_key_ = address.at("needs_key");
     });
@@ -88,14 +89,17 @@ CurlWriter::CurlWriter(const decide::StoredRun& run, const campaign::Step& step,
   }
 }
 
-std::string CurlWriter::command(const protocol::HttpCall& call) const {
+std::string CurlWriter::command(const protocol::HttpCall& call, const std::string& model) const {
+  const std::string& asked = model.empty()             ? model_
+                             : models_.contains(model) ? models_.at(model)
+                                                       : model;
   const bool generates = call.base == protocol::Base::api;
   std::vector<std::string> words = {"curl", "-sSN", "--url",
                                     (generates ? api_ : root_) + call.path};
   if (!call.body.empty()) {
     words.insert(words.end(),
                  {"-H", "Content-Type: application/json", "--data-raw",
-                  protocol::body_to_send(call.body, model_, generates ? extra_body_ : "{}")});
+                  protocol::body_to_send(call.body, asked, generates ? extra_body_ : "{}")});
   }
   return shell_line(words) + (needs_key_ ? " -H \"Authorization: Bearer $API_KEY\"\n" : "\n");
 }

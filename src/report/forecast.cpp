@@ -20,6 +20,15 @@ std::string launch_text(const campaign::Profile& profile, const campaign::Access
   }
 }
 
+std::string time_text(std::optional<double> seconds, const decide::Forecast& forecast) {
+  return seconds ? "about " + duration_text(*seconds)
+                 : "not known: " + joined(forecast.unknown, "; ");
+}
+
+Json whole_seconds(std::optional<double> seconds) {
+  return seconds ? Json(std::round(*seconds)) : Json();
+}
+
 Table steps_table(const decide::Forecast& forecast) {
   Table table{{{"Step", "kind", "on", "attempts", "a clean pass proves"}}, 3};
   for (const auto& [step, workload, proves] : forecast.steps) {
@@ -51,11 +60,11 @@ std::string forecast_text(const campaign::LoadedCampaign& loaded,
   text += table_text(
       {{{"Requests",
          fmt::format("at most {}, besides health and identity queries", forecast.most_requests)},
-        {"Time", fmt::format("about {}, if a server decodes {} tokens a second",
-                             duration_text(forecast.seconds), decide::assumed_decode_tok_s)},
-        {"Downtime", forecast.downtime_seconds > 0
-                         ? "about " + duration_text(forecast.downtime_seconds)
-                         : "none"},
+        {"Time", time_text(forecast.seconds, forecast) +
+                     (campaign.budget ? "; the budget is " + duration_text(*campaign.budget) : "")},
+        {"Downtime", forecast.downtime_seconds == 0.0
+                         ? "none"
+                         : time_text(forecast.downtime_seconds, forecast)},
         {"Disk", fmt::format("about {:.1f} MB", static_cast<double>(forecast.disk_bytes) / 1e6)}},
        2});
   for (const std::string& warning : forecast.warnings) {
@@ -78,8 +87,8 @@ std::string forecast_json(const campaign::LoadedCampaign& loaded,
   return pretty_json({{"campaign", {{"name", loaded.campaign.name}, {"digest", loaded.digest()}}},
                       {"steps", steps},
                       {"most_requests", forecast.most_requests},
-                      {"seconds", std::round(forecast.seconds)},
-                      {"downtime_seconds", std::round(forecast.downtime_seconds)},
+                      {"seconds", whole_seconds(forecast.seconds)},
+                      {"downtime_seconds", whole_seconds(forecast.downtime_seconds)},
                       {"disk_bytes", forecast.disk_bytes},
                       {"warnings", forecast.warnings}});
 }

@@ -1,6 +1,7 @@
 #include "qualify/report/summary.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -14,11 +15,11 @@ namespace {
 using decide::Decision;
 
 constexpr std::array headline_endings = {
-    ".regressions",     "_exact_rows",       "_max_mass_error",   ".ttft_ms.p50",
-    ".e2e_ms.p50",      ".decode_tok_s.p50", ".throughput_tok_s", ".goodput_req_s",
-    ".peak_mib",        ".stock_ms",         ".patch_ms",         "_warnings",
-    ".top_agreement",   ".divergence",       ".deep_divergence",  ".cached_divergence",
-    ".batch_divergence"};
+    ".regressions",      "_exact_rows",       "_max_mass_error",   ".ttft_ms.p50",
+    ".e2e_ms.p50",       ".decode_tok_s.p50", ".throughput_tok_s", ".goodput_req_s",
+    ".peak_mib",         ".stock_ms",         ".patch_ms",         "_warnings",
+    ".top_agreement",    ".divergence",       ".deep_divergence",  ".cached_divergence",
+    ".batch_divergence", ".decode_tok_s",     ".max_rate_req_s",   ".failing_rate_req_s"};
 
 std::string figure_or_dash(std::optional<double> value) {
   return value ? decide::figure(*value) : "-";
@@ -43,7 +44,7 @@ std::optional<double> metric_of(const Decision& decision, const std::string& pro
 
 void add_metric_rows(const Decision& decision, const std::string& step, std::string label,
                      Table& table) {
-  std::set<std::string> metrics;
+  std::set<std::string, ByLevelOfLoad> metrics;
   for (const auto& [profile, values] : decision.metrics) {
     for (const auto& [metric, value] : values) {
       if (value && metric.starts_with(step + ".") && is_shown(decision, metric)) {
@@ -101,6 +102,17 @@ void add_variant_rows(const Decision& decision, Table& table) {
 
 }  // namespace
 
+bool ByLevelOfLoad::operator()(const std::string& one, const std::string& other) const {
+  const auto key_of = [](const std::string& metric) {
+    static const RE2 with_level(R"(([^.]*\.[cr])(\d[\d.]*(?:e[-+]?\d+)?)\.[a-z].*)");
+    std::string before = metric;
+    double level = 0;
+    RE2::FullMatch(metric, with_level, &before, &level);
+    return std::tuple(before, level, metric);
+  };
+  return key_of(one) < key_of(other);
+}
+
 bool is_withheld(const Decision& decision, const std::string& step) {
   return std::ranges::any_of(decision.reasons, [&](const decide::Finding& finding) {
     return finding.code == decide::reason::evidence_withheld && finding.step == step;
@@ -139,7 +151,8 @@ Table results_table(const Decision& decision) {
 }
 
 std::string gate_limits(const campaign::Gate& gate) {
-  const std::string unit = gate.relative_to.empty() ? "" : " x " + gate.relative_to;
+  const std::string unit = (gate.relative_to.empty() ? "" : " x " + gate.relative_to) +
+                           (gate.floor > 0 ? fmt::format(", or within {:g}", gate.floor) : "");
   if (gate.at_least && gate.at_most) {
     return fmt::format("{:g} to {:g}{}", *gate.at_least, *gate.at_most, unit);
   }

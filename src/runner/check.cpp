@@ -101,18 +101,14 @@ void check_credentials(const Access& access, Complaints& complaints) {
   }
 }
 
-std::uint64_t check_files(const Access& access, Complaints& complaints) {
-  std::uint64_t bytes = 0;
+void check_files(const Access& access, Complaints& complaints) {
   for (std::size_t index = 0; index < access.files.size(); ++index) {
     try {
-      for (const fs::path& file : host::expand_files(access.files[index])) {
-        bytes += fs::file_size(file);
-      }
+      host::expand_files(access.files[index]);
     } catch (const std::runtime_error& error) {
       complaints.at_value(fmt::format("{}/files/{}", access.where, index), error.what());
     }
   }
-  return bytes;
 }
 
 void check_router(const Access& access, Complaints& complaints) {
@@ -197,24 +193,22 @@ void require_open_files(const campaign::LoadedCampaign& loaded) {
 
 }  // namespace
 
-std::map<std::string, std::uint64_t> check_on_this_host(const campaign::LoadedCampaign& loaded) {
+void check_on_this_host(const campaign::LoadedCampaign& loaded) {
   require_open_files(loaded);
   Complaints complaints(loaded.source);
-  std::map<std::string, std::uint64_t> sizes;
   for (const campaign::Profile& profile : loaded.campaign.profiles) {
     const Access access = loaded.access(profile);
     check_programs(access, loaded.folder, complaints);
     check_model_arguments(access, loaded.folder, complaints);
     check_credentials(access, complaints);
     check_router(access, complaints);
-    sizes[profile.name] = check_files(access, complaints);
+    check_files(access, complaints);
   }
   check_addresses(loaded, complaints);
   check_snapshot_checks(loaded, complaints);
   check_executors(loaded.campaign, complaints);
   check_kernels(loaded, complaints);
   complaints.raise();
-  return sizes;
 }
 
 }  // namespace qualify::runner

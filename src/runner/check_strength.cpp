@@ -5,6 +5,7 @@
 
 #include "qualify/runner/check.hpp"
 #include "qualify/steps/kinds.hpp"
+#include "qualify/steps/rounds.hpp"
 #include "qualify/steps/shard.hpp"
 
 namespace qualify::runner {
@@ -51,9 +52,22 @@ void check_gate_can_fail(const campaign::LoadedCampaign& loaded, std::size_t ind
                     gate.at_most ? fmt::format("above {:g}", most) : "below 0"),
         is_counted && gate.at_most ? remedy : "set a limit that a bad candidate would miss");
   }
-  if (gate.relative_to.empty() && loaded.written["gate"].items()[index]["confidence"].present()) {
-    complaints.at_key(where + "/confidence", "only a relative gate reads this",
-                      R"(remove it, or add relative_to = "incumbent")");
+  const campaign::Value written = loaded.written["gate"].items()[index];
+  for (const char* key : {"confidence", "floor", "margin"}) {
+    if (gate.relative_to.empty() && written[key].present()) {
+      complaints.at_key(fmt::format("{}/{}", where, key), "only a relative gate reads this",
+                        R"(remove it, or add relative_to = "incumbent")");
+    }
+  }
+  if (written["margin"].present() && !gate.relative_to.empty() &&
+      (step == nullptr || (!step->goes_by_rounds && gate.quantity() != steps::max_rate_metric))) {
+    complaints.at_key(where + "/margin",
+                      "a step with a fixed count allows for no noise between launches",
+                      "remove it, or give the campaign a budget and the step no requests");
+  }
+  if (gate.floor > 0 && gate.quantity() == "pass_rate") {
+    complaints.at_key(where + "/floor", "a pass rate has no floor",
+                      "remove it, and lower at_least");
   }
 }
 

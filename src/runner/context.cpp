@@ -23,7 +23,12 @@ TrialFailure::TrialFailure(bundle::FailureObserved failure, const std::string& p
       detail(private_detail) {}
 
 bool RunContext::interrupted() const {
-  return (caught_signal() != 0 || past_deadline()) && !recorder.winding_down();
+  return (caught_signal() != 0 || budget.spent_on() != nullptr) && !recorder.winding_down();
+}
+
+std::optional<std::int64_t> RunContext::step_time_left_us() const {
+  const std::optional<double> seconds = caught_signal() != 0 ? 0 : budget.share_left();
+  return seconds ? std::optional(static_cast<std::int64_t>(*seconds * 1e6)) : std::nullopt;
 }
 
 void RunContext::intend(const std::string& profile, const std::string& change) {

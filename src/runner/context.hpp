@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "budget.hpp"
 #include "qualify/campaign/plan.hpp"
 #include "qualify/client/client.hpp"
 #include "qualify/decide/stored_run.hpp"
@@ -34,14 +35,13 @@ struct RunContext {
   const decide::StoredRun* earlier = nullptr;
   bundle::MachineIdentity machine;
   client::Client client;
-  // When the trial must end, so that the incumbent is back within max_downtime.
-  std::optional<std::chrono::steady_clock::time_point> deadline;
+  Budget budget;
 
   // What later observations are held to. An earlier process of the run may have made them.
   std::map<std::string, bundle::Identity> first_looks;  // by profile
   std::optional<bundle::Snapshot> snapshot;             // before the trial
   std::optional<steps::Outcome> baseline;               // for when the bundle cannot be read back
-  // By step, the incumbent's outcomes that profiles which serve later are to follow.
+  // By step, the incumbent's outcomes, where those who serve later are held to them as they run.
   std::map<std::string, steps::Outcome> oracles;
 
   // Whether this process, or the killed one that it took over from, has begun any change.
@@ -52,9 +52,10 @@ struct RunContext {
   // Puts `undo` on disk. If that fails, a trial ends here, and a restoration goes ahead.
   void save_undo() const;
 
-  // Whether a signal or the deadline has come, and should end the work at hand.
+  // Whether a signal or the end of the budget has come, and should end the work at hand.
   bool interrupted() const;
-  bool past_deadline() const { return deadline && std::chrono::steady_clock::now() >= *deadline; }
+  // Of the running step's share. After a signal there is none.
+  std::optional<std::int64_t> step_time_left_us() const;
   void throw_if_interrupted() const;
 
   // Both ask `done` until it holds or `seconds` have passed, and say which. The first throws

@@ -17,14 +17,8 @@ FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
   client::Client client;
   protocol::Exchange last;
   const auto send = [&](const protocol::HttpCall& call) {
-    client::Request request{.method = call.method,
-                            .url = server.url_of(call),
-                            .body = protocol::body_to_send(call.body, look.model),
-                            .limits = client::limits_within(inquiry_limit)};
-    if (!key.empty()) {
-      request.headers.emplace_back("Authorization", "Bearer " + key);
-    }
-    return last = protocol::without_secrets(client.fetch(request), {.secrets = {key}});
+    return last = protocol::without_secrets(
+               client.fetch(plain_request(server, call, look.model, key)), {.secrets = {key}});
   };
   const std::optional<protocol::Dialect> dialect = protocol::inquire(protocol::recognise, send);
   if (!dialect) {

@@ -161,6 +161,9 @@ RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptio
   const decide::StoredRun run(bundle);
   require_unfinished(run);
   require_same_plan(run, loaded);
+  if (options.budget && !run.plan.campaign.budget) {
+    refuse_to_resume(bundle, "its plan has no budget, so leave --budget out");
+  }
   const Json facts = private_facts(bundle);
   const fs::path store = facts.at("store").get<std::string>();
   require_no_later_failure(run, store, progress);
@@ -182,7 +185,7 @@ RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptio
   recorder.bundle().set_seals_aside();
   recorder.record_durably(bundle::RunResumed{host::timestamp()});
   recorder.bundle().reserve_room();
-  return carry_out(context, store);
+  return carry_out(context, store, options);
 }
 
 }  // namespace qualify::runner

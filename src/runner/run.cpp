@@ -33,6 +33,7 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
   const std::tm now = fmt::gmtime(std::time(nullptr));
   campaign::RunFacts facts{to_hex(bundle::random_bytes(nonce_bytes)), host::timestamp(),
                            host::own_executable({digest_cache_file()}), options.smoke};
+  facts.budget = options.budget;
   facts.earlier = earlier_runs(options.store, loaded.campaign.name, progress);
   const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{:.4}",
                                        fit_for_a_file_name(loaded.campaign.name), now, facts.nonce);
@@ -65,7 +66,7 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
                      recorder, progress};
   warn_of_earlier_failure(context.plan, progress);
   const Guardian guardian(context);
-  return carry_out(context, options.store);
+  return carry_out(context, options.store, options);
 }
 
 void require_room(const campaign::LoadedCampaign& loaded, const fs::path& bundle) {
@@ -90,7 +91,10 @@ Undo undo_for(const campaign::LoadedCampaign& loaded, const fs::path& bundle,
                      .salt = std::move(salt)});
 }
 
-RunResult carry_out(RunContext& context, const fs::path& store) {
+RunResult carry_out(RunContext& context, const fs::path& store, const RunOptions& options) {
+  std::optional<double>& budget = context.plan.campaign.budget;
+  budget = budget && options.budget ? options.budget : budget;  // a resumed run may be given more
+  context.budget.begin(options.began, budget);
   Trial trial(context);
   trial.run();
 

@@ -10,6 +10,7 @@
 #include "qualify/decide/decide.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/runner/signals.hpp"
+#include "qualify/steps/kinds.hpp"
 #include "restoration/restore.hpp"
 #include "serving/server.hpp"
 
@@ -20,6 +21,14 @@ bool lost_its_last_request(const steps::Outcome& outcome) {
   const steps::Failure* last =
       outcome.verdicts.empty() ? nullptr : outcome.verdicts.back().failure.get();
   return last != nullptr && last->layer == steps::Layer::transport && !last->timed_out();
+}
+
+// In output tokens, of which one takes as long as several of a prompt.
+double work_of(const campaign::Step& step, const campaign::Plan& plan) {
+  constexpr double prompt_tokens_for_one = 10;
+  const steps::Workload load = steps::workload_of(step, plan.inputs);
+  return static_cast<double>(load.output_tokens) +
+         static_cast<double>(load.prompt_tokens) / prompt_tokens_for_one;
 }
 
 }  // namespace
@@ -52,7 +61,8 @@ bool Trial::downtime_is_pointless() const {
 bool Trial::run_pre_weight_steps() {
   return std::ranges::none_of(campaign_.steps, [&](const campaign::Step& step) {
     return step.is_pre_weight() &&
-           decide::step_blocks(context_.plan, step, run_step(context_, step, {}));
+           !decide::judge_one_step(context_.plan, step, run_step(context_, step, {}), nullptr)
+                .promote();
   });
 }
 
@@ -64,12 +74,7 @@ void Trial::stop(Server& server) {
 }
 
 void Trial::stop_incumbent() {
-  const auto begin_downtime = [&] {
-    if (campaign_.longest_absence && !context_.deadline) {
-      context_.deadline =
-          std::chrono::steady_clock::now() + host::to_duration(*campaign_.longest_absence);
-    }
-  };
+  const auto begin_downtime = [&] { context_.budget.begin_downtime(campaign_.longest_absence); };
   if (!incumbent_->access().close.empty()) {
     begin_downtime();
     close_router(context_, *incumbent_);
@@ -88,17 +93,85 @@ void Trial::stop_incumbent() {
   incumbent_->launcher().stop(incumbent_->processes());
 }
 
+// Those that go by rounds can use any time, so they come last and share what is left. A profile
+// that serves later needs as long again, and so does the incumbent's repeat.
+double Trial::parts_of_the_time(const campaign::Step& step,
+                                const std::vector<Server*>& servers) const {
+  const auto all = sittings(campaign_);
+  const auto own = std::ranges::find_if(
+      all, [&](const auto& sitting) { return has(sitting, &servers.front()->profile()); });
+  const auto later = static_cast<double>(all.end() - own - 1);
+  const auto sharers = std::count_if(&step, &campaign_.steps.back() + 1,
+                                     std::mem_fn(&campaign::Step::goes_by_rounds));
+  return step.goes_by_rounds ? static_cast<double>(sharers) *
+                                   (own == all.begin() && later > 0 ? 2 + 2 * later : 1 + later)
+                             : 1;
+}
+
+// With a budget, a step that has refused the candidate ends its trial.
+bool Trial::has_refused(const campaign::Step& step, const std::vector<Server*>& servers,
+                        const steps::Outcome& outcome) {
+  const campaign::Profile& last = servers.back()->profile();
+  if (!campaign_.budget || context_.plan.run.smoke || last.role != campaign::Role::candidate ||
+      !decide::judge_one_step(context_.plan, step, outcome, earlier_outcome(context_, step))
+           .blocked_by(decide::reason::gate_failed)) {
+    return false;
+  }
+  context_.recorder.record(bundle::TrialEnded{last.name, step.id});
+  return true;
+}
+
 bool Trial::probe(const std::vector<Server*>& servers) {
-  return std::ranges::all_of(campaign_.steps, [&](const campaign::Step& step) {
-    if (step.is_pre_weight()) {
-      return true;
-    }
-    const steps::Outcome candidate = run_step(context_, step, servers);
+  std::vector<const campaign::Step*> order =
+      mapped(campaign_.steps, [](const auto& step) { return &step; });
+  std::erase_if(order, std::mem_fn(&campaign::Step::is_pre_weight));
+  std::stable_partition(order.begin(), order.end(),
+                        [](const auto* step) { return !step->goes_by_rounds; });
+  return std::ranges::all_of(order, [&](const campaign::Step* step) {
+    context_.budget.give_share(parts_of_the_time(*step, servers));
+    const double began = context_.budget.seconds_spent();
+    const steps::Outcome candidate = run_step(context_, *step, servers);
     for (Server* server : servers) {
       server->launcher().throw_if_crashed(lost_its_last_request(candidate));
+      work_done_ += step->runs_on(server->profile().name) ? work_of(*step, context_.plan) : 0;
     }
-    return candidate.cut_short.empty() || context_.plan.run.smoke;
+    seconds_when_work_was_done_ = context_.budget.seconds_spent();
+    const std::string repeat = campaign::repeat_prefix + step->id;
+    if (campaign_.step(repeat) != nullptr &&
+        servers.front()->profile().role == campaign::Role::incumbent) {
+      context_.budget.set_aside(repeat_seconds_[repeat] = context_.budget.seconds_spent() - began);
+    } else if (campaign_.step(repeat) != nullptr && candidate.complete()) {
+      owes_repeats_ = true;
+    }
+    return !has_refused(*step, servers, candidate) &&
+           (candidate.cut_short.empty() || context_.plan.run.smoke);
   });
+}
+
+// So that a change in the machine's speed over the candidate's turn shows.
+void Trial::run_repeats(Server& incumbent) {
+  for (const campaign::Step& step : campaign_.repeats) {
+    const double* seconds = find_in(repeat_seconds_, step.id);
+    const std::optional<double> limit =
+        campaign_.budget ? std::optional(*campaign_.budget / 4) : std::nullopt;
+    context_.budget.give_seconds(limit && seconds != nullptr ? std::min(1.5 * *seconds, *limit)
+                                                             : limit);
+    run_step(context_, step, {&incumbent});
+  }
+}
+
+// By the share of the work that was done, or twice the budget where that says nothing.
+std::string Trial::why_out_of_budget() const {
+  double work = 0;
+  for (const campaign::Step& step : campaign_.steps) {
+    work += static_cast<double>(step.profiles.size()) * work_of(step, context_.plan);
+  }
+  const double spent = context_.budget.seconds_spent();
+  const double needed =
+      std::max(work_done_ > 0 ? seconds_when_work_was_done_ * work / work_done_ : 0, 2 * spent);
+  return fmt::format(
+      "the budget of {} ran out before the steps did; about {} would probably be enough",
+      duration_text(*campaign_.budget), duration_text(needed));
 }
 
 bool Trial::run_sitting(const std::vector<Server*>& servers) {
@@ -181,6 +254,8 @@ void Trial::try_candidate() {
   for (const std::vector<const campaign::Profile*>& sitting : sittings(campaign_)) {
     const auto servers = mapped(sitting, [&](const auto* one) { return server_of(one->name); });
     if (std::ranges::all_of(sitting, [&](const auto* one) { return was_done_earlier(*one); })) {
+      owes_repeats_ = owes_repeats_ || (!sitting.empty() && !campaign_.repeats.empty() &&
+                                        sitting.front()->role == campaign::Role::candidate);
       continue;
     }
     enter("probe");
@@ -193,6 +268,13 @@ void Trial::try_candidate() {
     } else if (!run_sitting(servers)) {
       return;
     }
+  }
+  // One that was serving before the run takes them once it is back.
+  if (owes_repeats_ && incumbent_ == nullptr) {
+    Server& incumbent = *server_of(campaign::incumbent_name);
+    incumbent.bring_up();
+    run_repeats(incumbent);
+    incumbent.observe_identity(bundle::moment::after);
   }
 }
 
@@ -213,6 +295,9 @@ void Trial::put_back(bool restore_incumbent) {
         has(campaign_.gates, campaign::memory_metrics, &campaign::Gate::step)) {
       context_.attempt([&] { record_fresh_memory(context_, *incumbent_); });
     }
+    if (owes_repeats_ && caught_signal() == 0 && !restoration_.needs_a_person()) {
+      context_.attempt([&] { run_repeats(*incumbent_); });
+    }
   }
   for (Server& server : servers_) {
     server.launcher().keep_log();
@@ -221,12 +306,15 @@ void Trial::put_back(bool restore_incumbent) {
 
 void Trial::run() {
   const bool undisturbed = context_.attempt([&] { try_candidate(); });
-  const bool out_of_time = !undisturbed && caught_signal() == 0 && context_.past_deadline();
+  const char* spent_on =
+      !undisturbed && caught_signal() == 0 ? context_.budget.spent_on() : nullptr;
   context_.recorder.wind_down();
-  if (out_of_time) {
-    context_.recorder.record(
-        bundle::FailureObserved{"", bundle::cause::max_downtime,
-                                "the trial was cut short, to have the incumbent back in time"});
+  if (spent_on != nullptr) {
+    context_.recorder.record(bundle::FailureObserved{
+        "", spent_on,
+        std::string_view(spent_on) == bundle::cause::budget
+            ? why_out_of_budget()
+            : "the trial was cut short, to have the incumbent back in time"});
   }
   if (caught_signal() != 0 && context_.changed_host) {
     context_.progress.warn(

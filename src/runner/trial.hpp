@@ -38,6 +38,11 @@ class Trial {
   // These two return whether the trial goes on.
   bool run_sitting(const std::vector<Server*>& servers);
   bool probe(const std::vector<Server*>& servers);
+  bool has_refused(const campaign::Step& step, const std::vector<Server*>& servers,
+                   const steps::Outcome& outcome);
+  double parts_of_the_time(const campaign::Step& step, const std::vector<Server*>& servers) const;
+  void run_repeats(Server& incumbent);
+  std::string why_out_of_budget() const;
   void try_variant(Server& variant);
   bool was_done_earlier(const campaign::Profile& profile) const;
   void stop_incumbent();
@@ -52,6 +57,10 @@ class Trial {
   std::list<Server> servers_;
   Server* incumbent_ = nullptr;  // null unless it needs restoration
   RestorationResult restoration_;
+  bool owes_repeats_ = false;
+  std::map<std::string, double> repeat_seconds_;  // that each took the first time
+  double work_done_ = 0;
+  double seconds_when_work_was_done_ = 0;
 };
 
 // What a new run and a resumed one have in common.
@@ -63,7 +72,7 @@ Undo undo_for(const campaign::LoadedCampaign& loaded, const fs::path& bundle,
               const fs::path& key_file, std::string nonce, std::string salt);
 
 // From the freeze to the seal and the entry in the store. A guardian must be watching.
-RunResult carry_out(RunContext& context, const fs::path& store);
+RunResult carry_out(RunContext& context, const fs::path& store, const RunOptions& options);
 
 // Ends the journal, decides and seals. Gives nothing, and says why, if the evidence cannot be
 // written or read back.

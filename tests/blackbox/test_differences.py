@@ -143,3 +143,11 @@ def test_an_interrupted_comparison_goes_on_to_the_same_decision(bench, exclusive
     assert resumed.reasons == [("gate_failed", "candidate")]
     assert 'accept = ["rendering.system"]' in resumed.message("gate_failed")
     assert bench.gate(bundle, "--regrade").out == resumed.out
+
+
+def test_an_incumbent_that_answers_nothing_is_no_pass(bench):
+    steps = [{"kind": "rendering"}, {"kind": "sampler"}, {"kind": "endpoints"}]
+    both = ("--embeddings", "--embeddings-only")
+    run = bench.run(pair(SYSTEM, both=both) | {"step": steps})
+    blocked = [(one["code"], one["step"]) for one in run.decision["reasons"]]
+    assert blocked == [("no_eligible_samples", "rendering"), ("no_eligible_samples", "sampler")]

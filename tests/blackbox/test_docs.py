@@ -29,7 +29,7 @@ NOT_RUN = {
 }
 # What a reader would have.
 PROGRAMS = ["systemctl", "journalctl", "routerctl", "docker", "kubectl", "lm_eval"]
-SCRIPTS = ["swe-tasks", "cloud", "demo-incumbent", "llama-server"]
+SCRIPTS = ["swe-tasks", "cloud", "demo-server", "llama-server"]
 ROWS = {
     "gsm8k/test.jsonl": {"question": "What is 2 + 2?", "answer": "#### 4"},
     "packets.jsonl": {"id": "one", "prompt": "May it go ahead?", "expect": "proceed"},

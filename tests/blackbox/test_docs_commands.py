@@ -124,6 +124,7 @@ def a_run_after_a_failure(bench, _):
 
 # Each may return words to replace in the commands.
 PREPARATIONS = {
+    "default.md": two_servers,
     "README.md": two_servers,
     "import.md": results_to_import,
     "lineage.md": a_run_after_a_failure,

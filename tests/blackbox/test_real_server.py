@@ -51,3 +51,26 @@ def test_q8_is_tried_in_place_of_f16_and_f16_comes_back(bench):
     assert bench.gate(run.bundle).out == run.out
     for path in run.bundle.rglob("*.json*"):
         assert "private" in path.parts or str(MODELS) not in path.read_text(), path
+
+
+@pytest.mark.parametrize(
+    ("flags", "step", "cause"),
+    [
+        (
+            ["--chat-template", "chatml"],
+            {"kind": "rendering", "checks": "user"},
+            "is 10, against 31",
+        ),
+        (["--samplers", "top_k;top_p"], {"kind": "sampler", "checks": "cool"}, "temperature 0.4"),
+        (["-n", "48"], {"kind": "parameters", "checks": "no_limit", "ask_again": 1}, "after 48"),
+        ([], {"kind": "sampler", "checks": ["top_p", "top_k", "min_p"], "tokens": 32}, ""),
+    ],
+    ids=["template", "samplers", "limit", "none"],
+)
+def test_a_real_flag_is_refused_for_its_cause(bench, flags, step, cause):
+    command = [SERVER, "-m", str(MODELS / "model-Q8_0.gguf"), "--port", "{port}", "-c", "512"]
+    profiles = {"incumbent": {"command": command}, "candidate": {"command": command + flags}}
+    run = bench.run(profiles | {"step": [step]})
+    assert run.reasons == [("gate_failed", "candidate")] * bool(flags), run
+    assert cause in run.message("gate_failed")
+    assert run.message("step_note") == ""

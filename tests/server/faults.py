@@ -42,6 +42,9 @@ class Turn:
     running: dict[int, "Turn"] = field(default_factory=dict)  # all the server's, by number
     last_line: str = ""  # sent as it is after a stream's deltas
     outlives_client: bool = False
+    token_ms: float = 0  # at first, the server's
+    buffered: bool = False  # its stream is sent only once all of it is generated
+    before_each_token: Callable[[], None] = lambda: None
     lock: AbstractContextManager[object] = field(default_factory=nullcontext)  # held to generate
     hijack: Callable[[BaseHTTPRequestHandler], None] | None = None  # answers in the server's place
 

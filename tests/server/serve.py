@@ -181,6 +181,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def serve(self, turn: Turn) -> None:
         engine.parse(turn)
+        turn.token_ms = self.server.options.token_ms
         turn.running = self.server.running
         turn.running[turn.number] = turn
         try:
@@ -190,13 +191,14 @@ class Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             self.close_connection = True
             if turn.outlives_client:
-                self.spend(len(turn.generation.deltas))
+                self.spend(turn, len(turn.generation.deltas))
         finally:
             del turn.running[turn.number]
 
-    def spend(self, tokens: float) -> None:
-        if tokens and self.server.options.token_ms:
-            time.sleep(self.server.options.token_ms / 1000 * tokens)
+    def spend(self, turn: Turn, tokens: float) -> None:
+        if tokens and turn.token_ms:
+            turn.before_each_token()
+            time.sleep(turn.token_ms / 1000 * tokens)
 
     def answer(self, turn: Turn) -> None:
         if turn.hijack:
@@ -211,7 +213,7 @@ class Handler(BaseHTTPRequestHandler):
         if turn.streamed:
             self.stream(turn)
             return
-        self.spend(max(len(one.generation.deltas) for one in turn.choices))
+        self.spend(turn, max(len(one.generation.deltas) for one in turn.choices))
         turn.decoded = True
         self.reply(APIS[turn.api].whole(turn))
 
@@ -224,8 +226,10 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
+        if turn.buffered:
+            self.spend(turn, len(turn.generation.deltas))
         for event, steps in APIS[turn.api].events(turn):
-            self.spend(steps)
+            self.spend(turn, 0 if turn.buffered else steps)
             name = f"event: {event['type']}\n" if turn.api == "messages" else ""
             self.chunk(f"{name}data: {json.dumps(event)}\n\n")
         turn.decoded = True

@@ -46,6 +46,7 @@ struct ChangeEnded {
   std::string profile;
   std::string change;
   bool succeeded = false;
+  std::optional<double> seconds;  // that a start or a stop took
 };
 
 struct IdentityObserved {
@@ -129,6 +130,13 @@ struct FailureObserved {
   std::string message;
 };
 
+// The profile's trial went no further, since that step had refused it and the run has a budget.
+struct TrialEnded {
+  static constexpr const char* type = "trial_ended";
+  std::string profile;
+  std::string step;
+};
+
 // Another process has taken over from one that was killed.
 struct RunReopened {
   static constexpr const char* type = "run_reopened";
@@ -148,7 +156,7 @@ struct RunEnded {
 using Record = std::variant<PhaseEntered, ChangeIntended, ChangeEnded, IdentityObserved,
                             StateObserved, MemoryObserved, ActionsStarted, ReceiptWritten,
                             FailureObserved, RunReopened, RunEnded, SnapshotTaken, OwnerVerified,
-                            StartupObserved, PageCacheReclaimed, RunResumed>;
+                            StartupObserved, PageCacheReclaimed, RunResumed, TrialEnded>;
 
 void to_json(Json& out, const FileReference& value);
 void from_json(const Json& in, FileReference& value);
@@ -213,6 +221,7 @@ inline constexpr const char* stalled = "stalled";  // when the run was cut short
 inline constexpr const char* still_busy = "still_busy";
 inline constexpr const char* stop_failed = "stop_failed";
 inline constexpr const char* max_downtime = "max_downtime";
+inline constexpr const char* budget = "budget";
 inline constexpr const char* close_failed = "close_failed";
 inline constexpr const char* check_failed = "check_failed";  // of the snapshot, before the trial
 inline constexpr const char* no_owner = "no_owner";

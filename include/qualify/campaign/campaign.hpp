@@ -21,6 +21,8 @@ inline constexpr const char* candidate_name = "candidate";
 // The ids of the incumbent's checks. No id in a campaign can start with an underscore.
 inline constexpr const char* baseline_step = "_baseline";
 inline constexpr const char* restored_step = "_restored";
+// Before the id of a step that the incumbent takes again once the candidate has had its turn.
+inline constexpr const char* repeat_prefix = "_after_";
 
 enum class Role { incumbent, candidate, control };
 
@@ -68,6 +70,8 @@ struct Step {
   Value settings;
   // In a plan of another build, why this one cannot run the step. Its settings are then only data.
   std::string misfit;
+  // It has no fixed count, and samples in rounds until its gates are decided.
+  bool goes_by_rounds = false;
 
   std::vector<MetricKind> metrics() const;  // beyond pass_rate and regressions
   bool runs_on(std::string_view profile) const;
@@ -81,10 +85,15 @@ struct Step {
   bool must_pass_some() const { return kind->is_users_test || has_users_text(); }
   // That profile's script reads what the incumbent's has found.
   bool follows_incumbent(std::string_view profile) const {
-    return kind->oracle != Oracle::none && profile != incumbent_name && runs_on(incumbent_name);
+    return (kind->oracle != Oracle::none || goes_by_rounds) && profile != incumbent_name &&
+           runs_on(incumbent_name);
   }
   bool is_pre_weight() const { return kind->subject == Subject::kernels; }
 };
+
+// One launch of a server may be 2% quicker than the next. This covers a ratio of two, 19 times
+// in 20.
+inline constexpr double default_margin = 0.055;
 
 struct Gate {
   std::string metric;
@@ -92,6 +101,8 @@ struct Gate {
   std::optional<double> at_least;
   std::optional<double> at_most;
   double confidence = 0;
+  double floor = 0;                // a difference up to this is none
+  double margin = default_margin;  // for noise between launches
 
   // "speed" and "ttft_ms.p50" of "speed.ttft_ms.p50".
   std::string step() const { return metric.substr(0, metric.find('.')); }
@@ -150,6 +161,9 @@ struct Campaign {
   // needs restoration.
   std::optional<Step> baseline;
   std::optional<Step> restored;
+  // Of the steps that go by rounds, if a candidate serves only after the incumbent has.
+  std::vector<Step> repeats;
+  std::optional<double> budget;  // in seconds
   double drain_timeout = 0;
   // Seconds from stopping the incumbent until the trial is ended, to leave time for its restart.
   std::optional<double> longest_absence;
@@ -159,11 +173,14 @@ struct Campaign {
 
   const Profile* profile(std::string_view profile_name) const;
   const Step* step(std::string_view id) const;
-  // Those of the campaign, after the baseline and before the restored check.
+  // Those of the campaign, after the baseline and before the restored check and the repeats.
   std::vector<const Step*> all_steps() const;
   // Empty in a campaign with a single candidate.
   std::vector<std::string> variants() const;
 };
+
+// Settles which steps go by rounds, and which of those the incumbent repeats.
+void set_budget(Campaign& campaign, std::optional<double> seconds);
 
 // The campaign as it would be with that variant alone, called "candidate".
 Campaign as_sole_candidate(Campaign campaign, const std::string& variant);

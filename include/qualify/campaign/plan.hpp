@@ -26,6 +26,7 @@ struct RunFacts {
   std::optional<EarlierRuns> earlier;  // absent where no store was consulted
   std::map<std::string, std::string> variant_terms;
   std::map<std::string, std::string> full_terms;  // with the defaults, by variant or ""
+  std::optional<double> budget;  // from the command line, in place of the campaign's
 };
 
 struct Plan {
@@ -39,6 +40,7 @@ struct Plan {
   std::map<std::string, std::string> private_values;
   StepKinds kinds;  // that it was read with
   bool is_what_if = false;
+  Campaign as_run;  // before any what-if, which must not change when a step stops
   std::set<std::string> changed_steps;  // by the what-if
 
   // With the keys that this build does not know.

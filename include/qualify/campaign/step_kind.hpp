@@ -37,6 +37,7 @@ struct MetricKind {
   bool paired = false;
   Range range = Range::positive;  // or zero
   std::string limit_key;          // of the step, whose limits count for nothing but this metric
+  std::string meaning;            // in an operator's words, where the name does not say it
 };
 
 // What a kind finds in the file that its key `file` names. Lines count from 1.
@@ -64,6 +65,9 @@ struct Claim {
   bool operator==(const Claim&) const = default;
 };
 
+struct Campaign;
+struct Step;
+
 struct StepKind {
   std::string name;
   std::string summary;
@@ -84,6 +88,8 @@ struct StepKind {
   // For a kind with a `file`. Its attachments become inputs too, and the step's key `attachments`
   // lists their digests in the same order.
   std::function<FileReport(const Value& settings, const Inputs& inputs)> inspect_file;
+  // Optional: whether the step has no fixed count.
+  std::function<bool(const Campaign& campaign, const Step& step)> goes_by_rounds;
   // Optional: the widest claim that the step can establish.
   std::function<Claim(const Value& settings)> may_establish;
 };

@@ -45,4 +45,7 @@ class Value {
   std::shared_ptr<const Json> node_;
 };
 
+// The seconds in "250ms", "90s", "1.5 min" or "1h30m".
+std::optional<double> parse_duration(std::string_view text);
+
 }  // namespace qualify::campaign

@@ -31,7 +31,9 @@ struct Sealed {
 // seals the grades and the decision with them.
 Sealed decide_and_seal(const bundle::BundleWriter& writer, const campaign::StepKinds& kinds);
 
-// Whether the candidate's outcome in a kernel step rules out a `promote`, whatever follows.
-bool step_blocks(const campaign::Plan& plan, const campaign::Step& step, steps::Outcome outcome);
+// For a run that is still going: what the candidate's outcome in one step amounts to. `incumbents`
+// may be null.
+Findings judge_one_step(const campaign::Plan& plan, const campaign::Step& step,
+                        steps::Outcome outcome, const steps::Outcome* incumbents);
 
 }  // namespace qualify::decide

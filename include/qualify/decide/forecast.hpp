@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,10 +13,15 @@
 
 namespace qualify::decide {
 
-// The speeds behind the estimates of time: those of a mid-sized model on one GPU.
-inline constexpr double assumed_decode_tok_s = 50;
-inline constexpr double assumed_prefill_tok_s = 2000;
-inline constexpr double assumed_bytes_per_second = 1e9;  // to hash or to load weights
+// What was measured of one profile. Each is absent where it is not known.
+struct Pace {
+  std::optional<double> decode_tok_s;
+  std::optional<double> prefill_tok_s;
+  std::optional<double> start_seconds;
+  std::optional<double> stop_seconds;
+};
+
+using Paces = std::map<std::string, Pace>;
 
 struct StepForecast {
   const campaign::Step* step = nullptr;
@@ -26,14 +33,16 @@ struct StepForecast {
 struct Forecast {
   std::vector<StepForecast> steps;
   std::uint64_t most_requests = 0;  // of the probes, on all profiles
-  double seconds = 0;
-  double downtime_seconds = 0;
+  // Each is absent where something that it rests on is not known.
+  std::optional<double> seconds = 0;
+  std::optional<double> downtime_seconds = 0;
+  std::set<std::string> unknown;  // in words
   std::uint64_t disk_bytes = 0;
   std::vector<std::string> warnings;
 };
 
-// `file_bytes` has the size of each profile's declared files.
+// A profile whose own pace is not known is taken to have another's.
 Forecast forecast(const campaign::Campaign& campaign, const campaign::Inputs& inputs,
-                  const std::map<std::string, std::uint64_t>& file_bytes);
+                  const Paces& paces);
 
 }  // namespace qualify::decide

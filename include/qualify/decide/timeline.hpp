@@ -52,6 +52,8 @@ struct Timeline {
   std::map<StepAndProfile, Split> splits;
 
   std::vector<bundle::ChangeIntended> changes;
+  std::map<std::pair<std::string, std::string>, double> change_seconds;  // by profile and change
+  std::vector<bundle::TrialEnded> endings;
   bool changed_in_last_spell = false;
   bool incumbent_stopped_in_last_spell = false;
   std::vector<bundle::ChangeEnded> failed_changes;

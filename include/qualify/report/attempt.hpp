@@ -1,6 +1,7 @@
 // One attempt, on one line with its newline. As text, a difference has its two replies below that.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "qualify/decide/stored_run.hpp"
@@ -27,12 +28,14 @@ class CurlWriter {
   CurlWriter(const decide::StoredRun& run, const campaign::Step& step, const std::string& profile,
              const std::string& url);
 
-  std::string command(const protocol::HttpCall& call) const;
+  // `model` is as in steps::HttpAction.
+  std::string command(const protocol::HttpCall& call, const std::string& model) const;
 
  private:
   std::string root_ = "http://127.0.0.1:8000";
   std::string api_ = root_ + "/v1";
   std::string model_;
+  std::map<std::string, std::string> models_;
   std::string extra_body_ = "{}";
   bool needs_key_ = false;
 };

@@ -30,6 +30,11 @@ std::string markdown_escaped(std::string_view text);
 // Its attempts are a fixed list and no sample, and what it finds are differences.
 bool compares_with_incumbent(const decide::StepResult& result);
 
+// Orders metrics by name, but with "speed.c4" before "speed.c16".
+struct ByLevelOfLoad {
+  bool operator()(const std::string& one, const std::string& other) const;
+};
+
 Table results_table(const decide::Decision& decision);
 Table gates_table(const decide::Decision& decision);
 

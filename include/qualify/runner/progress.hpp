@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <string>
 
 namespace qualify::runner {
@@ -14,8 +15,11 @@ class Progress {
 
   // A piece of work, which lasts until the next one begins.
   virtual void begin(const std::string& what) noexcept = 0;
-  // Called often, with a total of 0 while there is nothing to count.
-  virtual void advance(std::uint64_t done, std::uint64_t total) noexcept = 0;
+  // Called often, with a total of 0 while there is nothing to count. `remark` is asked only when a
+  // line is drawn.
+  using Remark = std::function<std::string()>;
+  virtual void advance(std::uint64_t done, std::uint64_t total, const Remark& remark) noexcept = 0;
+  void advance(std::uint64_t done, std::uint64_t total) noexcept { advance(done, total, {}); }
   // May name paths and commands, since it goes into no bundle.
   virtual void warn(const std::string& message) noexcept = 0;
 

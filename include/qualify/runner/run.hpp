@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "qualify/base/basics.hpp"
@@ -14,7 +15,9 @@ struct RunOptions {
   fs::path store;
   fs::path key_file;
   bool smoke = false;
-  bool keep_campaign = false;  // it has no file, so the bundle is given one
+  bool keep_campaign = false;    // it has no file, so the bundle is given one
+  std::optional<double> budget;  // in seconds, in place of the campaign's
+  std::chrono::steady_clock::time_point began;
 };
 
 struct RunResult {

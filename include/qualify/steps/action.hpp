@@ -113,12 +113,36 @@ struct MeetAction {
   bool operator==(const MeetAction&) const = default;
 };
 
+struct TimeLeft {
+  std::int64_t now_us = 0;
+  std::optional<std::int64_t> left_us;  // of the step's share of the budget and the downtime
+};
+
+struct BudgetAction {
+  static constexpr const char* type = "budget";
+  using Result = TimeLeft;
+
+  bool operator==(const BudgetAction&) const = default;
+};
+
+struct Relaunch {
+  bool done = false;  // false if the server is not the run's own, or there is no time
+};
+
+// Stops the server and starts it again.
+struct RelaunchAction {
+  static constexpr const char* type = "relaunch";
+  using Result = Relaunch;
+
+  bool operator==(const RelaunchAction&) const = default;
+};
+
 using Request = std::variant<HttpAction, WaitAction, KernelAction, VitalsAction, HarnessAction,
-                             ModelsAction, MeetAction>;
+                             ModelsAction, MeetAction, BudgetAction, RelaunchAction>;
 // The alternatives are in the same order.
-using Result =
-    std::variant<HttpAction::Result, WaitAction::Result, KernelAction::Result, VitalsAction::Result,
-                 HarnessAction::Result, ModelsAction::Result, MeetAction::Result>;
+using Result = std::variant<HttpAction::Result, WaitAction::Result, KernelAction::Result,
+                            VitalsAction::Result, HarnessAction::Result, ModelsAction::Result,
+                            MeetAction::Result, BudgetAction::Result, RelaunchAction::Result>;
 
 struct Action {
   std::uint64_t id = 0;  // counts up within one step on one profile

@@ -24,6 +24,8 @@ struct Context {
   bundle::ServerIdentity server;
   // For another profile, in a kind that follows the incumbent: its outcome, which may still grow.
   const Outcome* incumbent = nullptr;
+  // The server's own if the campaign has no incumbent. Prompts of this size suit every profile.
+  std::optional<std::int64_t> incumbents_context_tokens;
 };
 
 using AttemptSink = std::function<void(const Attempt&)>;

@@ -84,6 +84,12 @@ struct Measure {
   int percent = 0;
   // Why the harness may have distorted the value. No gate passes on such a one.
   std::string doubt;
+  // Only where each sample is a round, and their number was not fixed: the first round of each
+  // launch of the server, and about how long one took.
+  std::vector<std::uint64_t> launches;
+  double round_seconds = 0;
+
+  bool is_by_rounds() const { return !launches.empty(); }
 };
 
 // A counted attempt, cut down to what the gate needs of all of them.
@@ -120,6 +126,7 @@ struct Outcome {
   std::vector<std::string> notes;
   std::set<std::string> unsupported;  // what the server lacks
   std::any kept;                      // for the kind's own comparison of two outcomes
+  std::vector<std::string> decided;   // the metrics of its gates, so far, for the progress line
   std::uint64_t sent_again = 0;       // requests, after a 429
   // Unless the script has done so, these two are filled in once every profile has been graded.
   PairedGrades paired;

@@ -1,7 +1,8 @@
 // A coroutine, so that a step reads as the conversation that it is, yet stays a state machine.
 //
-// g++ 12 destroys a braced temporary twice when it stands inside a co_await expression. Give a
-// struct a name first, and let a lambda in such an expression capture by reference only.
+// g++ 12 destroys a braced temporary, or one that ?: makes, twice when it stands inside a co_await
+// expression. Give a struct a name first, and let a lambda in such an expression capture by
+// reference only.
 #pragma once
 
 #include <coroutine>

@@ -29,7 +29,4 @@ std::string_view line_of(std::string_view text, std::size_t line);
 [[noreturn]] void refuse_syntax(const SourceText& source, Position position,
                                 std::string_view problem, std::string_view otherwise);
 
-// The seconds in "250ms", "90s", "1.5 min" or "1h30m".
-std::optional<double> parse_duration(std::string_view text);
-
 }  // namespace qualify::campaign

@@ -112,6 +112,7 @@ void read_campaign(Plan& plan, Json stored) {
   for (Step& step : plan.campaign.steps) {
     find_misfit(plan, step);
   }
+  set_budget(plan.campaign, plan.run.budget ? plan.run.budget : plan.campaign.budget);
   for (std::optional<Step>* check : {&plan.campaign.baseline, &plan.campaign.restored}) {
     if (*check) {
       find_misfit(plan, **check);
@@ -140,6 +141,7 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
           {"inputs", inputs},
           {"nonce", run.nonce},
           {"smoke", run.smoke},
+          {"budget", run.budget},
           {"terms", terms_digest(loaded, Terms::as_written)},
           {"full_terms", full_terms},
           {"variant_terms", variant_terms},
@@ -159,11 +161,13 @@ Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
                 stored.value("terms", plan.campaign_digest),
                 stored.value("earlier_runs", Json()).get<std::optional<EarlierRuns>>(),
                 stored.value("variant_terms", Json::object()),
-                stored.value("full_terms", Json::object())};
+                stored.value("full_terms", Json::object()),
+                stored.value("budget", Json()).get<std::optional<double>>()};
     for (const std::string setting : stored.at("inputs")) {
       read_input(bundle, setting, plan);
     }
     read_campaign(plan, stored.at("campaign"));
+    plan.as_run = plan.campaign;
     const std::string problem = first_complaint([&](Complaints& complaints) {
       Conformer(kinds, complaints).conform(campaign_shape(kinds), plan.data.json(), "");
       complaints.raise();

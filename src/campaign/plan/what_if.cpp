@@ -64,7 +64,9 @@ void apply_what_if(Plan& plan, const fs::path& policy_file) {
   // A gate on a metric that the step lacks is the policy's fault, and does not make it a misfit.
   for (std::size_t index = 0; index < steps_before.size(); ++index) {
     plan.campaign.steps[index].misfit = steps_before[index].misfit;
+    plan.campaign.steps[index].goes_by_rounds = steps_before[index].goes_by_rounds;
   }
+  plan.campaign.repeats = plan.as_run.repeats;
   check_steps_and_gates(plan.campaign, plan.inputs, complaints);
   complaints.raise();
   plan.is_what_if = true;

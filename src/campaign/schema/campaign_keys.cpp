@@ -127,6 +127,11 @@ Shape gate_shape() {
       {"at_most", shape::number(-1e15, 1e15), "The highest value that passes."},
       {"confidence", shape::number(0.8, 0.9999),
        "Of the one-sided bound that a relative gate must clear.", "0.95"},
+      {"floor", shape::number(0, 1e15),
+       "In the metric's own unit. A relative gate takes a difference up to this for none."},
+      {"margin", shape::number(0, 0.5),
+       "The share by which a relative gate widens its bounds for noise between launches, where its "
+       "step has no fixed count: 0.055 by default."},
   });
 }
 
@@ -178,8 +183,11 @@ Shape campaign_shape(const StepKinds& kinds) {
       {"$schema", shape::text(), "For editors. qualify ignores it."},
       {"name", shape::label(), "Names the campaign's runs. By default, the file's name."},
       {"seed", shape::integer(0, shape::max_exact_integer), "Chooses the generated cases.", "1"},
+      {"budget", shape::duration(),
+       "The longest that the run may take, restoration aside. It then also ends soon after a gate "
+       "has failed."},
       {"max_downtime", shape::duration(),
-       "The longest that the incumbent may be down. The trial is cut short to keep it."},
+       "The longest that the incumbent may be down. The trial spends it as it does a budget."},
       {"incumbent", incumbent_shape(), "The profile that serves today."},
       {"candidate", challenger_shape(), "The profile that would replace it."},
       {"variant", shape::list(variant_shape(), 1, 100),

@@ -23,6 +23,20 @@ void block_unless_complete(const Evidence& run, Findings& found, const campaign:
   }
 }
 
+// Why steps were left out on purpose, if a reason that blocks says so already. Else empty.
+std::string why_left_out(const Evidence& run, const Findings& so_far) {
+  for (const bundle::TrialEnded& ending : run.timeline.endings) {
+    if (std::ranges::any_of(so_far.reasons, [&](const Finding& one) {
+          return one.code == reason::gate_failed && one.step == ending.step;
+        })) {
+      return ending.step + " had refused the candidate";
+    }
+  }
+  return has(run.timeline.failures, bundle::cause::budget, &bundle::FailureObserved::cause)
+             ? "the budget had run out"
+             : "";
+}
+
 }  // namespace
 
 Findings judge_coverage(const Evidence& run, const Findings& so_far) {
@@ -33,9 +47,10 @@ Findings judge_coverage(const Evidence& run, const Findings& so_far) {
       stopper == so_far.reasons.end() ? Attribution::unattributed : stopper->attribution;
 
   Findings found;
+  Findings gaps;
   std::set<std::string> tried;
   for (const campaign::Step& step : run.campaign.steps) {
-    block_unless_complete(run, found, step, cause);
+    block_unless_complete(run, gaps, step, cause);
     if (const steps::Outcome* outcome = run.complete_outcome(step.id, campaign::candidate_name)) {
       found.untested.insert(outcome->unsupported.begin(), outcome->unsupported.end());
       tried.insert(outcome->passes() > 0 && !run.facts.smoke ? step.kind->name : "");
@@ -46,6 +61,13 @@ Findings judge_coverage(const Evidence& run, const Findings& so_far) {
         }
       }
     }
+  }
+  if (const std::string why = why_left_out(run, so_far); why.empty()) {
+    found.add(gaps);
+  } else if (!gaps.reasons.empty()) {
+    found.note(reason::not_run, "",
+               fmt::format("these did not run to their end, since {}: {}", why,
+                           joined(mapped(gaps.reasons, &Finding::step), ", ")));
   }
   for (const campaign::StepKind* kind : steps::step_kinds()) {
     if (kind->is_capability && !tried.contains(kind->name)) {

@@ -70,6 +70,19 @@ std::string refusal(const campaign::Step& step, const std::vector<Difference>& d
 
 }  // namespace
 
+GateFindings with_what_changed(const Evidence& run, const IdentityFindings& identities,
+                               GateFindings gates) {
+  for (Finding& reason : gates.reasons) {
+    const campaign::Step* step = run.campaign.step(reason.step);
+    if (reason.code == reason::gate_failed && step != nullptr && step->goes_by_rounds) {
+      reason.message +=
+          fmt::format(".{} If that is meant, loosen the gate", what_changed(identities));
+      break;
+    }
+  }
+  return gates;
+}
+
 Findings judge_differences(const Evidence& run, const IdentityFindings& identities) {
   Findings found;
   Findings after_any_cause;

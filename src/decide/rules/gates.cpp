@@ -23,15 +23,9 @@ std::string needs(const campaign::Gate& gate) {
                        : fmt::format("the gate needs at most {:g}", *gate.at_most);
 }
 
-Status status_within(const campaign::Gate& gate, double ratio, const stats::Bounds& bounds) {
-  const bool surely_high_enough = !gate.at_least || bounds.lower >= gate.at_least;
-  const bool surely_low_enough = !gate.at_most || (bounds.upper && bounds.upper <= gate.at_most);
-  if (surely_high_enough && surely_low_enough && within(gate, ratio)) {
-    return Status::passed;
-  }
-  const bool surely_too_low = gate.at_least && bounds.upper && bounds.upper < gate.at_least;
-  const bool surely_too_high = gate.at_most && bounds.lower > gate.at_most;
-  return surely_too_low || surely_too_high ? Status::failed : Status::inconclusive;
+Status status_of(steps::Standing standing) {
+  constexpr std::array statuses = {Status::passed, Status::failed, Status::inconclusive};
+  return statuses.at(static_cast<std::size_t>(standing));
 }
 
 class GateJudge {
@@ -129,7 +123,7 @@ class GateJudge {
   void judge_absolute() {
     result_.status = Status::passed;
     const std::string facts =
-        fmt::format("{} is {}, and {}", gate_.metric, figure(*result_.value), needs(gate_));
+        fmt::format("{} is {}, and {}", subject(), figure(*result_.value), needs(gate_));
     if (!within(gate_, *result_.value)) {
       block(Status::failed, reason::gate_failed, attribution_of_miss(), facts);
     } else if (const std::string doubt = doubt_about_value(); !doubt.empty()) {
@@ -145,38 +139,50 @@ class GateJudge {
     return result_.status == Status::passed ? flattery(measures_, result_) : "";
   }
 
+  // The metric, after what it means where its kind says.
+  std::string subject() const {
+    const campaign::Step* step = run_.campaign.step(gate_.step());
+    for (const auto& kind :
+         step == nullptr ? std::vector<campaign::MetricKind>() : step->metrics()) {
+      if (kind.name == gate_.quantity() && !kind.meaning.empty()) {
+        return fmt::format("{}, {},", kind.meaning, gate_.metric);
+      }
+    }
+    return gate_.metric;
+  }
+
   void judge_relative() {
-    if (*result_.baseline <= 0) {
+    const std::optional<RatioEstimate> estimate = estimate_ratio(run_, measures_, gate_);
+    if (!estimate) {
       block(
           Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
           fmt::format("{} is 0 on {}, so there is no ratio", gate_.metric, the(gate_.relative_to)));
       return;
     }
-    const double ratio = *(result_.ratio = *result_.value / *result_.baseline);
-    const std::optional<RatioEstimate> estimate = estimate_ratio(run_, measures_, gate_);
-    result_.bounds = estimate ? estimate->bounds : stats::Bounds{};
-    result_.status =
-        status_within(gate_, ratio, estimate ? estimate->bounds : stats::Bounds{ratio, ratio});
+    result_.ratio = estimate->ratio;
+    result_.bounds = estimate->bounds;
+    result_.status = status_of(estimate->standing);
 
+    const std::string times =
+        *result_.baseline > 0 ? fmt::format(": {} times as much ({:+.2f}%)",
+                                            figure(estimate->ratio), 100 * (estimate->ratio - 1))
+                              : "";
     const std::string facts =
-        fmt::format("{} is {} against {} on {}: {} times as much ({:+.2f}%), and {}", gate_.metric,
-                    figure(*result_.value), figure(*result_.baseline), the(gate_.relative_to),
-                    figure(ratio), 100 * (ratio - 1), needs(gate_));
+        fmt::format("{} is {} against {} on {}{}, and {}", subject(), figure(*result_.value),
+                    figure(*result_.baseline), the(gate_.relative_to), times, needs(gate_));
     if (const std::string doubt = doubt_about_ratio(); !doubt.empty()) {
       block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
             facts + "\nbut " + doubt);
     } else if (result_.status == Status::failed) {
-      // Two servers with one identity differ by chance alone.
-      const bool identical = digest_of(campaign::candidate_name) == digest_of(gate_.relative_to);
+      // Two servers with one identity differ by chance alone, unless the bounds allow for that.
+      const bool may_be_chance =
+          !measure_on(campaign::candidate_name).is_by_rounds() &&
+          digest_of(campaign::candidate_name) == digest_of(gate_.relative_to);
       block(Status::failed, reason::gate_failed,
-            identical ? Attribution::unattributed : Attribution::candidate, facts);
+            may_be_chance ? Attribution::unattributed : Attribution::candidate, facts);
     } else if (result_.status == Status::inconclusive) {
-      const std::optional<std::size_t> enough = cases_to_settle(result_, estimate->cases);
-      block(
-          Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
-          fmt::format("{}\n{} cases cannot settle that with {:g}% confidence; {}", facts,
-                      estimate->cases, 100 * gate_.confidence,
-                      enough ? fmt::format("about {} would", *enough) : "it would take many more"));
+      block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
+            facts + '\n' + estimate->why_open);
     }
   }
 
@@ -229,6 +235,18 @@ void judge_lost_gates(const Evidence& run, const Measures& measures, GateFinding
   }
 }
 
+// A step that goes by rounds stops at its first failed gate, so the others are no reasons.
+void drop_unsought_gates(const Evidence& run, GateFindings& found) {
+  for (const GateResult& result : found.results) {
+    const campaign::Step* step = run.campaign.step(result.gate.step());
+    if (result.status == Status::failed && step != nullptr && step->goes_by_rounds) {
+      std::erase_if(found.reasons, [&](const Finding& one) {
+        return one.step == step->id && one.code != reason::gate_failed;
+      });
+    }
+  }
+}
+
 }  // namespace
 
 GateFindings judge_gates(const Evidence& run, const Measures& measures) {
@@ -237,6 +255,7 @@ GateFindings judge_gates(const Evidence& run, const Measures& measures) {
     found.results.push_back(GateJudge(run, measures, gate, found).judge());
   }
   judge_lost_gates(run, measures, found);
+  drop_unsought_gates(run, found);
   return found;
 }
 

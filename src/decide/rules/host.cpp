@@ -33,6 +33,9 @@ const char* reason_for(const bundle::FailureObserved& failure) {
   if (failure.cause == cause::port_taken) {
     return reason::identity_unbound;
   }
+  if (failure.cause == cause::budget) {
+    return reason::gate_inconclusive;
+  }
   return failure.cause == cause::identity_changed ? reason::identity_drift : reason::run_incomplete;
 }
 

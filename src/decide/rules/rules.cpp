@@ -40,7 +40,7 @@ Decision judge(const Evidence& run) {
   const Measures measures = measure(run);
   const RestorationFindings restoration = judge_restoration(run);
   const IdentityFindings identities = judge_identities(run);
-  const GateFindings gates = judge_gates(run, measures);
+  const GateFindings gates = with_what_changed(run, identities, judge_gates(run, measures));
 
   Decision decision{.campaign = run.campaign.name,
                     .identities = identities.digests,

@@ -4,6 +4,7 @@
 
 #include "qualify/decide/grades.hpp"
 #include "qualify/decide/sign_offs.hpp"
+#include "qualify/steps/rounds.hpp"
 
 namespace qualify::decide {
 
@@ -80,6 +81,9 @@ IdentityFindings judge_identities(const Evidence& run);
 Findings judge_differences(const Evidence& run, const IdentityFindings& identities);
 Findings judge_steps(const Evidence& run);
 GateFindings judge_gates(const Evidence& run, const Measures& measures);
+// Names the changed settings in the first refusal of a step that goes by rounds.
+GateFindings with_what_changed(const Evidence& run, const IdentityFindings& identities,
+                               GateFindings gates);
 Findings judge_claims(const Evidence& run);
 // A step that did not run takes its attribution from what stopped it.
 Findings judge_coverage(const Evidence& run, const Findings& so_far);
@@ -106,16 +110,15 @@ Decision decision_on_all(std::vector<Decision> variants, const campaign::Campaig
 // How sure a relative gate can be of its ratio.
 
 struct RatioEstimate {
-  stats::Bounds bounds;
-  std::size_t cases = 0;  // that both sides gave a sample for
+  double ratio = 1;
+  stats::Bounds bounds;  // none for a figure that is read, not estimated
+  steps::Standing standing = steps::Standing::open;
+  std::string why_open;  // and what would settle it
 };
 
-// Nothing for a figure that is read, not estimated: its ratio is exact.
+// Both profiles have a value. Nothing if the baseline's is 0, and no floor gives that a meaning.
 std::optional<RatioEstimate> estimate_ratio(const Evidence& run, const Measures& measures,
                                             const campaign::Gate& gate);
-
-// About how many cases would settle a gate that `cases` left open.
-std::optional<std::size_t> cases_to_settle(const GateResult& result, std::size_t cases);
 
 // Why a speed gate that passes may flatter the candidate. Empty if nothing suggests so.
 std::string flattery(const Measures& measures, const GateResult& result);

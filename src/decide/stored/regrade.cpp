@@ -72,6 +72,10 @@ steps::Outcome replay(const StoredRun& run, const campaign::Step& step,
     context = {&run.plan, &step, run.plan.campaign.profile(receipt.profile),
                run.identity_behind(receipt)->server,
                step.follows_incumbent(receipt.profile) ? incumbent : nullptr};
+    const bundle::Identity* first =
+        run.timeline.identity(campaign::incumbent_name, bundle::moment::before);
+    context.incumbents_context_tokens =
+        (first != nullptr ? first->server : context.server).context_tokens;
   }
   go_on([&] { machine.emplace(context, sink); });
   run.bundle.use_observations(receipt, [&](const Json& fields) {
@@ -117,6 +121,7 @@ bool are_alike(const std::map<std::string, steps::Measure>& sealed,
     const auto now = today.find(name);
     return now != today.end() && same(then.value, now->second.value) &&
            now->second.doubt.empty() == then.doubt.empty() &&
+           now->second.launches == then.launches &&
            (!then.samples ||
             (now->second.samples &&
              std::ranges::equal(*then.samples, *now->second.samples, same_sample)));

@@ -59,6 +59,9 @@ Json measures_to_json(const NamedMeasures& measures, SampleSets& sets) {
   for (const auto& [name, value] : measures) {
     Json& out = all[name];
     QUALIFY_JSON_WRITE(value, percent, doubt)
+    if (value.is_by_rounds()) {
+      QUALIFY_JSON_WRITE(launches, round_seconds)
+    }
     if (value.samples) {
       const auto found = std::ranges::find(sets, value.samples);
       out["samples"] = found - sets.begin();
@@ -78,7 +81,10 @@ NamedMeasures measures_in(const Json& all, const SampleSets& sets) {
     if (fields.value("samples", sets.size()) < sets.size()) {
       measure.samples = sets[fields.at("samples")];
     }
-    if (measure.percent < 0 || measure.percent > 99 ||
+    measure.launches = fields.value("launches", measure.launches);
+    measure.round_seconds = fields.value("round_seconds", 0.0);
+    if ((measure.is_by_rounds() && !measure.samples) || measure.percent < 0 ||
+        measure.percent > 99 ||
         (measure.samples ? measure.value && measure.samples->empty() : measure.percent > 0)) {
       throw JsonError(name + " does not follow from stored samples");
     }

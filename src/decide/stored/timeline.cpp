@@ -52,6 +52,7 @@ class TimelineReader {
     timeline_.owners[owner.role] = owner.owner;
   }
   void operator()(const bundle::FailureObserved& failure) { timeline_.failures.push_back(failure); }
+  void operator()(const bundle::TrialEnded& ending) { timeline_.endings.push_back(ending); }
   void operator()(const bundle::StartupObserved& startup) {
     timeline_.startups[startup.profile] = startup;
   }
@@ -76,6 +77,8 @@ class TimelineReader {
       timeline_.failed_changes.push_back(change);
     } else if (change.change == "open") {
       timeline_.incumbent_closed = false;
+    } else if (change.seconds) {
+      timeline_.change_seconds[{change.profile, change.change}] = *change.seconds;
     }
   }
 
@@ -123,7 +126,8 @@ class TimelineReader {
     const StepAndProfile key(actions.step, actions.profile);
     timeline_.actions_started[key] += actions.count;
     timeline_.owed_receipts.insert(key);
-    if (actions.step == campaign::restored_step) {
+    if (actions.step == campaign::restored_step ||
+        actions.step.starts_with(campaign::repeat_prefix)) {
       return;
     }
     if (auto last_look = timeline_.identities.extract({actions.profile, moment::after})) {
@@ -250,9 +254,9 @@ Timeline read_timeline(const bundle::Bundle& bundle) {
 bool is_circumstantial(const bundle::FailureObserved& failure) {
   namespace cause = bundle::cause;
   static const std::set<std::string_view> causes = {
-      cause::not_serving,  cause::port_taken,         cause::still_busy,
-      cause::max_downtime, cause::device_reservation, cause::close_failed,
-      cause::check_failed, cause::no_owner,           cause::wrong_owner};
+      cause::not_serving,        cause::port_taken,   cause::still_busy,   cause::max_downtime,
+      cause::device_reservation, cause::close_failed, cause::check_failed, cause::no_owner,
+      cause::wrong_owner,        cause::budget};
   return causes.contains(failure.cause);
 }
 

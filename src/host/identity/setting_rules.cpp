@@ -71,7 +71,9 @@ spec-type spec-draft-ngl spec-draft-n-max spec-draft-n-min spec-draft-p-min draf
 ctx-checkpoints image-min-tokens image-max-tokens pooling timeout samplers sampler-seq typical
 top-nsigma xtc-probability xtc-threshold dry-multiplier dry-base dry-allowed-length dynatemp-range
 dynatemp-exp mirostat mirostat-lr mirostat-ent yarn-ext-factor yarn-attn-factor yarn-beta-fast
-yarn-beta-slow
+yarn-beta-slow typical-p top-n-sigma dry-penalty-last-n adaptive-target adaptive-decay logit-bias
+embd-normalize override-kv defrag-thold swa-checkpoints slot-prompt-similarity sleep-idle-seconds
+checkpoint-every-n-tokens
 
 tensor-parallel-size pipeline-parallel-size data-parallel-size max-model-len max-num-seqs
 max-num-batched-tokens gpu-memory-utilization dtype kv-cache-dtype quantization block-size
@@ -91,7 +93,8 @@ kv-cache-free-gpu-memory-fraction
 constexpr std::string_view tuning_switches = R"(
 mlock mmap direct-io repack cpu-moe cont-batching kv-offload kv-unified swa-full context-shift
 cache-prompt jinja warmup mmproj-offload ignore-eos backend-sampling embeddings no-host
-ollama-engine multiuser-cache
+special prefill-assistant skip-chat-parsing escape spm-infill embedding rerank reranking
+cache-idle-slots op-offload lora-init-without-apply ollama-engine multiuser-cache
 
 enforce-eager enable-prefix-caching enable-chunked-prefill enable-auto-tool-choice enable-lora
 enable-expert-parallel async-scheduling trust-remote-code disable-custom-all-reduce
@@ -116,6 +119,7 @@ speculative-model speculative-draft-model-path
 
 constexpr std::string_view input_flags = R"(
 chat-template chat-template-file grammar-file json-schema-file models-preset config
+chat-template-kwargs grammar json-schema reverse-prompt reasoning-budget-message
 generation-config extra-llm-api-options tool-parser-plugin ld-preload
 )";
 

@@ -62,6 +62,10 @@ class SettingsReader {
       setting.public_value = is_plain_value(argument.value);
     } else if (kind == SettingKind::input) {
       setting.sources = add_inputs(argument);
+      // llama-server has templates built in, each with a short name.
+      static const RE2 built_in("[a-z0-9-]{1,24}");
+      setting.public_value = setting.sources.empty() && argument.name == "--chat-template" &&
+                             RE2::FullMatch(argument.value, built_in);
     } else if (const auto model = model_named_by(argument.value, kind)) {
       setting.sources = add_files(FileRole::weights, *model);
       setting.public_value = !setting.sources.empty();

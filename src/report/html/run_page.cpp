@@ -147,7 +147,7 @@ Html headline_results(const decide::Decision& decision) {
 
 Html every_metric(const decide::Decision& decision) {
   Table all{{{"Metric"}}};
-  std::set<std::string> names;
+  std::set<std::string, ByLevelOfLoad> names;
   for (const auto& [profile, metrics] : decision.metrics) {
     all.rows.front().push_back(profile);
     for (const auto& [name, value] : metrics) {

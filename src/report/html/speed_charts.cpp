@@ -6,6 +6,7 @@
 
 #include "chart.hpp"
 #include "qualify/stats/summary.hpp"
+#include "qualify/steps/rounds.hpp"
 #include "run_parts.hpp"
 
 namespace qualify::report::html {
@@ -117,7 +118,9 @@ Html sweep_chart(const campaign::Campaign& campaign, const OutcomesByProfile& ou
         series.points.push_back({level.load, *measure->value});
       }
     }
-    if (series.points.size() < levels.size()) {
+    if (const steps::Measure* highest = measure_in(outcome, steps::max_rate_metric)) {
+      series.remark = fmt::format("keeps the limits up to {}", decide::figure(*highest->value));
+    } else if (series.points.size() < levels.size()) {
       series.remark = fmt::format("has no figure at {} of {} levels",
                                   levels.size() - series.points.size(), levels.size());
     }

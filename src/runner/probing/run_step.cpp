@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "qualify/base/text.hpp"
 #include "qualify/decide/grades.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "step_driver.hpp"
@@ -11,6 +12,9 @@ namespace qualify::runner {
 namespace {
 
 std::string title_of(const campaign::Step& step, const std::list<StepDriver>& drivers) {
+  if (step.id.starts_with(campaign::repeat_prefix)) {
+    return "Measuring incumbent again";
+  }
   if (step.id.starts_with('_')) {
     return "Checking the answers of incumbent";
   }
@@ -36,18 +40,35 @@ void end_first_meeting(std::list<StepDriver>& drivers) {
   }
 }
 
-// The incumbent may have had its turn just now, in an earlier sitting, or in an earlier process.
 const steps::Outcome* incumbents_outcome(RunContext& context, const campaign::Step& step,
                                          const std::list<StepDriver>& drivers) {
   if (!drivers.empty() && drivers.front().profile() == campaign::incumbent_name) {
     return &drivers.front().outcome();
   }
-  if (!context.oracles.contains(step.id) && context.earlier != nullptr) {
-    if (auto outcome = decide::regrade(*context.earlier, step, campaign::incumbent_name)) {
-      context.oracles[step.id] = std::move(*outcome);
+  return earlier_outcome(context, step);
+}
+
+std::string remark_on(const RunContext& context, const campaign::Step& step,
+                      const std::list<StepDriver>& drivers) {
+  std::vector<std::string> parts;
+  if (const std::optional<double> left = context.budget.seconds_left();
+      left && !context.recorder.winding_down()) {
+    parts.push_back(duration_text(std::max(*left, 0.0)) + " of the budget left");
+  }
+  const auto gates =
+      std::ranges::count_if(context.plan.campaign.gates, [&](const campaign::Gate& gate) {
+        return gate.step() == step.id &&
+               has(step.metrics(), gate.quantity(), &campaign::MetricKind::name);
+      });
+  for (const StepDriver& driver : drivers) {
+    if (step.goes_by_rounds && gates > 0 &&
+        context.plan.campaign.profile(driver.profile())->role == campaign::Role::candidate) {
+      const std::vector<std::string>& decided = driver.outcome().decided;
+      parts.push_back(fmt::format("{} of {} decided{}{}", decided.size(), plural(gates, "gate"),
+                                  decided.empty() ? "" : ": ", joined(decided, ", ")));
     }
   }
-  return find_in(context.oracles, step.id);
+  return joined(parts, "; ");
 }
 
 // A B, B A, A B: a steady drift in the machine's speed then favours neither.
@@ -63,6 +84,15 @@ void take_turns(std::list<StepDriver>& drivers, const std::function<void()>& on_
 }
 
 }  // namespace
+
+const steps::Outcome* earlier_outcome(RunContext& context, const campaign::Step& step) {
+  if (!context.oracles.contains(step.id) && context.earlier != nullptr) {
+    if (auto outcome = decide::regrade(*context.earlier, step, campaign::incumbent_name)) {
+      context.oracles[step.id] = std::move(*outcome);
+    }
+  }
+  return find_in(context.oracles, step.id);
+}
 
 steps::Outcome run_step(RunContext& context, const campaign::Step& step,
                         const std::vector<Server*>& servers) {
@@ -96,7 +126,9 @@ steps::Outcome run_step(RunContext& context, const campaign::Step& step,
     const double by_time = load.seconds > 0 && !cut_to_a_few
                                ? seconds / load.seconds * static_cast<double>(load.attempts)
                                : 0;
-    context.progress.advance(std::max(attempts, static_cast<std::uint64_t>(by_time)), total);
+    context.progress.advance(std::max(attempts, static_cast<std::uint64_t>(by_time)),
+                             step.goes_by_rounds ? 0 : total,
+                             [&] { return remark_on(context, step, drivers); });
   };
   const auto close_all = [&] { std::ranges::for_each(drivers, &StepDriver::close); };
   try {
@@ -111,7 +143,7 @@ steps::Outcome run_step(RunContext& context, const campaign::Step& step,
     context.baseline = drivers.front().outcome();
   }
   for (const StepDriver& driver : drivers) {
-    if (step.kind->oracle != campaign::Oracle::none &&
+    if ((step.follows_incumbent(campaign::candidate_name) || context.plan.campaign.budget) &&
         driver.profile() == campaign::incumbent_name) {
       context.oracles[step.id] = driver.outcome();
     }

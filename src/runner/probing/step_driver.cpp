@@ -50,13 +50,18 @@ steps::Context context_for(const RunContext& context, const campaign::Step& step
   if (server == nullptr) {
     return {&context.plan, &step};
   }
-  return {&context.plan, &step, &server->profile(), bound_identity(context, step, *server).server,
-          incumbent};
+  const bundle::ServerIdentity& own = bound_identity(context, step, *server).server;
+  const bundle::Identity* first = find_in(context.first_looks, campaign::incumbent_name);
+  return {&context.plan, &step,     &server->profile(),
+          own,           incumbent, (first != nullptr ? first->server : own).context_tokens};
 }
 
 std::int64_t ended_at_us(const steps::Result& result) {
   if (const auto* exchange = std::get_if<protocol::Exchange>(&result)) {
     return exchange->sent_us + exchange->elapsed_us;
+  }
+  if (const auto* time = std::get_if<steps::TimeLeft>(&result)) {
+    return time->now_us;
   }
   const auto* clock = std::get_if<steps::ClockReading>(&result);
   return clock == nullptr ? 0 : clock->now_us;
@@ -131,6 +136,11 @@ void StepDriver::start_actions() {
       observe(std::move(action), read_vitals(*server_, context_));
     } else if (std::holds_alternative<steps::ModelsAction>(action.request)) {
       observe(std::move(action), server_->connection().list_models());
+    } else if (std::holds_alternative<steps::BudgetAction>(action.request)) {
+      observe(std::move(action), steps::TimeLeft{context_.client.now_us() + clock_shift_us_,
+                                                 context_.step_time_left_us()});
+    } else if (std::holds_alternative<steps::RelaunchAction>(action.request)) {
+      observe(std::move(action), steps::Relaunch{server_->relaunch()});
     } else if (std::holds_alternative<steps::MeetAction>(action.request)) {
       meeting_ = std::move(action);
     } else if (std::holds_alternative<steps::HarnessAction>(action.request)) {

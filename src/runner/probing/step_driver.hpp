@@ -62,6 +62,9 @@ class StepDriver {
 steps::Outcome run_step(RunContext& context, const campaign::Step& step,
                         const std::vector<Server*>& servers);
 
+// The incumbent's, in this process or an earlier one. Null if it has not taken the step.
+const steps::Outcome* earlier_outcome(RunContext& context, const campaign::Step& step);
+
 // Runs a `command` step's harness against the server, and keeps its log and results as sidecars.
 // Nothing that it started outlives the call. Throws Interrupted on a signal.
 steps::HarnessRun run_harness(const campaign::Step& step, Server& server, RunContext& context);

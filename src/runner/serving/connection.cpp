@@ -38,6 +38,19 @@ std::string describe_refusal(const protocol::Exchange& exchange) {
                      of_the_key ? "; check api_key_env" : "");
 }
 
+client::Request plain_request(const client::ServerUrl& server, const protocol::HttpCall& call,
+                              const std::string& model, const std::string& key) {
+  client::Request request{.method = call.method,
+                          .url = server.url_of(call),
+                          .body = protocol::body_to_send(call.body, model),
+                          .stream = call.stream,
+                          .limits = client::limits_within(inquiry_limit)};
+  if (!key.empty()) {
+    request.headers.emplace_back("Authorization", "Bearer " + key);
+  }
+  return request;
+}
+
 Connection::Connection(RunContext& context, const campaign::Profile& profile,
                        const campaign::Access& access)
     : context_(context),
@@ -84,6 +97,7 @@ std::string Connection::address_json() const {
   return pretty_json({{"root", url_.root},
                       {"api", url_.api},
                       {"model", model_},
+                      {"models", listed_models_},
                       {"router_api", router_.api},
                       {"router_model", router_model()},
                       {"body", access_.extra_body},

@@ -24,6 +24,10 @@ std::string environment_value(const std::string& name);
 // For the operator: why a health check or a question about the server got no answer.
 std::string describe_refusal(const protocol::Exchange& exchange);
 
+// For a look at a server outside any run. The key may be empty.
+client::Request plain_request(const client::ServerUrl& server, const protocol::HttpCall& call,
+                              const std::string& model, const std::string& key);
+
 class Connection {
  public:
   Connection(RunContext& context, const campaign::Profile& profile, const campaign::Access& access);

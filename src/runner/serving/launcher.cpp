@@ -114,6 +114,7 @@ void Launcher::journalled(const Change& change, const std::function<void()>& mak
     context_.save_undo();
   }
   tree_tag_ = change.tree_tag;
+  const std::int64_t began_ms = context_.recorder.now_ms();
   try {
     make();
   } catch (const TrialFailure&) {
@@ -126,7 +127,9 @@ void Launcher::journalled(const Change& change, const std::function<void()>& mak
     context_.undo.changes[profile_.name].finished = true;
   }
   context_.save_undo();
-  context_.recorder.record(bundle::ChangeEnded{profile_.name, change.verb, true});
+  context_.recorder.record(
+      bundle::ChangeEnded{profile_.name, change.verb, true,
+                          static_cast<double>(context_.recorder.now_ms() - began_ms) / 1000});
 }
 
 std::string Launcher::read_log() const {

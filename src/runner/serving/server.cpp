@@ -36,7 +36,9 @@ Server::Server(RunContext& context, const campaign::Profile& profile)
 }
 
 void Server::record_identity(const char* moment, const bundle::Identity& identity) {
-  context_.recorder.record_file(bundle::layout::identity(profile_.name, moment), identity,
+  const int look = ++looks_[moment];
+  const std::string name = look == 1 ? moment : fmt::format("{}-{}", moment, look);
+  context_.recorder.record_file(bundle::layout::identity(profile_.name, name), identity,
                                 bundle::IdentityObserved{profile_.name, moment});
 }
 
@@ -58,6 +60,7 @@ bundle::Identity Server::freeze() {
 }
 
 void Server::bring_up() {
+  const std::int64_t began_ms = context_.recorder.now_ms();
   if (is_launched()) {
     context_.progress.begin("Starting " + profile_.name);
     launcher_.start();
@@ -73,15 +76,32 @@ void Server::bring_up() {
   if (!context_.first_looks.emplace(profile_.name, identity()).second) {
     require_same_as_at_first();
   }
+  launch_us_ = 1000 * (context_.recorder.now_ms() - began_ms);
+}
+
+// A memory gate is about one launch, from its start to its end.
+bool Server::relaunch() {
+  constexpr std::int64_t launches_of_time_left = 4;
+  if (!is_launched() ||
+      context_.step_time_left_us().value_or(INT64_MAX) < launches_of_time_left * launch_us_ ||
+      has(context_.plan.campaign.gates, campaign::memory_metrics, &campaign::Gate::step)) {
+    return false;
+  }
+  launcher_.throw_if_crashed(false);
+  observe_identity(bundle::moment::after);
+  context_.progress.begin(fmt::format("Stopping {}, to measure another launch", profile_.name));
+  launcher_.stop(processes());
+  bring_up();
+  context_.progress.begin("Measuring another launch of " + profile_.name);
+  return true;
 }
 
 void Server::require_same_as_at_first() const {
   const std::vector<std::string> changes =
       bundle::identity_drift(context_.first_looks.at(profile_.name), identity());
   if (!changes.empty()) {
-    throw TrialFailure(
-        {profile_.name, bundle::cause::identity_changed,
-         fmt::format("is not what it was before the interruption: {}", fmt::join(changes, "; "))});
+    throw TrialFailure({profile_.name, bundle::cause::identity_changed,
+                        fmt::format("is not what it was at first: {}", fmt::join(changes, "; "))});
   }
 }
 

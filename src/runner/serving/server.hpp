@@ -33,6 +33,9 @@ class Server {
 
   // Starts it if that is qualify's to do, or else makes sure that it is serving; then observes it.
   void bring_up();
+  // Stops it and starts it again, if it is the run's own and the step has time. Says whether it
+  // did.
+  bool relaunch();
   bool is_launched() const {
     return profile_.launch != campaign::Launch::attached && !profile_.needs_restoration();
   }
@@ -74,6 +77,8 @@ class Server {
   Launcher launcher_;
   std::optional<bundle::Identity> identity_;
   std::string sidecar_;
+  std::map<std::string, int> looks_;  // by moment
+  std::int64_t launch_us_ = 0;
   std::vector<fs::path> snapshots_at_launch_;
   std::int64_t slowest_us_ = 0;
   std::vector<host::ProcessId> processes_;

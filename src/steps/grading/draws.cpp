@@ -144,6 +144,14 @@ void Draws::add(const protocol::TokenLogprobs& position, double scale) {
   if (possible < logprobs.size()) {
     ++outside_.trials;
     outside_.hits += is_among_first(possible) ? 0 : 1;
+    // Engines spell such a token as nothing, or as the template does.
+    const std::string& likeliest =
+        std::ranges::max_element(position.top, {}, &protocol::TokenChance::logprob)->token;
+    endings_passed_over_ +=
+        !is_among_first(possible) &&
+                (likeliest.empty() || likeliest.starts_with("<|") || likeliest == "</s>")
+            ? 1
+            : 0;
   }
   if (sure < 2 || !is_among_first(sure)) {
     return;

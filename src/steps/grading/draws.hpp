@@ -37,6 +37,8 @@ class Draws {
   std::size_t size() const { return far_.trials; }
   // Tokens from outside the kept set, of the draws whose logprobs reach to its end.
   Count outside() const { return outside_; }
+  // Of those, the ones in whose place the likeliest token would have ended the reply.
+  std::size_t endings_passed_over() const { return endings_passed_over_; }
   // Tokens that were not among the five likeliest.
   Count far() const { return far_; }
 
@@ -66,6 +68,7 @@ class Draws {
   Sampling asked_;
   std::vector<Draw> inside_;
   Count outside_;
+  std::size_t endings_passed_over_ = 0;
   Count far_;
   double edge_drawn_ = 0;
   double edge_expected_ = 0;

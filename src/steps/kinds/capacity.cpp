@@ -1,23 +1,27 @@
 // Latency and throughput, at each level of load.
 #include <algorithm>
-#include <utility>
 
 #include "datasets/prompt_file.hpp"
 #include "load/capacity_settings.hpp"
 #include "load/load_checks.hpp"
 #include "qualify/steps/kind.hpp"
+#include "qualify/steps/rounds.hpp"
 
 namespace qualify::steps::capacity {
 namespace {
 
 Workload workload(const Value& settings, const campaign::Inputs& inputs) {
-  const auto requests = static_cast<std::uint64_t>(settings["requests"].integer());
+  constexpr std::uint64_t usual_requests_of_a_search = 3000;
+  const std::uint64_t requests = requests_of(settings);
   Workload load{.attempts = static_cast<std::uint64_t>(settings["warm_up"].integer()),
                 .samples = requests};
   for (const LoadLevel& level : levels_of(settings)) {
     load.attempts += requests;
     load.cases += requests;
     load.seconds += level.rate ? static_cast<double>(requests) / *level.rate : 0;
+  }
+  if (searches(settings)) {
+    load.cases = load.attempts = usual_requests_of_a_search;
   }
   const std::int64_t output = settings["words"].optional_integer().value_or(token_limit(settings));
   load.requests = load.attempts;
@@ -34,6 +38,10 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
 }
 
 std::vector<campaign::MetricKind> metrics(const Value& settings) {
+  if (searches(settings)) {
+    return {{.name = max_rate_metric, .meaning = "the highest rate that keeps the limits"},
+            {failing_rate_metric}};
+  }
   std::vector<campaign::MetricKind> all;
   for (const LoadLevel& level : levels_of(settings)) {
     append(all, LoadCell::metrics(level.prefix, !goodput_limits(settings).empty()));
@@ -48,6 +56,14 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
   if (settings["words"].present() && settings["file"].present()) {
     complain("words", "the prompts of a file do not ask for a number of words", "use max_tokens");
   }
+  if (searches(settings) && goodput_limits(settings).empty()) {
+    complain("search", "there is no limit to keep", "add one, such as goodput = { ttft_ms = 500 }");
+  }
+  for (const char* key : {"requests", "rate", "concurrency"}) {
+    if (searches(settings) && settings[key].present()) {
+      complain(key, "a search chooses its own load", "remove it");
+    }
+  }
   const std::vector<LoadLevel> levels = levels_of(settings);
   for (const LoadLevel& level : levels) {
     const char* key = level.rate ? "rate" : "concurrency";
@@ -55,7 +71,7 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
       complain(key, "a level of load is listed twice", "keep one");
       return;
     }
-    if (!level.rate && std::cmp_greater(level.concurrency, settings["requests"].integer())) {
+    if (!level.rate && level.concurrency > requests_of(settings)) {
       complain(key, "there are too few requests to reach this concurrency", "raise requests");
     }
   }
@@ -73,8 +89,9 @@ Kind kind() {
   return {
       {.name = "capacity",
        .summary = "Latency and throughput, in a closed or an open loop.",
-       .keys = {{"requests", shape::integer(1, 1e6), "Timed requests at each level of load.",
-                 "100"},
+       .keys = {{"requests", shape::integer(1, 1e6),
+                 "Timed requests at each level of load: 100, or under a `budget` as many as its "
+                 "gates need."},
                 {"concurrency", shape::one_or_list(shape::integer(1, 10'000), 32),
                  "Closed loop: requests in progress at one time. 1, unless there is a `rate`."},
                 {"rate", shape::one_or_list(shape::number(0.001, 1e5), 32),
@@ -98,13 +115,16 @@ Kind kind() {
                 {"goodput", limits,
                  "Limits on `ttft_ms`, `e2e_ms`, `stall_ms` or `decode_tok_s` that a good "
                  "request keeps."},
+                {"search", shape::boolean(),
+                 "Searches for the highest rate at which nine requests in ten keep `goodput`."},
                 prompt_file_key(
                     "Your own prompts, used in turn, each after a marker that defeats the cache."),
                 fields_key(),
                 attachments_key()},
        .metrics = metrics,
        .check = check,
-       .inspect_file = inspect_prompts},
+       .inspect_file = inspect_prompts,
+       .goes_by_rounds = goes_by_rounds},
       workload,
       script};
 }

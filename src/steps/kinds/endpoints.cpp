@@ -124,6 +124,28 @@ Task<> responses(Asking& asking) {
   asking.seen.fields = fields_in(answer.exchange);
 }
 
+// The second turn must be longer than the first by that one's answer, and by what it is on the
+// incumbent. The answer may split into a few other tokens when it is read back.
+Task<> response_history(Asking& asking) {
+  constexpr std::int64_t slack = 4;
+  Json body = {{"input", wish}, {"max_output_tokens", 16}, {"temperature", 0}, {"store", true}};
+  const Reply first(co_await post(asking.session, asking.attempt, "/responses", body));
+  body.update({{"input", "Go on."}, {"previous_response_id", first.at({"/id"})}, {"store", false}});
+  if (!asking.attempt.passed()) {
+    co_return;
+  }
+  const Reply second(co_await post(asking.session, asking.attempt, "/responses", body));
+  const std::int64_t added = second.count_at({"/usage/input_tokens"}) -
+                             first.count_at({"/usage/input_tokens"}) -
+                             first.count_at({"/usage/output_tokens"});
+  if (asking.is_first) {
+    asking.terms = {std::to_string(added)};
+  }
+  const std::int64_t lost = std::stoll(asking.terms.front()) - added;
+  asking.expect(lost <= slack || !is_same_model(asking.session), "history_lost",
+                fmt::format("the prompt lacks {} tokens of the earlier turn", lost));
+}
+
 Task<> messages(Asking& asking) {
   const Json turn = {{"role", "user"}, {"content", wish}};
   const Json body = {
@@ -174,6 +196,8 @@ const Questions& questions() {
     all.push_back({"completions_batch", "on /v1/completions, with two prompts", completion_batch,
                    ability::none});
     add_both_ways(all, {"responses", "on /v1/responses", responses, ability::none});
+    all.push_back({"responses_history", "on /v1/responses, with previous_response_id",
+                   response_history, ability::none});
     add_both_ways(all, {"messages", "on /v1/messages", messages, ability::none});
     return all;
   }();

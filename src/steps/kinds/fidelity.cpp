@@ -22,7 +22,10 @@ constexpr std::array openings = {"Describe a {} in winter.",    "Write a poem ab
 
 constexpr std::int64_t deepest_by_default = 8192;
 constexpr std::int64_t unstated_limit = 4096;
-constexpr std::array depth_divisors = {4, 1};
+// Both send the model back to the start of the prompt. The longest prompt is asked with each.
+constexpr std::array deep_questions = {"List the first ten notes in order.",
+                                       "Tell a long story about the people in the first notes."};
+constexpr std::size_t deep_passages = 1 + deep_questions.size();
 constexpr double most_blind_share = 0.25;
 constexpr std::size_t most_examples = 3;
 
@@ -153,11 +156,10 @@ class Incumbent {
     };
     co_await session_.for_each(round.short_ones.size(),
                                session_.settings()["concurrency"].integer(), write_short);
-    for (const int divisor : depth_divisors) {
-      if (const std::int64_t tokens = depth() / divisor; tokens > 0 && !session_.cut_short()) {
-        co_await write_deep(round, fmt::format("deep/{}", 2 * number + round.deep_ones.size() + 1),
-                            tokens);
-      }
+    if (depth() > 0) {
+      co_await write_deep(round, fmt::format("deep/{}", 2 * number + 1), depth() / 4, 1);
+      co_await write_deep(round, fmt::format("deep/{}", 2 * number + 2), depth(),
+                          deep_questions.size());
     }
     for (std::vector<Passage>* passages : {&round.short_ones, &round.deep_ones}) {
       std::erase_if(*passages, [](const Passage& passage) { return passage.depth == 0; });
@@ -205,17 +207,19 @@ class Incumbent {
   }
 
   // New in each run, so that its first reading comes from no cache.
-  Task<> write_deep(Round& round, std::string id, std::int64_t tokens) {
+  Task<> write_deep(Round& round, std::string id, std::int64_t tokens, std::size_t questions) {
     const PromptOfWords prompt = [&](std::size_t words) {
-      return notes_request(session_.fresh(id), words);
+      return notes_request(session_.fresh(id), words, deep_questions.front());
     };
     Attempt sizing{.id = id + "#size"};
     const std::optional<PromptSize> size = co_await sizer_.fit(sizing, prompt, tokens, tokens / 16);
     sizing.counted = !size && session_.settings()["depth"].present();
     session_.record(sizing);
-    if (size) {
+    for (std::size_t index = 0; size && index < questions && !session_.cut_short(); ++index) {
       round.deep_ones.push_back(
-          {id, greedy(prompt(size->words), session_.settings()["max_tokens"].integer())});
+          {id + static_cast<char>('a' + index),
+           greedy(notes_request(session_.fresh(id), size->words, deep_questions.at(index)),
+                  session_.settings()["max_tokens"].integer())});
       co_await write(round.deep_ones.back());
     }
   }
@@ -277,13 +281,14 @@ class Follower {
     }
   }
 
-  // Each setting answers only for what it adds to the one that it builds on.
+  // A setting that repeats the prompts of another answers only for what it adds. So does `deep`
+  // where short prompts have missed already, or a gate allows them to.
   std::vector<DriftTest> tests_of(Setting setting) const {
-    const Drift& base =
-        setting == cached && drifts_[deep].divergence() > drifts_[alone].divergence()
-            ? drifts_[deep]
-            : drifts_[alone];
-    return test_drift(drifts_[setting], noise_[setting], setting == alone ? Drift() : base);
+    Drift known = drifts_[setting == cached ? deep : alone];
+    if (setting == alone || (setting == deep && !has(tests_of(alone), true, &DriftTest::missed))) {
+      known = {};
+    }
+    return test_drift(drifts_[setting], noise_[setting], known);
   }
 
   bool can_compare() {
@@ -412,7 +417,7 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
   const std::uint64_t depth = settings["depth"].optional_integer().value_or(unstated_limit);
   const std::uint64_t short_ones =
       2 * prompts + std::min<std::uint64_t>(prompts, settings["batch"].integer());
-  const std::uint64_t all = short_ones + (depth > 0 ? 2 * depth_divisors.size() : 0);
+  const std::uint64_t all = short_ones + (depth > 0 ? 2 * deep_passages : 0);
   return {.attempts = all,
           .cases = prompts,
           .requests = all,

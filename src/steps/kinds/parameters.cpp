@@ -41,6 +41,27 @@ Task<> warm_up(Asking& asking, ChatRequest request) {
   co_await text_of(asking, request);
 }
 
+// The plainest replies, so that a fault in them is not first met in some rarer one
+
+Task<> ending(Asking& asking) {
+  ChatRequest request = capital_question(asking.random).request;
+  request.max_tokens = asking.most_tokens ? std::optional(16) : std::nullopt;
+  const Answer answer = co_await asking.ask(request);
+  asking.expect(answer.reply.finish_reason == "stop", "no_ending",
+                "the reply does not end by itself");
+}
+
+Task<> stream(Asking& asking) {
+  const ChatRequest request = story(asking, 12);
+  co_await warm_up(asking, request);
+  const std::string whole = co_await text_of(asking, request);
+  asking.stream = true;
+  const std::string streamed = co_await text_of(asking, request);
+  asking.expect(trimmed(streamed) == trimmed(whole), "stream_mismatch",
+                fmt::format("its text is {}, and that of the whole reply {}", in_quotes(streamed),
+                            in_quotes(whole)));
+}
+
 // Limits
 
 Task<> max_tokens(Asking& asking) {
@@ -144,7 +165,7 @@ Task<> other_seed(Asking& asking) {
 }
 
 Task<> repetition_penalty(Asking& asking) {
-  return changes_text(asking, story(asking, 12),
+  return changes_text(asking, story(asking, 10),
                       {{std::string(asking.footing.dialect().repetition_penalty), "3"}});
 }
 
@@ -295,6 +316,13 @@ Task<> is_refused(Asking& asking, Fields fields) {
                 fmt::format("the status is {} and no refusal", answer.exchange.status));
 }
 
+Task<> error_fields(Asking& asking) {
+  ChatRequest request;
+  request.fields["messages"] = "7";
+  const Answer answer = co_await asking.ask(request, tolerating(FaultCode::http_status));
+  asking.seen.fields = fields_in(answer.exchange);
+}
+
 // The question is named for the field, unless it is given a name.
 Question with_field(const std::string& field, const std::string& value,
                     std::function<Task<>(Asking&, Fields)> ask, const std::string& name = "") {
@@ -306,7 +334,7 @@ Question with_field(const std::string& field, const std::string& value,
 
 void add_sampling(Questions& all) {
   const auto changes_greedy_text = [](Asking& asking, Fields fields) {
-    return changes_text(asking, story(asking, 12), std::move(fields));
+    return changes_text(asking, story(asking, 10), std::move(fields));
   };
   append(all,
          Questions{{"defaults", "by what the server states", stated_defaults},
@@ -366,7 +394,7 @@ void add_tools(Questions& all) {
 
 const Questions& questions() {
   static const Questions made = [] {
-    Questions all;
+    Questions all = {{"ending", "asked for one word", ending}, {"stream", "in a stream", stream}};
     add_sampling(all);
     add_thinking(all);
     add_both_ways(all, {"max_tokens", "with max_tokens set to 4", max_tokens});
@@ -397,6 +425,7 @@ const Questions& questions() {
                                              {"verbosity", R"("medium")"}}) {
       all.push_back(with_field(field, value, is_taken));
     }
+    all.push_back({"error", "in the refusal of a bad request", error_fields});
     all.push_back(with_field("messages", "[]", is_refused, "no_messages"));
     all.push_back(with_field("temperature", "-1", is_refused, "bad_temperature"));
     all.push_back(with_field("response_format", R"({"type":"x"})", is_refused, "bad_format"));

@@ -24,9 +24,10 @@ struct Row {
 
 // `greedy` and `defaults` send nothing else, so that they meet the server's own settings. The
 // others switch those off. A cool temperature shows one that is ignored, and a warm one an error.
+// It comes first, since a server that ignores the temperature fails `greedy` too.
 constexpr std::array rows = {
-    Row{"greedy", "at temperature 0", {0}},
     Row{"cool", "asked for temperature 0.4", {0.4}},
+    Row{"greedy", "at temperature 0", {0}},
     Row{"warm", "asked for temperature 0.9", {0.9}},
     Row{"top_p", "asked for top_p 0.6", {.top_p = 0.6}},
     Row{"top_k", "asked for top_k 3", {.top_k = 3}},
@@ -110,6 +111,8 @@ class Script {
       outcome.notes.emplace_back("there are no logprobs, so the draws were not audited");
     } else if (incumbent_ == nullptr) {
       outcome.no_samples = "the server gives no logprobs, so its draws cannot be audited";
+    } else if (!footing_.can(ability::chat)) {
+      outcome.no_samples = no_chat_to_compare_with;
     }
   }
 
@@ -258,6 +261,12 @@ class Script {
     };
     switch (flaw) {
       case Flaw::outside:
+        if (draws.asked().temperature == 0.0 &&
+            2 * draws.endings_passed_over() > draws.outside().hits) {
+          return fmt::format(
+              "the server writes on where its likeliest token would end the reply, {}",
+              plural(draws.endings_passed_over(), "time"));
+        }
         return fmt::format(
             "{} tokens {}{}", share(draws.outside()),
             draws.asked().temperature == 0.0

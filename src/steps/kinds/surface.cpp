@@ -69,6 +69,10 @@ Task<> model_name(Asking& asking) {
     const Answer answer = co_await asking.ask(filler_prompt("", 0), options);
     asking.expect(answer.exchange.ok(), "model_renamed",
                   "the server refuses, since it serves its model under another name");
+    if (answer.exchange.ok()) {
+      asking.session.outcome().notes.emplace_back(
+          "the model is listed under another name, but any name is answered");
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <iterator>
 #include <sstream>
 
@@ -8,7 +9,9 @@
 #include "datasets/prompt_file.hpp"
 #include "engine/chat.hpp"
 #include "load_checks.hpp"
+#include "meters.hpp"
 #include "prompts/marker.hpp"
+#include "rate_search.hpp"
 
 namespace qualify::steps::capacity {
 namespace {
@@ -34,7 +37,7 @@ class CapacityScript {
   explicit CapacityScript(Session& session)
       : session_(session),
         settings_(session.settings()),
-        requests_(settings_["requests"].integer()),
+        requests_(requests_of(settings_)),
         words_(settings_["words"].optional_integer()),
         prompts_(PromptFile::open(settings_, session.inputs())) {
     Random random = session.fresh("prefix");
@@ -48,8 +51,9 @@ class CapacityScript {
     std::optional<Failure> failure;
     bool eligible = count == 0;
     for (std::int64_t number = 1; number <= count && !session_.cut_short(); ++number) {
-      Attempt attempt{fmt::format("warm-up/{}", number)};
-      co_await send(attempt, requests_ + number, std::nullopt);
+      Attempt attempt{fmt::format("warm-up/{}", ++warm_ups_)};
+      const Answer answer = co_await send(attempt, requests_ + number, std::nullopt);
+      alone_us_ = answer.reply.timing.e2e_us;
       eligible = eligible || attempt.passed();
       failure = attempt.failure;
       // A broken reply is a fault wherever it shows. A wrong one here only gives no figure.
@@ -83,13 +87,13 @@ class CapacityScript {
   }
 
   // Sorted uniform times are a Poisson process with exactly the stated mean rate.
-  Task<> open_loop(const LoadLevel& level, LoadCell& cell) {
+  Task<> open_loop(const LoadLevel& level, LoadCell& cell, std::size_t requests) {
     constexpr std::int64_t lead_us = 100'000;
     constexpr std::int64_t lead_per_request_us = 200;
     const auto span_us =
-        static_cast<std::int64_t>(static_cast<double>(requests_) * 1e6 / *level.rate);
+        static_cast<std::int64_t>(static_cast<double>(requests) * 1e6 / *level.rate);
     Random random = session_.cases("arrivals/" + level.prefix);
-    std::vector<std::int64_t> due(requests_);
+    std::vector<std::int64_t> due(requests);
     std::ranges::generate(due, [&] { return random.between(0, span_us); });
     std::ranges::sort(due);
 
@@ -97,12 +101,33 @@ class CapacityScript {
     const std::int64_t now = co_await session_.wait(0);
     const std::int64_t start =
         now + lead_us +
-        lead_per_request_us * static_cast<std::int64_t>(std::min(requests_, open_loop_window));
-    co_await session_.for_each(requests_, level.concurrency, [&](std::size_t index) {
+        lead_per_request_us * static_cast<std::int64_t>(std::min(requests, open_loop_window));
+    co_await session_.for_each(requests, level.concurrency, [&](std::size_t index) {
       return timed(level, cell, index, start + due[index]);
     });
     cell.end_round();
   }
+
+  // Under load each client sends a few requests, so that the round is not all ramps.
+  Meter meter_of(const LoadLevel& level, LoadCell& whole) {
+    constexpr std::size_t requests_for_each_client = 3;
+    Meter meter{"level " + level.prefix};
+    for (const campaign::MetricKind& metric :
+         LoadCell::metrics(level.prefix, !goodput_limits(settings_).empty())) {
+      if (is_figure_of_a_round(metric.name)) {
+        meter.metrics.push_back(metric.name);
+      }
+    }
+    const std::size_t count =
+        level.concurrency == 1 ? 1 : requests_for_each_client * level.concurrency;
+    meter.take = [this, &level, &whole, count](std::uint64_t round) {
+      return take_round(level, whole, round * count, count);
+    };
+    return meter;
+  }
+
+  // What a request takes when it is alone, by the last of the warm-up.
+  std::int64_t alone_us() const { return alone_us_; }
 
  private:
   std::string made_up_prompt(Random& random, const std::string& marker) const {
@@ -147,11 +172,37 @@ class CapacityScript {
   }
 
   Task<> timed(const LoadLevel& level, LoadCell& cell, std::size_t number,
-               std::optional<std::int64_t> due_us) {
+               std::optional<std::int64_t> due_us, LoadCell* round = nullptr) {
     Attempt attempt{fmt::format("{}request/{}", level.prefix, number + 1)};
     const Answer answer = co_await send(attempt, number, due_us);
     cell.add(number, answer, attempt);
+    if (round != nullptr) {
+      round->add(number, answer, attempt);
+    }
+    // A search overloads the server on purpose, and a request that is turned away is then a miss.
+    attempt.counted = attempt.passed() || !searches(settings_) ||
+                      (attempt.failure->status == 0 && attempt.failure->layer != Layer::answer &&
+                       !attempt.failure->timed_out());
     session_.record(attempt);
+  }
+
+  Task<Figures> take_round(const LoadLevel& level, LoadCell& whole, std::size_t first,
+                           std::size_t count) {
+    LoadCell round(level, goodput_limits(settings_));
+    co_await session_.for_each(count, level.concurrency, [&](std::size_t index) {
+      return timed(level, whole, first + index, std::nullopt, &round);
+    });
+    whole.end_round();
+    round.end_round();
+    Outcome own;
+    round.report(own);
+    Figures figures;
+    for (const auto& [name, measure] : own.measures) {
+      if (measure.value && is_figure_of_a_round(name)) {
+        figures[name] = *measure.value;
+      }
+    }
+    co_return figures;
   }
 
   Session& session_;
@@ -160,20 +211,75 @@ class CapacityScript {
   std::optional<std::int64_t> words_;
   std::string shared_prefix_;
   std::optional<PromptFile> prompts_;
+  int warm_ups_ = 0;
+  std::int64_t alone_us_ = 0;
 };
 
-Task<> run_all_levels(Session& session) {
-  CapacityScript load(session);
-  const bool warm = co_await load.warm_up();
-  const std::vector<LoadLevel> levels = levels_of(session.settings());
-  for (const LoadLevel& level : levels) {
+Task<> run_fixed_counts(Session& session, CapacityScript& load, bool warm) {
+  for (const LoadLevel& level : levels_of(session.settings())) {
     LoadCell cell(level, goodput_limits(session.settings()));
     if (warm && level.rate) {
-      co_await load.open_loop(level, cell);
+      co_await load.open_loop(level, cell, requests_of(session.settings()));
     } else if (warm) {
       co_await load.closed_loop(level, cell);
     }
     cell.report(session.outcome());
+  }
+}
+
+// The figures are over all the requests, as ever. The gates go by each round's own.
+Task<> run_by_rounds(Session& session, CapacityScript& load) {
+  const std::vector<LoadLevel> levels = levels_of(session.settings());
+  std::deque<LoadCell> cells;
+  std::vector<Meter> meters;
+  for (const LoadLevel& level : levels) {
+    meters.push_back(
+        load.meter_of(level, cells.emplace_back(level, goodput_limits(session.settings()))));
+  }
+  const std::function<Task<>()> warm_up = [&load]() -> Task<> { co_await load.warm_up(); };
+  const std::map<std::string, Measure> rounds =
+      co_await run_rounds(session, std::move(meters), warm_up);
+  for (const LoadCell& cell : cells) {
+    cell.report(session.outcome());
+  }
+  for (auto [name, measure] : rounds) {
+    Measure& whole = session.outcome().measures[name];
+    measure.value = measure.samples->empty() ? std::nullopt : whole.value;
+    measure.doubt = whole.doubt;
+    whole = std::move(measure);
+  }
+}
+
+Task<> run_search(Session& session, CapacityScript& load) {
+  const std::map<std::string, double> limits = goodput_limits(session.settings());
+  RateSearch search(static_cast<double>(load.alone_us()) / 1e6, limits);
+  while (!session.cut_short()) {
+    const std::optional<RateTrial> trial = search.next();
+    const BudgetAction clock;
+    const Done<BudgetAction> time = co_await session.perform(clock);
+    if (!trial || (time.result.left_us &&
+                   static_cast<double>(*time.result.left_us) / 1e6 < 3 * trial->seconds())) {
+      break;
+    }
+    const LoadLevel level{fmt::format("r{}.", trial->rate), open_loop_window, trial->rate};
+    LoadCell cell(level, limits);
+    co_await load.open_loop(level, cell, trial->requests);
+    cell.report(session.outcome());
+    search.observe(cell.good_share(),
+                   session.outcome().measures[level.prefix + "goodput_req_s"].doubt);
+  }
+  search.report(session.outcome());
+}
+
+Task<> run_all_levels(Session& session) {
+  CapacityScript load(session);
+  const bool warm = co_await load.warm_up();
+  if (warm && searches(session.settings())) {
+    co_await run_search(session, load);
+  } else if (warm && session.context().step->goes_by_rounds) {
+    co_await run_by_rounds(session, load);
+  } else {
+    co_await run_fixed_counts(session, load, warm);
   }
   // These come last, so that they disturb no figure.
   if (warm && !session.cut_short() && checks_prefix_cache(session.settings())) {

@@ -8,8 +8,39 @@ namespace qualify::steps::capacity {
 
 using campaign::Value;
 
+std::size_t requests_of(const Value& settings) {
+  constexpr std::int64_t default_requests = 100;
+  return settings["requests"].optional_integer().value_or(default_requests);
+}
+
+bool searches(const Value& settings) {
+  return settings["search"].present() && settings["search"].flag();
+}
+
+bool is_figure_of_a_round(std::string_view metric) {
+  return metric.ends_with(".p50") || metric.ends_with("throughput_tok_s") ||
+         metric.ends_with("goodput_req_s");
+}
+
+bool goes_by_rounds(const campaign::Campaign& campaign, const campaign::Step& step) {
+  std::vector<campaign::Gate> gates = campaign.gates;
+  std::erase_if(gates, [&](const campaign::Gate& gate) {
+    return gate.step() != step.id || gate.quantity() == "regressions" ||
+           (gate.quantity() == "pass_rate" && gate.relative_to.empty());
+  });
+  const Value& settings = step.settings;
+  return campaign.budget && !settings["requests"].present() && !settings["rate"].present() &&
+         !searches(settings) && !gates.empty() &&
+         std::ranges::all_of(gates, [](const campaign::Gate& gate) {
+           return gate.relative_to == campaign::incumbent_name && is_figure_of_a_round(gate.metric);
+         });
+}
+
 std::vector<LoadLevel> levels_of(const Value& settings) {
   std::vector<LoadLevel> levels;
+  if (searches(settings)) {
+    return levels;
+  }
   for (const std::int64_t concurrency : settings["concurrency"].integers()) {
     levels.push_back({fmt::format("c{}.", concurrency), static_cast<std::size_t>(concurrency)});
   }

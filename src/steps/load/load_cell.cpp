@@ -131,6 +131,11 @@ void LoadCell::doubt_if_rate_limited(Outcome& outcome) const {
   }
 }
 
+double LoadCell::good_share() const {
+  return sum_of(good_) /
+         static_cast<double>(std::max<std::size_t>(good_.size() + rate_limited_, 1));
+}
+
 void LoadCell::report(Outcome& outcome) const {
   timings_.report(level_.prefix, figure_names(), outcome);
   sizes_.report(level_.prefix, outcome);

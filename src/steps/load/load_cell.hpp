@@ -29,6 +29,8 @@ class LoadCell {
   // Adds the figures of an eligible attempt to its facts.
   void add(std::uint64_t case_number, const Answer& answer, Attempt& attempt);
 
+  // Of its requests, those that kept every limit. One that a rate limit held back did not.
+  double good_share() const;
   void report(Outcome& outcome) const;
   static std::vector<campaign::MetricKind> metrics(const std::string& prefix, bool has_limits);
 

@@ -323,6 +323,9 @@ class Follower {
   void conclude() {
     Outcome& outcome = session_.outcome();
     outcome.unsupported.insert(record_.lacks.begin(), record_.lacks.end());
+    if (record_.references.empty() && record_.lacks.contains(ability::chat)) {
+      outcome.no_samples = no_chat_to_compare_with;
+    }
     if (!dismissed_.empty()) {
       outcome.notes.push_back(
           "these differed at first, and asking again showed that to be noise: " +

@@ -18,6 +18,9 @@ inline constexpr const char* vision = "vision";
 inline constexpr const char* reasoning = "reasoning";
 }  // namespace ability
 
+inline constexpr const char* no_chat_to_compare_with =
+    "the incumbent did not answer a greeting, so nothing was compared";
+
 struct Footing {
   bundle::ServerIdentity server;
   std::set<std::string> abilities = {ability::none};

@@ -7,7 +7,7 @@
 
 namespace qualify::steps {
 
-protocol::ChatRequest notes_request(Random random, std::size_t words) {
+protocol::ChatRequest notes_request(Random random, std::size_t words, std::string_view question) {
   constexpr std::size_t words_in_a_note = 8;
   constexpr std::array verbs = {"keeps", "left", "found", "painted", "sold", "hid"};
   constexpr std::array places = {"near", "under", "behind", "beside"};
@@ -20,8 +20,7 @@ protocol::ChatRequest notes_request(Random random, std::size_t words) {
     text +=
         fmt::format(" {} {} a {} {} the {}.", name, verb, thing, place, random_words(random, 1));
   }
-  return conversation(
-      {text + "\n\nTell a long story about the people and things in the first notes."});
+  return conversation({fmt::format("{}\n\n{}", text, question)});
 }
 
 }  // namespace qualify::steps

@@ -1,4 +1,4 @@
-// A long text of plain statements, with an open question that sends the model back to its start.
+// A long text of plain statements, and a question on it.
 #pragma once
 
 #include "qualify/protocol/request.hpp"
@@ -7,6 +7,6 @@
 namespace qualify::steps {
 
 // A longer one from the same `random` begins with the shorter.
-protocol::ChatRequest notes_request(Random random, std::size_t words);
+protocol::ChatRequest notes_request(Random random, std::size_t words, std::string_view question);
 
 }  // namespace qualify::steps
