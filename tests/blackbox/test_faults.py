@@ -113,7 +113,7 @@ ROWS = [
     Row("serial-without-max-tokens", "Requests with no `max_tokens` run one at a time",
         step("capacity", concurrency=[1, 4], requests=4), "serial_without_limit", OVERLAP),
     Row("speculation-changes-output", "The text differs from the incumbent's, and repeats exactly",
-        step("fidelity"), "fidelity.clear_flip_rate"),
+        step("fidelity"), "clear_flip_rate"),
     Row("stall-while-healthy", "After a time no token comes, and `/health` stays 200",
         SOAK, "first_token_timeout", profile={"first_token_timeout": 1, "request_timeout": 3}),
     Row("engine-dies-under-load", "After a time requests hang, and then all fail",
@@ -142,9 +142,7 @@ def test_a_stock_step_catches_the_fault(bench, row):
     run = bench.run({"candidate": candidate, "step": [row.step], **baseline})
     assert run.code == 1, run
     assert "gate_failed" in dict(run.reasons), run
-    failed = [one["cause"] for one in bench.show(run.bundle, "--failed") if one["counted"]]
-    # With no failed attempt, the reason begins with the metric that missed its limit.
-    cause = failed[0] if failed else run.message("gate_failed").split()[0]
+    cause = next(one["cause"] for one in bench.show(run.bundle, "--failed") if one["counted"])
     assert cause == row.cause
     assert documented(row, row.line(cause)) == [row.line(cause)]
 

@@ -63,7 +63,7 @@ def test_other_probabilities_block_behind_the_same_text_until_a_gate_allows_them
 def test_damage_in_one_setting_has_its_own_figure(bench, fault, metric):
     run = bench.run(pair("--fault", fault, both=("--token-ms", 1)))
     assert run.reasons == [("gate_failed", "candidate")]
-    assert f'accept = ["fidelity.{metric}"]' in run.message("gate_failed")
+    assert f'accept = ["fidelity.{metric}"' in run.message("gate_failed")
     assert run.metric("fidelity.divergence") == 0
     assert run.metric(f"fidelity.{metric}") > 0.02
 

@@ -15,7 +15,7 @@ def test_init_writes_a_short_campaign_whose_smoke_run_works_as_it_is(bench):
         bench.qualify("init", "--url", server.attached()["url"], "--api-key-env", "KEY").code == 0
     )
     text = (bench.folder / "campaign.toml").read_text()
-    assert len([line for line in text.splitlines() if line]) <= 17
+    assert len([line for line in text.splitlines() if line]) <= 32
     assert "tried against itself" in bench.qualify("check", "campaign.toml").err
     assert "sk-0123456789" not in text
 

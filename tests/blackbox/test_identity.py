@@ -86,11 +86,11 @@ def environment_with_engine(bench, name, sampler):
     """A real virtual environment whose server imports an installed package, and leaves a log."""
     venv.create(bench.folder / name, symlinks=True)
     site = f"{name}/lib/python3.{sys.version_info.minor}/site-packages"
-    bench.write(f"{site}/engine-1.0.dist-info/RECORD", "engine/sampler.py,,\n")
+    bench.write(f"{site}/runtime-1.0.dist-info/RECORD", "runtime/sampler.py,,\n")
     bench.write(f"{site}/server.pth", str(Path(SERVE[-1]).parent))
-    script = "import engine.sampler, serve\nopen(__file__ + '.log', 'w')\nserve.main()\n"
+    script = "import runtime.sampler, serve\nopen(__file__ + '.log', 'w')\nserve.main()\n"
     program = [bench.folder / name / "bin/python", bench.write(f"{name}/app/start.py", script)]
-    return list(map(str, program)), bench.write(f"{site}/engine/sampler.py", sampler)
+    return list(map(str, program)), bench.write(f"{site}/runtime/sampler.py", sampler)
 
 
 def test_a_patch_to_python_source_is_another_server(bench):
@@ -104,14 +104,14 @@ def test_a_patch_to_python_source_is_another_server(bench):
     run = bench.run(campaign)
     assert run.code == 0, run
     assert run.decision["comparisons"][0]["differences"] == [
-        "the Python packages differ (engine has other source)"
+        "the Python packages differ (runtime has other source)"
     ]
-    assert identity(run)["packages"]["engine"]["version"] == "1.0"
+    assert identity(run)["packages"]["runtime"]["version"] == "1.0"
 
     sampler.write_text("TOP_P = 2")
     edited = bench.run(campaign)
     assert edited.reasons == [("identity_unbound", "environment")]
-    assert "the Python source of engine changed" in edited.message("identity_unbound")
+    assert "the Python source of runtime changed" in edited.message("identity_unbound")
 
 
 def test_a_server_behind_a_proxy_passes_only_as_declared(bench):

@@ -40,6 +40,22 @@ def changes(kept, now, path=""):
         yield f"{path}: was {kept!r:.200}, is {now!r:.200}"
 
 
+def ungraded_steps(attempts):
+    return {one["step"] for one in attempts if one["passed"] is None}
+
+
+def by_exchange(attempts, ungraded):
+    """Format 1 sealed no grades, so a step that asks otherwise today shows its exchanges alone."""
+    assert ungraded <= {"fidelity"}
+    exchanges = {
+        (one["step"], one["profile"], number)
+        for one in attempts
+        if one["step"] in ungraded
+        for number in one["observations"]
+    }
+    return [one for one in attempts if one["step"] not in ungraded] + sorted(exchanges)
+
+
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
     """A user's machine for each release, with its files."""
@@ -61,6 +77,8 @@ def test_the_answer_is_the_one_that_was_kept(unpacked, release, name, code, argu
     if arguments[0] == "compare":
         # Its reasons are sentences too.
         kept, now = ([one | {"reasons": len(one["reasons"])} for one in x] for x in (kept, now))
+    if arguments[0] == "show":
+        kept, now = (by_exchange(rows, ungraded_steps(now)) for rows in (kept, now))
     assert kept
     assert list(changes(kept, now)) == []
 

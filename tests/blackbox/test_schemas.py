@@ -45,6 +45,20 @@ def resumed_run(bench):
     return bundle
 
 
+def budgeted_runs(bench):
+    """One that asks both sides again and launches anew, and one that ends at a failure."""
+    paced = ("--token-ms", 5)
+    campaign = {
+        "budget": "8s",
+        "incumbent": child(*paced),
+        "candidate": child(*paced),
+        "step": [{"kind": "surface"}, {"kind": "speed", "max_tokens": 8}],
+        "gate": [{"metric": "speed.token_ms", "relative_to": "incumbent", "at_most": 1.02}],
+    }
+    smaller = campaign | {"candidate": child("--max-model-len", 512)}
+    return [bench.run(one).bundle for one in (campaign, smaller)]
+
+
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("operator"))
@@ -60,7 +74,9 @@ def made(tmp_path_factory):
     assert bench.qualify("publish", resumed, "--out", "public").code == 0
     bundles = [resumed, failed, bench.folder / "public"]
     bench.bundles = bundles
-    bench.documents = [one for bundle in bundles for one in documents_in(read_files(bundle))]
+    bench.documents = [
+        one for bundle in bundles + budgeted_runs(bench) for one in documents_in(read_files(bundle))
+    ]
     for bundle in bundles[:2]:
         bench.documents += [("attempt", attempt) for attempt in bench.show(bundle)]
         bench.documents += [

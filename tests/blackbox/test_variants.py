@@ -112,16 +112,18 @@ def test_a_resumed_evening_skips_the_variants_that_are_done(bench):
 
 
 def test_check_counts_the_downtime_of_every_variant(bench):
-    incumbent = bench.service()
+    incumbent = bench.service().start()
+    slow = child("--load-seconds", 1, exclusive=True)
+    # The forecast rests on the starts that the store has seen.
+    bench.run(exclusive(incumbent, slow, variant=[{"name": f"v{n}"} for n in range(3)]))
 
     def downtime(count):
-        campaign = exclusive(incumbent, variant=[{"name": f"v{n}"} for n in range(count)])
-        checked = bench.qualify("check", bench.write("c.json", campaign), "--format", "json")
+        campaign = exclusive(incumbent, slow, variant=[{"name": f"v{n}"} for n in range(count)])
+        checked = bench.qualify("check", bench.write("campaign.json", campaign), "--format", "json")
         return json.loads(checked.out)["downtime_seconds"]
 
-    one, two, five = downtime(1), downtime(2), downtime(5)
-    assert two > one
-    assert five - one == pytest.approx(4 * (two - one), abs=4)
+    one, two, three = downtime(1), downtime(2), downtime(3)
+    assert one + 1 <= two <= three - 1
 
 
 @pytest.mark.parametrize(

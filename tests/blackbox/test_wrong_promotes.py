@@ -120,7 +120,8 @@ def test_a_slow_candidate_does_not_pass_by_counting_its_tokens_twice(bench, metr
 @pytest.mark.parametrize("on_both", [False, True])
 def test_fidelity_rests_on_real_logprobs_alone(bench, fault, on_both):
     flags = ["--fault", fault]
-    run = bench.run(pair([{"kind": "fidelity"}], [], flags * on_both, flags))
+    both = ["--fault", "no-continuation"]
+    run = bench.run(pair([{"kind": "fidelity"}], [], both + flags * on_both, both + flags))
     assert run.code == 1
     assert "only 16 of 256 tokens have real logprobs" in run.message("no_eligible_samples")
     assert run.metric("fidelity.divergence") is None

@@ -122,7 +122,7 @@ TEST(Claims, NoneIsWiderThanItsEvidence) {
                          const campaign::Requirements& required) {
     return [=](Sketch& run) {
       run.candidate().established = shown;
-      run.identity(ours).weight_format = {{"gguf", "q8_0"}, true};
+      run.identity(ours).weight_format = {.names = {"gguf", "q8_0"}, .complete = true};
       run.identity(ours).executables = run.identity(ours, "after").executables = {{"abc"}};
       run.campaign.required = required;
     };

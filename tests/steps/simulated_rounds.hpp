@@ -25,8 +25,8 @@ struct SimulatedGate {
 
 class SimulatedRounds {
  public:
-  SimulatedRounds(const SpeedWorld& world, const campaign::Gate& gate, unsigned seed)
-      : world_(world), gate_(gate), random_(seed) {}
+  SimulatedRounds(const SpeedWorld& world, campaign::Gate gate, unsigned seed)
+      : world_(world), gate_(std::move(gate)), random_(seed) {}
 
   SimulatedGate run() { return world_.exclusive ? one_after_the_other() : side_by_side(); }
 

@@ -61,6 +61,15 @@ void take_step(const Decision& sealed, const campaign::Step& step, Decision& dec
   }
 }
 
+// What is new today goes last.
+void order_as(const std::vector<Finding>& sealed, std::vector<Finding>& today) {
+  std::ranges::stable_sort(today, {}, [&](const Finding& one) {
+    return std::ranges::find_if(sealed, [&](const Finding& then) {
+      return then.code == one.code && then.step == one.step;
+    });
+  });
+}
+
 // It takes the place of the reasons that took the step for one not run.
 void block_for_want_of_grades(const StoredRun& run, const campaign::Step& step,
                               Decision& decision) {
@@ -100,6 +109,9 @@ void stand_on_sealed_decision(const StoredRun& run, const std::set<std::string>&
     } else if (ungraded.contains(step->id)) {
       block_for_want_of_grades(run, *step, decision);
     }
+  }
+  if (sealed != nullptr && !ungraded.empty()) {
+    order_as(sealed->reasons, decision.reasons);
   }
 }
 

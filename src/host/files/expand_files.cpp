@@ -108,9 +108,12 @@ std::set<Inode> folder_and_ancestors(fs::path folder) {
 
 std::vector<fs::path> expand_files(const fs::path& path) {
   PathSet files;
-  if (S_ISDIR(require_stamp(path).mode)) {
+  const FileStamp stamp = require_stamp(path);
+  if (S_ISDIR(stamp.mode)) {
     std::set<Inode> visited = folder_and_ancestors(path);
     add_folder(path, visited, files);
+  } else if (!S_ISREG(stamp.mode)) {
+    throw Error(fmt::format("{} is neither a file nor a folder", path.string()));
   } else if (path.string().ends_with(".safetensors.index.json")) {
     add_with_indexed_shards(path, files);
   } else {

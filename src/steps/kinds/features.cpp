@@ -88,7 +88,8 @@ Task<> hang_up(Asking& asking) {
 }
 
 Task<> batching(Asking& asking) {
-  const Batching seen = co_await observe_batching(asking.session, asking.attempt, true, 12, 1);
+  constexpr BatchSize size{.words = 12, .most_chunks = 24, .most_tries = 1};
+  const Batching seen = co_await observe_batching(asking.session, asking.attempt, true, size);
   asking.expect(seen != Batching::in_turn, "served_in_turn", "they are served one at a time");
   asking.expect(seen == Batching::side_by_side || !asking.is_first, "unsupported",
                 "the replies were too quick to show whether they overlap");

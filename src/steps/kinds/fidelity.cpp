@@ -354,8 +354,9 @@ class Follower {
         test.value, drifts_[setting].positions, unit, test.noise, test.limit);
   }
 
+  // Part of a deep reading comes from the cache, so what the cache adds is named before it.
   void judge() {
-    for (const Setting setting : {alone, deep, cached, batch}) {
+    for (const Setting setting : {alone, cached, deep, batch}) {
       for (const DriftTest& test : tests_of(setting)) {
         const std::string metric = setting == alone ? test.metric : setting_names[setting].metric;
         if (test.missed &&
@@ -398,6 +399,7 @@ Task<> script(Session& session) {
 
 std::vector<campaign::MetricKind> metrics(const Value&) {
   std::vector<campaign::MetricKind> all;
+  all.reserve(setting_names.size());
   for (const SettingNames& setting : setting_names) {
     all.push_back({setting.metric, true});
   }

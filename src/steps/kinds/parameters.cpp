@@ -91,12 +91,24 @@ Task<> max_completion_tokens(Asking& asking) {
                 "the reply goes on past the limit");
 }
 
+// As a stream does once a chunk holds all the text so far.
+bool starts_over(std::string_view text) {
+  for (std::size_t size = 3; 2 * size <= text.size(); ++size) {
+    if (text.substr(size).starts_with(text.substr(0, size))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 Task<> no_limit(Asking& asking) {
   const Fields none;
   const Answer answer = co_await stream_without_limit(asking, none, 100);
   asking.expect(answer.reply.finish_reason != "length", "default_limit",
                 fmt::format("the reply is cut after {} tokens",
                             answer.reply.usage.value_or(protocol::Usage()).completion_tokens));
+  asking.expect(!starts_over(answer.reply.content), "stream_starts_over",
+                "the stream repeats all its text so far");
 }
 
 Task<> goes_past_its_end(Asking& asking, Fields fields) {
@@ -325,7 +337,8 @@ Task<> error_fields(Asking& asking) {
 
 // The question is named for the field, unless it is given a name.
 Question with_field(const std::string& field, const std::string& value,
-                    std::function<Task<>(Asking&, Fields)> ask, const std::string& name = "") {
+                    const std::function<Task<>(Asking&, Fields)>& ask,
+                    const std::string& name = "") {
   return {name.empty() ? field : name, fmt::format("with {} set to {}", field, value),
           [=](Asking& asking) {
             return ask(asking, {{field, value}});

@@ -232,6 +232,7 @@ Task<> run_by_rounds(Session& session, CapacityScript& load) {
   const std::vector<LoadLevel> levels = levels_of(session.settings());
   std::deque<LoadCell> cells;
   std::vector<Meter> meters;
+  meters.reserve(levels.size());
   for (const LoadLevel& level : levels) {
     meters.push_back(
         load.meter_of(level, cells.emplace_back(level, goodput_limits(session.settings()))));

@@ -11,6 +11,11 @@
 
 namespace qualify::steps {
 
+struct OutputSpan {
+  std::int64_t first_us;
+  std::int64_t last_us;
+};
+
 namespace {
 
 // Shorter times than these are mostly scheduling noise.
@@ -20,18 +25,13 @@ constexpr std::int64_t telling_decode_us = 20'000;
 constexpr std::size_t batch_size = 4;
 constexpr std::size_t batch_tries = batching_requests / batch_size / 2;
 
-struct OutputSpan {
-  std::int64_t first_us;
-  std::int64_t last_us;
-};
-
 Task<> time_copy(Session& session, Attempt& attempt, std::string text, bool unlimited,
-                 std::vector<OutputSpan>& spans) {
+                 std::size_t most_chunks, std::vector<OutputSpan>& spans) {
   protocol::ChatRequest request = copy_request(text);
   request.stream = request.allow_repetition = true;
   ChatOptions options = text_ignored();
   options.unlimited = unlimited;
-  options.hang_up_after = text.size() / 3;  // on a model that would go on to the end of its context
+  options.hang_up_after = most_chunks;  // on a model that would go on to the end of its context
   const Answer answer = co_await chat(session, attempt, request, options);
   if (const protocol::Timing& timing = answer.reply.timing; timing.ttfo_us) {
     const std::int64_t first_us = answer.exchange.sent_us + *timing.ttfo_us;
@@ -55,15 +55,18 @@ Batching batching_of(std::vector<OutputSpan> spans) {
   return telling ? Batching::in_turn : Batching::unclear;
 }
 
+}  // namespace
+
 // One overlap shows that the server can. Only every try together shows that it does not.
-Task<Batching> try_batching(Session& session, Attempt& attempt, bool unlimited, std::size_t words,
-                            std::size_t most_tries) {
+Task<Batching> observe_batching(Session& session, Attempt& attempt, bool unlimited,
+                                BatchSize size) {
   Random random = session.fresh(unlimited ? "batching/unlimited" : "batching/limited");
   Batching seen = Batching::in_turn;
-  for (std::size_t tries = 0; tries < most_tries && attempt.passed(); ++tries) {
+  for (std::size_t tries = 0; tries < size.most_tries && attempt.passed(); ++tries) {
     std::vector<OutputSpan> spans;
-    const auto send = [&](std::size_t) {
-      return time_copy(session, attempt, random_words(random, words), unlimited, spans);
+    const std::function send = [&](std::size_t) {
+      return time_copy(session, attempt, random_words(random, size.words), unlimited,
+                       size.most_chunks, spans);
     };
     co_await session.for_each(batch_size, batch_size, send);
     const Batching now = batching_of(spans);
@@ -75,20 +78,13 @@ Task<Batching> try_batching(Session& session, Attempt& attempt, bool unlimited, 
   co_return seen;
 }
 
-}  // namespace
-
-Task<Batching> observe_batching(Session& session, Attempt& attempt, bool unlimited,
-                                std::size_t words, std::size_t most_tries) {
-  return try_batching(session, attempt, unlimited, words, most_tries);
-}
-
 Task<> check_batching(Session& session) {
-  constexpr std::size_t words = 48;
+  constexpr BatchSize size{.words = 48, .most_chunks = 512, .most_tries = batch_tries};
   Attempt attempt{"batching"};
-  const Batching unlimited = co_await observe_batching(session, attempt, true, words, batch_tries);
+  const Batching unlimited = co_await observe_batching(session, attempt, true, size);
   Batching limited = Batching::unclear;
   if (unlimited == Batching::in_turn) {
-    limited = co_await observe_batching(session, attempt, false, words, batch_tries);
+    limited = co_await observe_batching(session, attempt, false, size);
   }
   if (limited == Batching::side_by_side) {
     attempt.fail("serial_without_limit",

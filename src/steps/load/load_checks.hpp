@@ -31,9 +31,14 @@ struct CacheTrial {
 
 enum class Batching { side_by_side, in_turn, unclear };
 
-// Sends four requests at once, each of which asks for that many words, until they overlap.
-Task<Batching> observe_batching(Session& session, Attempt& attempt, bool unlimited,
-                                std::size_t words, std::size_t most_tries);
+struct BatchSize {
+  std::size_t words;  // that each request asks for
+  std::size_t most_chunks;
+  std::size_t most_tries;
+};
+
+// Sends four requests at once, until they overlap.
+Task<Batching> observe_batching(Session& session, Attempt& attempt, bool unlimited, BatchSize size);
 
 inline constexpr double default_idle_seconds = 5;
 inline constexpr std::int64_t idle_poll_us = 100'000;

@@ -154,7 +154,10 @@ class Rounds {
     }
   }
 
-  Standing standing(const Gate& gate, std::set<std::string>& orders) const {
+  Standing standing(const Gate& gate, bool has_too_few, std::set<std::string>& orders) const {
+    if (gate.relative_to.empty()) {
+      return has_too_few ? Standing::open : Standing::passed;
+    }
     if (session_.profile().role != campaign::Role::candidate) {
       return equal_would_pass(gate, *own_.series.at(gate.quantity()).samples) ? Standing::passed
                                                                               : Standing::open;
@@ -196,9 +199,7 @@ class Rounds {
         if (!has(meter.metrics, gate.quantity())) {
           continue;
         }
-        const Standing now = !gate.relative_to.empty() ? standing(gate, orders)
-                             : has_too_few             ? Standing::open
-                                                       : Standing::passed;
+        const Standing now = standing(gate, has_too_few, orders);
         if (now == Standing::failed) {
           return {};
         }

@@ -382,7 +382,7 @@ void Asking::expect(bool holds, const char* cause, std::string otherwise) {
   }
 }
 
-void add_both_ways(Questions& questions, Question question) {
+void add_both_ways(Questions& questions, const Question& question) {
   for (const bool stream : {false, true}) {
     Question& added = questions.emplace_back(question);
     added.name += stream ? "#streamed" : "#whole";

@@ -51,7 +51,7 @@ struct Question {
 using Questions = std::vector<Question>;
 
 // Adds it as NAME#whole and NAME#streamed.
-void add_both_ways(Questions& questions, Question question);
+void add_both_ways(Questions& questions, const Question& question);
 
 Task<> run_comparison(Session& session, const Questions& questions);
 std::vector<campaign::Key> comparison_keys(const Questions& questions);

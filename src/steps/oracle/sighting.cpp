@@ -23,8 +23,8 @@ void add_fields(const Json& value, const std::string& path, ReplyFields& fields)
   // The older form of logprobs has tokens for keys.
   if (value.is_object() && (!path.ends_with("top_logprobs[]") || value.contains("token"))) {
     for (const auto& [name, member] : value.items()) {
-      add_fields(member, path.empty() || path.ends_with(' ') ? path + name : path + '.' + name,
-                 fields);
+      const char* dot = path.empty() || path.ends_with(' ') ? "" : ".";
+      add_fields(member, fmt::format("{}{}{}", path, dot, name), fields);
     }
   } else if (value.is_primitive() && !value.is_null()) {
     fields[path] = value.type_name();
