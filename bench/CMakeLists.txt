@@ -10,6 +10,10 @@ add_executable(sampler_audit sampler_audit.cpp)
 target_include_directories(sampler_audit PRIVATE ${PROJECT_SOURCE_DIR}/src/steps)
 target_link_libraries(sampler_audit PRIVATE qualify::steps)
 
+add_executable(traffic_power traffic_power.cpp)
+target_include_directories(traffic_power PRIVATE ${PROJECT_SOURCE_DIR}/src/steps)
+target_link_libraries(traffic_power PRIVATE qualify::steps)
+
 add_executable(stopping stopping.cpp)
 target_link_libraries(stopping PRIVATE qualify::steps)
 

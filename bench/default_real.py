@@ -4,8 +4,10 @@ import argparse
 import os
 import shlex
 import subprocess
+from pathlib import Path
 
-from default_runs import ROOT, run_default
+from default_runs import ROOT, run_default, serving
+from measuring import QUALIFY
 
 # Each with the step that should name the cause.
 HARMFUL = {
@@ -37,12 +39,18 @@ def main() -> None:
     parser.add_argument("--harmless", action="store_true", help="try the harmless changes")
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--threads", default="2")
+    parser.add_argument("--baseline", type=Path, help="compare with this; it is recorded if absent")
     options = parser.parse_args()
     models = fetched("QUALIFY_MODELS", "fetch-model")
     incumbent = llama_server(options.threads)
+    baseline = options.baseline and options.baseline.resolve()
+    if baseline and not baseline.exists():
+        with serving(incumbent) as url:
+            subprocess.run([QUALIFY, "record", "--url", url, "--out", baseline], check=True)
     for _ in range(options.runs):
         for flags in options.flags or (HARMLESS if options.harmless else HARMFUL):
-            result = run_default(incumbent, incumbent + shlex.split(flags.format(models=models)))
+            candidate = incumbent + shlex.split(flags.format(models=models))
+            result = run_default(baseline or incumbent, candidate)
             tokens = max(sum(steps.values()) for steps in result.tokens.values())
             steps = [reason["step"] for reason in result.reasons]
             wrong = flags in HARMFUL and steps[:1] != [HARMFUL[flags]]

@@ -8,7 +8,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,13 +84,18 @@ def generated_tokens(bundle: Path) -> dict[str, dict[str, int]]:
     return {profile: steps | {"speed": 0} for profile, steps in tokens.items()}
 
 
-def run_default(incumbent: list[str], candidate: list[str], keep: Path | None = None) -> Result:
-    """Interrupts the run as its speed step begins, so that the campaign stays as it is."""
-    with tempfile.TemporaryDirectory() as folder, serving(incumbent) as old:
-        bundle = keep or Path(folder) / "bundle"
+def run_default(incumbent: list[str] | Path, candidate: list[str]) -> Result:
+    """Interrupts the run as its speed step begins, so that the campaign stays as it is.
+
+    The incumbent is a server's command, or a baseline.
+    """
+    is_live = isinstance(incumbent, list)
+    standing = serving(incumbent) if isinstance(incumbent, list) else nullcontext(str(incumbent))
+    with tempfile.TemporaryDirectory() as folder, standing as old:
+        bundle = Path(folder) / "bundle"
         with serving(candidate) as new:
             began = time.monotonic()
-            urls = ["--url", old, "--candidate-url", new]
+            urls = ["--url" if is_live else "--baseline", old, "--candidate-url", new]
             run = subprocess.Popen(
                 [QUALIFY, "run", *urls, "--out", bundle, "--format", "json"],
                 cwd=folder,

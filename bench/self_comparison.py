@@ -31,8 +31,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--beside", type=lambda name: Path(name).resolve())
+    parser.add_argument("--threads", default="2")
     options = parser.parse_args()
-    server = llama_server("2")
+    server = llama_server(options.threads)
     results = [run_once(server, None) for _ in range(options.runs)]
     promoted = sum(promotes for promotes, _ in results)
     median = statistics.median(seconds for _, seconds in results)

@@ -7,7 +7,7 @@ qualify_module(top_p FOLDERS top_p/reference LIBRARIES PkgConfig::hwy Threads::T
 qualify_module(protocol USES base)
 qualify_module(campaign USES bundle LIBRARIES PkgConfig::tomlplusplus)
 qualify_module(steps FOLDERS steps top_p/step USES campaign protocol stats top_p
-  LIBRARIES valijson pugixml::pugixml)
+  LIBRARIES pugixml::pugixml PkgConfig::archive)
 qualify_module(decide USES steps)
 qualify_module(report USES decide)
 qualify_module(publish USES report LIBRARIES PkgConfig::archive)

@@ -7,6 +7,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -243,6 +245,23 @@ std::string in_quotes(std::string_view text) {
     characters.emplace_back("...");
   }
   return fmt::format("\"{}\"", fmt::join(characters, ""));
+}
+
+std::optional<double> seconds_of_date(std::string_view text) {
+  static const RE2 date(
+      R"((\d{4})[-/](\d\d?)[-/](\d\d?)[T ](\d\d?):(\d\d):(\d\d(?:\.\d+)?) ?(?:Z|UTC|([+-]\d\d):?(\d\d)?)?)");
+  std::array<int, 5> parts{};
+  double second = 0;
+  std::array<std::string, 2> zone;
+  if (RE2::FullMatch(trimmed(text), date, parts.data(), &parts[1], &parts[2], &parts[3], &parts[4],
+                     &second, zone.data(), &zone[1])) {
+    const std::chrono::sys_days day = std::chrono::year(parts[0]) / parts[1] / parts[2];
+    const int zone_minutes =
+        zone[0].empty() ? 0 : 60 * std::stoi(zone[0]) + std::stoi(zone[0][0] + ('0' + zone[1]));
+    return 86400 * static_cast<double>(day.time_since_epoch().count()) + 3600 * parts[3] +
+           60 * (parts[4] - zone_minutes) + second;
+  }
+  return std::nullopt;
 }
 
 std::string duration_text(double seconds) {

@@ -247,6 +247,31 @@ std::vector<std::string> independent_differences(const Identity& from, const Ide
   return identity_differences(before, after);
 }
 
+std::vector<std::string> differences_across_runs(Identity from, Identity to) {
+  for (Identity* identity : {&from, &to}) {
+    std::erase_if(identity->settings, [](const auto& one) { return is_withheld(one.first); });
+    for (auto& [name, value] : identity->settings) {
+      value = is_withheld(value) ? "" : value;
+    }
+  }
+  std::vector<std::string> differences = independent_differences(from, to);
+  if (from.withheld_digest != to.withheld_digest) {
+    differences.emplace_back("a withheld setting differs");
+  }
+  return differences;
+}
+
+std::string why_machines_differ(const Identity& from, const Identity& to) {
+  if (!from.unbound.empty() || !to.unbound.empty()) {
+    return "a server's process was not seen, so its machine is not known";
+  }
+  Differences differences;
+  compare_fact("the CPU", from.machine.cpu, to.machine.cpu, differences);
+  compare_fact("the GPU", joined(from.machine.gpus, " + "), joined(to.machine.gpus, " + "),
+               differences);
+  return joined(differences, "; ");
+}
+
 Kinship kinship(const Identity& from, const Identity& to) {
   if (!from.unbound.empty() || !to.unbound.empty() || from.weights.empty() || to.weights.empty()) {
     return Kinship::unknown;

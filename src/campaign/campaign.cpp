@@ -70,7 +70,9 @@ void set_budget(Campaign& campaign, std::optional<double> seconds) {
   });
   for (Step& step : campaign.steps) {
     step.goes_by_rounds = step.kind->goes_by_rounds && step.kind->goes_by_rounds(campaign, step);
-    if (step.goes_by_rounds && serves_later && step.runs_on(incumbent_name)) {
+    if (step.goes_by_rounds && serves_later && step.runs_on(incumbent_name) &&
+        has(campaign.profiles, true,
+            [](const Profile& one) { return one.role == Role::incumbent && one.serves(); })) {
       Step& repeat = campaign.repeats.emplace_back(step);
       repeat.id = repeat_prefix + step.id;
       repeat.profiles = {incumbent_name};
@@ -99,6 +101,9 @@ Campaign as_sole_candidate(Campaign campaign, const std::string& variant) {
 std::vector<std::vector<const Profile*>> sittings(const Campaign& campaign) {
   std::vector<std::vector<const Profile*>> groups(1);
   for (const Profile& profile : campaign.profiles) {
+    if (!profile.serves()) {
+      continue;
+    }
     if (profile.exclusive || profile.variant) {
       groups.push_back({&profile});
     } else {

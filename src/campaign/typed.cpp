@@ -11,6 +11,9 @@ namespace qualify::campaign {
 namespace {
 
 Launch launch_of(const Value& table) {
+  if (table["baseline"].present()) {
+    return Launch::recorded;
+  }
   if (table["command"].present()) {
     return Launch::child;
   }

@@ -75,6 +75,7 @@ std::function<int()> init_command(const Arguments& arguments);
 std::function<int()> keygen_command(const Arguments& arguments);
 std::function<int()> manual_command(const Arguments& arguments);
 std::function<int()> publish_command(const Arguments& arguments);
+std::function<int()> record_command(const Arguments& arguments);
 std::function<int()> report_command(const Arguments& arguments);
 std::function<int()> restore_command(const Arguments& arguments);
 std::function<int()> review_command(const Arguments& arguments);

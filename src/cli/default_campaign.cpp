@@ -1,6 +1,7 @@
 #include "default_campaign.hpp"
 
 #include "qualify/base/basics.hpp"
+#include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/runner/first_look.hpp"
 
@@ -27,7 +28,7 @@ constexpr const char* chat_steps = R"(step = [
   {{ kind = "parameters" }},
   {{ kind = "endpoints" }},
   {{ kind = "features" }},
-  {{ kind = "speed"{} }},
+  {{ kind = "speed"{} }},{}
 ]
 )";
 
@@ -40,22 +41,29 @@ constexpr const char* speed_gates = R"(gate = [
   { metric = "speed.long_ttft_ms", relative_to = "incumbent", at_most = 1.3, floor = 30 },
   { metric = "speed.stall_ms", relative_to = "incumbent", at_most = 2, floor = 50 },
   { metric = "speed.follow_up_ttft_ms", relative_to = "incumbent", at_most = 1.5, floor = 30 },
-  { metric = "speed.load_token_ms", relative_to = "incumbent", at_most = 1.2, floor = 0.2 },
+  { metric = "speed.load_token_ms", relative_to = "incumbent", at_most = 1.2, floor = 0.3 },
 )";
 constexpr const char* growth_gate =
     R"(  { metric = "speed.growth_kib", relative_to = "incumbent", at_most = 2, floor = 64 },
 )";
 
-std::string steps_for(const FirstLook& incumbent, bool new_model, bool sees_processes) {
+std::string steps_for(const FirstLook& incumbent, bool new_model, bool sees_processes,
+                      const std::string& traffic) {
+  if (incumbent.only_embeds && !traffic.empty()) {
+    throw InputError("--traffic takes chat requests, and the incumbent serves only embeddings");
+  }
   if (incumbent.only_embeds) {
     return embedding_steps;
   }
   const char* own_cases = R"(# { kind = "cases", file = "your-questions.jsonl" },)";
+  const std::string traffic_step =
+      traffic.empty()
+          ? ""
+          : fmt::format("\n  {{ kind = \"traffic\", file = {} }},", json_string(traffic));
   const bool has_few_slots = is_listed(incumbent.dialect, "llama-server ollama");
   return fmt::format(chat_steps, new_model ? own_cases : R"({ kind = "fidelity", prompts = 6 },)",
-                     has_few_slots ? ", concurrency = 4" : "") +
-         speed_gates + (sees_processes ? growth_gate : "") + "]\n" +
-         (new_model ? "new_model = true\n" : "");
+                     has_few_slots ? ", concurrency = 4" : "", traffic_step) +
+         speed_gates + (sees_processes ? growth_gate : "") + "]\n";
 }
 
 std::string what_was_chosen(Kinship kinship, const FirstLook& incumbent,
@@ -76,8 +84,8 @@ std::string what_was_chosen(Kinship kinship, const FirstLook& incumbent,
           format_of(candidate), format_of(incumbent));
     case Kinship::other_model:
       return "The candidate is taken for a new model, since its weights differ in more than their "
-             "precision.\nIt cannot be compared token by token, so it needs a step with your own "
-             "cases.";
+             "precision.\nIt cannot be compared token by token, so it needs your own "
+             "cases or traffic.";
     default:
       return "The weights cannot be compared from here, so the candidate is taken for the same "
              "model.\nIf it is another, set new_model = true, and put your own cases in place of "
@@ -104,22 +112,41 @@ std::string profile_table(std::string_view name, const FirstLook& server,
 
 void DefaultCampaign::declare(const Arguments& arguments) {
   arguments.optional("--url", url, "The incumbent: a running server");
-  arguments.optional("--candidate-url", candidate_url, "The candidate, if it is running too");
   arguments.optional("--model", model,
                      "The incumbent's model. By default, the first that it lists");
-  arguments.optional("--api-key-env", api_key_env, "The variable that holds their API key");
-  arguments.repeated("--accept", accepted, "A difference that is meant, as a refusal names it");
+  arguments.optional("--api-key-env", api_key_env, "The variable that holds the API key");
+  arguments.if_given("--traffic", traffic, "A log of your own requests, to compare the two on");
+  if (!is_recording) {
+    arguments.optional("--candidate-url", candidate_url, "The candidate, if it is running too");
+    arguments.if_given("--baseline", baseline,
+                       "A recording, or an earlier run, in the place of the incumbent");
+    arguments.repeated("--accept", accepted, "A difference that is meant, as a refusal names it");
+  }
 }
 
 bool DefaultCampaign::is_asked_for() const {
-  return !(url + candidate_url + model + api_key_env).empty() || !accepted.empty();
+  return !(url + candidate_url + model + api_key_env + traffic).empty() || !accepted.empty();
+}
+
+runner::FirstLook DefaultCampaign::look_at_incumbent() const {
+  if (baseline.empty()) {
+    return url.empty() ? FirstLook{.url = "http://127.0.0.1:8000/v1",
+                                   .model = model,
+                                   .process_visible = true}
+                       : runner::look_at_server(url, api_key_env, model, true);
+  }
+  if (!url.empty() || !traffic.empty() || candidate_url.empty()) {
+    throw InputError(
+        "--baseline goes with --candidate-url. It takes the place of --url, and brings the "
+        "traffic that it was recorded with");
+  }
+  FirstLook recorded = runner::look_at_baseline(baseline);
+  recorded.model = model.empty() ? recorded.model : model;
+  return recorded;
 }
 
 std::string DefaultCampaign::text() const {
-  const FirstLook incumbent =
-      url.empty()
-          ? FirstLook{.url = "http://127.0.0.1:8000/v1", .model = model, .process_visible = true}
-          : runner::look_at_server(url, api_key_env, model, true);
+  const FirstLook incumbent = look_at_incumbent();
   const bool has_candidate = !candidate_url.empty();
   const FirstLook candidate =
       has_candidate ? runner::look_at_server(candidate_url, api_key_env, incumbent.model, false)
@@ -138,17 +165,26 @@ std::string DefaultCampaign::text() const {
     }
   }
   const bool sees_processes = incumbent.process_visible && candidate.process_visible;
-  toml +=
-      "budget = \"10m\"\n" + steps_for(incumbent, kinship == Kinship::other_model, sees_processes);
+  const bool new_model = kinship == Kinship::other_model;
+  // The campaign is kept elsewhere, so its paths are whole.
+  const auto whole = [](const std::string& path) {
+    return path.empty() ? "" : fs::absolute(path).lexically_normal().string();
+  };
+  toml += baseline.empty() ? "budget = \"10m\"\n" +
+                                 steps_for(incumbent, new_model, sees_processes, whole(traffic))
+                           : "# The steps and the gates are those of the baseline.\n";
+  toml += new_model ? "new_model = true\n" : "";
   if (!accepted.empty()) {
     toml += fmt::format("accept = [{}]\n", joined(mapped(accepted, json_string), ", "));
   }
   if (!sees_processes) {
     toml += "policy.identity = \"declared\"  # a server's process cannot be seen from here\n";
   }
-  toml += profile_table("incumbent", incumbent, api_key_env);
+  toml += baseline.empty()
+              ? profile_table("incumbent", incumbent, api_key_env)
+              : fmt::format("\n[incumbent]\nbaseline = {}\n", json_string(whole(baseline)));
   toml += profile_table("candidate", candidate, api_key_env);
-  if (!has_candidate) {
+  if (!has_candidate && !is_recording) {
     toml +=
         R"(# That is the incumbent again, which only --smoke will run. Give the new one's url, or:
 # command = ["llama-server", "-m", "new.gguf", "--port", "{port}"]

@@ -87,6 +87,8 @@ constexpr std::array entries = {
     Entry{"check", "Validate a campaign, and say what it will cost and can prove", check_command},
     Entry{"run", "Run a campaign, restore the incumbent, decide, and seal the evidence",
           run_command},
+    Entry{"record", "Ask a server all that a campaign would, as a baseline for later runs",
+          record_command},
     Entry{"gate", "Verify a bundle and decide again, offline", gate_command},
     Entry{"show", "List a bundle's attempts", show_command},
     Entry{"report", "Write a bundle's decision and evidence as one HTML page", report_command},

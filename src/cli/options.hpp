@@ -79,6 +79,7 @@ struct RunArguments {
   bool keep_campaign = false;  // as in runner::RunOptions
 
   void declare(const Arguments& arguments);
+  std::optional<double> budget_seconds() const;
 };
 
 // Returns the exit code.

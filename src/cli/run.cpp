@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <tuple>
 #include <utility>
 
@@ -39,7 +40,7 @@ int run_default(const DefaultCampaign& servers, RunArguments given, const std::s
   if (given.resume) {
     throw InputError("--resume needs the run's folder, or its campaign");
   }
-  if (servers.url.empty() || servers.candidate_url.empty()) {
+  if ((servers.url + servers.baseline).empty() || servers.candidate_url.empty()) {
     throw InputError("name a campaign, or both --url and --candidate-url; see `qualify help run`");
   }
   given.keep_campaign = true;
@@ -60,11 +61,16 @@ void RunArguments::declare(const Arguments& arguments) {
   arguments.format(format, decision_formats());
 }
 
-int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& given) {
-  const std::optional<double> budget = campaign::parse_duration(given.budget);
-  if (!given.budget.empty() && !(budget > 0 && budget < longest_budget)) {
+std::optional<double> RunArguments::budget_seconds() const {
+  const std::optional<double> seconds = campaign::parse_duration(budget);
+  if (!budget.empty() && !(seconds > 0 && seconds < longest_budget)) {
     throw InputError("--budget takes a time with its unit, such as 90s, 5m or 1h30m");
   }
+  return seconds;
+}
+
+int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& given) {
+  const std::optional<double> budget = given.budget_seconds();
   runner::check_on_this_host(loaded);
   if (!given.smoke && !given.resume) {
     runner::check_strength(loaded);
@@ -84,10 +90,14 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   if (std::error_code unseen; fs::exists(result.bundle, unseen)) {
     print_message("Evidence: " + result.bundle.string());
   }
-  if (given.keep_campaign && code == do_not_promote) {
+  if (given.keep_campaign && code == do_not_promote && result.decision) {
+    const bool may_be_meant = std::ranges::any_of(result.decision->reasons, [](const auto& one) {
+      return contains(one.message, "accept = [");
+    });
     print_message(fmt::format(
-        "Campaign: {}\nEdit a copy of it and run that, or accept a difference with --accept NAME",
-        (result.bundle / bundle::layout::private_folder / bundle::layout::kept_campaign).string()));
+        "Campaign: {}\nEdit a copy of it and run that{}",
+        (result.bundle / bundle::layout::private_folder / bundle::layout::kept_campaign).string(),
+        may_be_meant ? ", or accept a difference with --accept NAME" : ""));
   }
   if (result.can_be_resumed && result.call_for_help.empty() &&
       (given.keep_campaign || fs::exists(loaded.source.file))) {
@@ -126,8 +136,8 @@ std::function<int()> run_command(const Arguments& arguments) {
     }
     if (given->servers.is_asked_for()) {
       throw InputError(
-          "{} says what to run, so it takes no --url, --candidate-url, --model, --api-key-env or "
-          "--accept; put those in the file",
+          "{} says what to run, so it takes no --url, --candidate-url, --model, --api-key-env, "
+          "--traffic or --accept; put those in the file",
           given->campaign);
     }
     if (!given->resume && !given->bundle.empty()) {
@@ -138,8 +148,15 @@ std::function<int()> run_command(const Arguments& arguments) {
       given->bundle = std::exchange(given->campaign, runner::campaign_file_of(given->campaign));
     }
     given->out = given->bundle.empty() ? given->out : given->bundle;
+    const auto with_baseline = [&](Json& document) {
+      if (!given->servers.baseline.empty() && document.is_object()) {
+        document[campaign::incumbent_name] = {{"baseline", fs::absolute(given->servers.baseline)}};
+      }
+    };
     return run_and_report(
-        with_shard(campaign::load_campaign(given->campaign, steps::step_kinds()), given->shard),
+        with_shard(campaign::load_campaign(given->campaign, steps::step_kinds(),
+                                           campaign::Paths::must_exist, with_baseline),
+                   given->shard),
         *given);
   };
 }

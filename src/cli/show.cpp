@@ -100,9 +100,12 @@ void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
     if (given.failed_only && attempt.graded && !report::is_listed_as_failed(step, attempt)) {
       return;
     }
-    if (given.curl) {
+    const steps::Fact* is_smallest = find_in(attempt.facts, steps::smallest_example);
+    if (given.curl || (given.format == "text" && is_smallest != nullptr &&
+                       steps::json_of(*is_smallest) == true)) {
       to_repeat.push_back({.id = attempt.id, .observations = attempt.observations});
-    } else {
+    }
+    if (!given.curl) {
       print_result(render(step.id, profile, attempt));
     }
   };

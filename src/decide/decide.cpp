@@ -182,11 +182,15 @@ Sealed decide_and_seal(const bundle::BundleWriter& writer, const campaign::StepK
 }
 
 Findings judge_one_step(const campaign::Plan& plan, const campaign::Step& step,
-                        steps::Outcome outcome, const steps::Outcome* incumbents) {
+                        steps::Outcome outcome, const steps::Outcome* incumbents,
+                        const std::map<std::string, bundle::Identity>& identities) {
   const std::vector<std::string> variants = plan.campaign.variants();
   Evidence run{.campaign = variants.empty() ? plan.campaign
                                             : as_sole_candidate(plan.campaign, variants.front()),
                .facts = plan.run};
+  for (const auto& [profile, identity] : identities) {
+    run.timeline.identities[{profile, bundle::moment::before}] = identity;
+  }
   outcome.planned_attempts = steps::workload_of(step, plan.inputs).attempts;
   // Only a later step can say what causes these.
   std::erase_if(outcome.verdicts, [](const steps::Verdict& verdict) {

@@ -82,8 +82,8 @@ void add_starts_and_downtime(const campaign::Campaign& campaign, const Paces& pa
       campaign.restored && std::ranges::any_of(campaign.profiles, &campaign::Profile::exclusive);
   for (const campaign::Profile& profile : campaign.profiles) {
     const bool restarted = profile.needs_restoration() && has_downtime;
-    if (!restarted &&
-        (profile.needs_restoration() || profile.launch == campaign::Launch::attached)) {
+    if (!restarted && (profile.needs_restoration() ||
+                       profile.launch == campaign::Launch::attached || !profile.serves())) {
       continue;
     }
     Seconds launch = pace_of(paces, profile.name, &Pace::start_seconds);

@@ -1,5 +1,5 @@
-#include "json_text.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/json_text.hpp"
 #include "reply_reader.hpp"
 
 namespace qualify::protocol {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "json_text.hpp"
-#include "json_view.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/json_text.hpp"
+#include "qualify/protocol/json_view.hpp"
 #include "request_bodies.hpp"
 #include "strings.hpp"
 

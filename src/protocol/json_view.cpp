@@ -1,4 +1,4 @@
-#include "json_view.hpp"
+#include "qualify/protocol/json_view.hpp"
 
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
@@ -9,9 +9,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "json_text.hpp"
 #include "qualify/base/json.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/json_text.hpp"
 
 namespace qualify::protocol {
 namespace {

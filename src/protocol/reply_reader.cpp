@@ -1,7 +1,7 @@
 #include "reply_reader.hpp"
 
-#include "json_text.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/json_text.hpp"
 #include "strings.hpp"
 
 namespace qualify::protocol {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "json_view.hpp"
+#include "qualify/protocol/json_view.hpp"
 #include "qualify/protocol/reply.hpp"
 #include "qualify/protocol/sse.hpp"
 

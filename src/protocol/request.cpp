@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "json_text.hpp"
-#include "json_view.hpp"
+#include "qualify/protocol/json_text.hpp"
+#include "qualify/protocol/json_view.hpp"
 #include "request_bodies.hpp"
 
 namespace qualify::protocol {
@@ -17,10 +17,15 @@ JsonView parse_object(JsonParser& parser, std::string_view text, std::string_vie
   return value;
 }
 
-JsonObject merge_objects(JsonView own, JsonView extra) {
+// A logged body has a null where its model's name stood.
+JsonObject merge_objects(JsonView own, JsonView extra, std::string_view model = "") {
   JsonObject merged;
   for (const JsonView member : own) {
     const JsonView other = extra[member.key()];
+    if (member.key() == "model" && member.is(WireType::null)) {
+      merged.string("model", other.present() ? other.string() : model);
+      continue;
+    }
     const bool both = member.is(WireType::object) && other.is(WireType::object);
     merged.raw(member.key(), both ? merge_objects(member, other).text() : json_text(member));
   }
@@ -90,7 +95,9 @@ HttpCall chat_call(const ChatRequest& request, Dialect dialect) {
   const bool chat = request.api == Api::chat;
   return {.method = Method::post,
           .path = chat ? "/chat/completions" : "/responses",
-          .body = with_fields((chat ? chat_body : responses_body)(request, traits_of(dialect)),
+          .body = with_fields(request.verbatim.empty()
+                                  ? (chat ? chat_body : responses_body)(request, traits_of(dialect))
+                                  : request.verbatim,
                               request.fields),
           .stream = request.stream};
 }
@@ -104,7 +111,7 @@ std::string body_to_send(std::string_view body, std::string_view model,
   JsonParser extra_parser;
   const JsonView own = parse_object(own_parser, body, "a request's body");
   const JsonView extra = parse_object(extra_parser, extra_fields, "the extra body fields");
-  JsonObject merged = merge_objects(own, extra);
+  JsonObject merged = merge_objects(own, extra, model);
   if (!model.empty() && own["model"].is(WireType::absent) && extra["model"].is(WireType::absent)) {
     merged.string("model", model);
   }

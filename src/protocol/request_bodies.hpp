@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "json_text.hpp"
 #include "qualify/protocol/dialect.hpp"
+#include "qualify/protocol/json_text.hpp"
 #include "qualify/protocol/request.hpp"
 
 namespace qualify::protocol {

@@ -4,10 +4,10 @@
 
 #include <map>
 
-#include "json_text.hpp"
-#include "json_view.hpp"
 #include "masking.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/json_text.hpp"
+#include "qualify/protocol/json_view.hpp"
 #include "qualify/protocol/sse.hpp"
 #include "strings.hpp"
 

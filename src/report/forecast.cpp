@@ -15,6 +15,8 @@ std::string launch_text(const campaign::Profile& profile, const campaign::Access
       return fmt::format("started from {}{}", access.command.front(), alone);
     case campaign::Launch::service:
       return fmt::format("a service at {}{}", access.url, alone);
+    case campaign::Launch::recorded:
+      return "from a baseline";
     default:
       return "attached at " + access.url;
   }

@@ -44,6 +44,9 @@ struct RunContext {
   // By step, the incumbent's outcomes, where those who serve later are held to them as they run.
   std::map<std::string, steps::Outcome> oracles;
 
+  // Of all the profiles, by digest, so that one can be asked for a model that only another lists.
+  std::map<std::string, std::string> listed_models;
+
   // Whether this process, or the killed one that it took over from, has begun any change.
   bool changed_host = false;
 

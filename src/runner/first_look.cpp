@@ -1,5 +1,9 @@
 #include "qualify/runner/first_look.hpp"
 
+#include <array>
+#include <nlohmann/json.hpp>
+#include <thread>
+
 #include "qualify/base/basics.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/host/observe.hpp"
@@ -35,8 +39,16 @@ FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
       .messages = {protocol::text_message(protocol::Role::user, "Hello")}, .max_tokens = 1};
   look.only_embeds =
       send({protocol::Method::post, protocol::Base::api, "/embeddings", R"({"input":"pear"})"})
-          .ok() &&
-      send(protocol::chat_call(greeting, *dialect)).status >= 400 && !last.retry_after_us;
+          .ok();
+  // Most of the campaign hangs on this, so a hiccup must not pass for a lack.
+  for (int tries = 0; tries < 3 && look.only_embeds; ++tries) {
+    std::this_thread::sleep_for(tries * std::chrono::milliseconds(300));
+    look.only_embeds = !send(protocol::chat_call(greeting, *dialect)).ok();
+  }
+  if (look.only_embeds && !has(std::array{400, 404, 405, 422, 500, 501}, last.status)) {
+    throw InputError("{} is not answering chat requests just now: {}", server.api,
+                     describe_refusal(last));
+  }
 
   // The run would hash the same files, and finds their digests kept.
   host::ObservedIdentity seen =
@@ -44,6 +56,22 @@ FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
                               .hashing = {digest_cache_file()}});
   look.process_visible = seen.owner.state == host::PortOwner::State::found;
   look.identity = std::move(seen.identity);
+  return look;
+}
+
+FirstLook look_at_baseline(const fs::path& folder) {
+  const decide::StoredRun run(folder);
+  const char* profile =
+      run.plan.run.is_recording ? campaign::incumbent_name : campaign::candidate_name;
+  FirstLook look;
+  if (const bundle::Identity* identity = run.timeline.identity(profile, bundle::moment::before)) {
+    look.identity = *identity;
+  }
+  look.process_visible = look.identity.unbound.empty();
+  const std::string address = bundle::layout::private_folder + bundle::layout::address(profile);
+  if (const auto file = run.bundle.sealed_file(address)) {
+    run.bundle.use_json(*file, [&](const Json& fields) { look.model = fields.at("model"); });
+  }
   return look;
 }
 

@@ -96,6 +96,9 @@ void require_same_plan(const decide::StoredRun& run, const campaign::LoadedCampa
 // All that can be seen without starting anything. `context` records nothing.
 void require_same_identities(RunContext& context) {
   for (const campaign::Profile& profile : context.plan.campaign.profiles) {
+    if (!profile.serves()) {
+      continue;
+    }
     Server server(context, profile);
     const bundle::Identity* frozen =
         context.earlier->timeline.identity(profile.name, bundle::moment::frozen);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "baseline/baseline.hpp"
 #include "claims.hpp"
 #include "qualify/base/digest.hpp"
 #include "qualify/base/errors.hpp"
@@ -34,7 +35,11 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
   campaign::RunFacts facts{to_hex(bundle::random_bytes(nonce_bytes)), host::timestamp(),
                            host::own_executable({digest_cache_file()}), options.smoke};
   facts.budget = options.budget;
-  facts.earlier = earlier_runs(options.store, loaded.campaign.name, progress);
+  facts.is_recording = options.record;
+  facts.baseline = check_baseline(loaded);
+  if (!facts.is_recording) {
+    facts.earlier = earlier_runs(options.store, loaded.campaign.name, progress);
+  }
   const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{:.4}",
                                        fit_for_a_file_name(loaded.campaign.name), now, facts.nonce);
   const fs::path bundle = options.out.empty() ? options.store / name : options.out;
@@ -47,7 +52,9 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
       bundle::BundleWriter(bundle,
                            campaign::make_plan(loaded, facts, undo.salt, steps::step_kinds()), key),
       progress);
-  enter_in_store(options.store, bundle, std::nullopt, progress);
+  if (!facts.is_recording) {
+    enter_in_store(options.store, bundle, std::nullopt, progress);
+  }
   campaign::for_each_input_file(loaded, undo.salt, [&](const auto& file, std::string_view bytes) {
     recorder.bundle().write(file, bytes);
   });
@@ -104,7 +111,7 @@ RunResult carry_out(RunContext& context, const fs::path& store, const RunOptions
     result.can_be_resumed = sealed->can_be_resumed;
   }
   result.call_for_help = trial.conclude(result.decision);
-  if (!context.recorder.bundle_is_gone()) {
+  if (!context.recorder.bundle_is_gone() && !context.plan.run.is_recording) {
     enter_in_store(store, result.bundle, result.decision, context.progress);
   }
   return result;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "baseline/baseline.hpp"
 #include "probing/step_driver.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/records.hpp"
@@ -27,7 +29,9 @@ bool lost_its_last_request(const steps::Outcome& outcome) {
 double work_of(const campaign::Step& step, const campaign::Plan& plan) {
   constexpr double prompt_tokens_for_one = 10;
   const steps::Workload load = steps::workload_of(step, plan.inputs);
+  constexpr double tokens_for_an_attempt = 8;
   return static_cast<double>(load.output_tokens) +
+         tokens_for_an_attempt * static_cast<double>(load.attempts) +
          static_cast<double>(load.prompt_tokens) / prompt_tokens_for_one;
 }
 
@@ -35,8 +39,10 @@ double work_of(const campaign::Step& step, const campaign::Plan& plan) {
 
 Trial::Trial(RunContext& context) : context_(context), campaign_(context.plan.campaign) {
   for (const campaign::Profile& profile : campaign_.profiles) {
-    Server& server = servers_.emplace_back(context, profile);
-    incumbent_ = profile.needs_restoration() ? &server : incumbent_;
+    if (profile.serves()) {
+      Server& server = servers_.emplace_back(context, profile);
+      incumbent_ = profile.needs_restoration() ? &server : incumbent_;
+    }
   }
 }
 
@@ -60,7 +66,7 @@ bool Trial::downtime_is_pointless() const {
 
 bool Trial::run_pre_weight_steps() {
   return std::ranges::none_of(campaign_.steps, [&](const campaign::Step& step) {
-    return step.is_pre_weight() &&
+    return step.is_pre_weight() && !context_.plan.run.is_recording &&
            !decide::judge_one_step(context_.plan, step, run_step(context_, step, {}), nullptr)
                 .promote();
   });
@@ -74,6 +80,10 @@ void Trial::stop(Server& server) {
 }
 
 void Trial::stop_incumbent() {
+  // A candidate's turn is seldom under a quarter of the incumbent's.
+  if (context_.budget.seconds_left().value_or(HUGE_VAL) < seconds_when_work_was_done_ / 4) {
+    throw TrialFailure({"", bundle::cause::budget, why_out_of_budget()});
+  }
   const auto begin_downtime = [&] { context_.budget.begin_downtime(campaign_.longest_absence); };
   if (!incumbent_->access().close.empty()) {
     begin_downtime();
@@ -93,7 +103,7 @@ void Trial::stop_incumbent() {
   incumbent_->launcher().stop(incumbent_->processes());
 }
 
-// Those that go by rounds can use any time, so they come last and share what is left. A profile
+// Steps that can use any time come last and share what is left. A profile
 // that serves later needs as long again, and so does the incumbent's repeat.
 double Trial::parts_of_the_time(const campaign::Step& step,
                                 const std::vector<Server*>& servers) const {
@@ -102,18 +112,21 @@ double Trial::parts_of_the_time(const campaign::Step& step,
       all, [&](const auto& sitting) { return has(sitting, &servers.front()->profile()); });
   const auto later = static_cast<double>(all.end() - own - 1);
   const auto sharers = std::count_if(&step, &campaign_.steps.back() + 1,
-                                     std::mem_fn(&campaign::Step::goes_by_rounds));
-  return step.goes_by_rounds ? static_cast<double>(sharers) *
-                                   (own == all.begin() && later > 0 ? 2 + 2 * later : 1 + later)
-                             : 1;
+                                     std::mem_fn(&campaign::Step::can_use_any_time));
+  return step.can_use_any_time() ? static_cast<double>(sharers) *
+                                       (own == all.begin() && later > 0 ? 2 + 2 * later : 1 + later)
+                                 : 1;
 }
 
 // With a budget, a step that has refused the candidate ends its trial.
 bool Trial::has_refused(const campaign::Step& step, const std::vector<Server*>& servers,
                         const steps::Outcome& outcome) {
   const campaign::Profile& last = servers.back()->profile();
+  std::map<std::string, bundle::Identity> identities = context_.first_looks;
+  identities[campaign::candidate_name] = servers.back()->identity();
   if (!campaign_.budget || context_.plan.run.smoke || last.role != campaign::Role::candidate ||
-      !decide::judge_one_step(context_.plan, step, outcome, earlier_outcome(context_, step))
+      !decide::judge_one_step(context_.plan, step, outcome, earlier_outcome(context_, step),
+                              identities)
            .blocked_by(decide::reason::gate_failed)) {
     return false;
   }
@@ -126,20 +139,25 @@ bool Trial::probe(const std::vector<Server*>& servers) {
       mapped(campaign_.steps, [](const auto& step) { return &step; });
   std::erase_if(order, std::mem_fn(&campaign::Step::is_pre_weight));
   std::stable_partition(order.begin(), order.end(),
-                        [](const auto* step) { return !step->goes_by_rounds; });
+                        [](const auto* step) { return !step->can_use_any_time(); });
   return std::ranges::all_of(order, [&](const campaign::Step* step) {
     context_.budget.give_share(parts_of_the_time(*step, servers));
     const double began = context_.budget.seconds_spent();
     const steps::Outcome candidate = run_step(context_, *step, servers);
     for (Server* server : servers) {
       server->launcher().throw_if_crashed(lost_its_last_request(candidate));
+      if (server == incumbent_ && campaign_.budget) {
+        server->throw_if_gone();
+      }
       work_done_ += step->runs_on(server->profile().name) ? work_of(*step, context_.plan) : 0;
     }
     seconds_when_work_was_done_ = context_.budget.seconds_spent();
     const std::string repeat = campaign::repeat_prefix + step->id;
     if (campaign_.step(repeat) != nullptr &&
         servers.front()->profile().role == campaign::Role::incumbent) {
-      context_.budget.set_aside(repeat_seconds_[repeat] = context_.budget.seconds_spent() - began);
+      const double seconds = 1.5 * (context_.budget.seconds_spent() - began);
+      context_.budget.set_aside(repeat_seconds_[repeat] =
+                                    std::min(seconds, campaign_.budget.value_or(HUGE_VAL) / 4));
     } else if (campaign_.step(repeat) != nullptr && candidate.complete()) {
       owes_repeats_ = true;
     }
@@ -154,13 +172,12 @@ void Trial::run_repeats(Server& incumbent) {
     const double* seconds = find_in(repeat_seconds_, step.id);
     const std::optional<double> limit =
         campaign_.budget ? std::optional(*campaign_.budget / 4) : std::nullopt;
-    context_.budget.give_seconds(limit && seconds != nullptr ? std::min(1.5 * *seconds, *limit)
-                                                             : limit);
+    context_.budget.give_seconds(limit && seconds != nullptr ? *seconds : limit);
     run_step(context_, step, {&incumbent});
   }
 }
 
-// By the share of the work that was done, or twice the budget where that says nothing.
+// By the share of the work that was done, and twice that, since the first steps are the quick ones.
 std::string Trial::why_out_of_budget() const {
   double work = 0;
   for (const campaign::Step& step : campaign_.steps) {
@@ -168,7 +185,7 @@ std::string Trial::why_out_of_budget() const {
   }
   const double spent = context_.budget.seconds_spent();
   const double needed =
-      std::max(work_done_ > 0 ? seconds_when_work_was_done_ * work / work_done_ : 0, 2 * spent);
+      2 * std::max(work_done_ > 0 ? seconds_when_work_was_done_ * work / work_done_ : 0, spent);
   return fmt::format(
       "the budget of {} ran out before the steps did; about {} would probably be enough",
       duration_text(*campaign_.budget), duration_text(needed));
@@ -234,6 +251,9 @@ void Trial::try_candidate() {
   }
   for (Server& server : servers_) {
     server.freeze();
+  }
+  if (context_.plan.run.baseline) {
+    play_baseline(context_);
   }
   if (incumbent_ != nullptr) {
     enter("snapshot");

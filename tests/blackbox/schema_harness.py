@@ -10,6 +10,7 @@ from verifier import lines_of, payload_of
 
 # By the name of a file. Those with no schema are not JSON, or are the user's or another tool's.
 SCHEMAS = {
+    r"private/campaign\.toml": None,
     r"plan\.json": "plan",
     r"journal\.jsonl": "journal",
     r"decision\.json": "decision",

@@ -212,3 +212,17 @@ def test_check_estimates_from_what_it_has_measured_or_says_that_it_cannot(bench)
 def test_a_budget_needs_a_unit(bench, budget):
     run = bench.run(pair(), "--budget", budget)
     assert (run.code, "such as 90s" in run.err) == (2, True)
+
+
+def test_an_absolute_gate_does_not_pass_on_a_round_or_two(bench):
+    slow = child("--token-ms", 40)
+    gate = {"metric": "speed.ttft_ms", "at_most": 5000}
+    run = bench.run(
+        {"candidate": slow, "step": [{"kind": "speed"}], "gate": [gate], "budget": "4s"}
+    )
+    assert ("gate_inconclusive", "unattributed") in run.reasons, run
+
+
+def test_the_floor_under_load_is_of_one_stream(bench):
+    run = bench.run(pair(gates=[relative("speed.load_token_ms", at_most=3)]))
+    assert run.metric("speed.load_token_ms") >= 5

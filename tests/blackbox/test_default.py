@@ -131,4 +131,10 @@ def test_the_check_that_the_manual_names_finds_the_reported_fault(bench, row):
         {key: one.attached(model="test-model") for key, one in profiles.items()} | {"step": [step]}
     )
     assert run.reasons == [("gate_failed", "candidate")]
-    assert f'"{name}"' in run.message("gate_failed")
+    assert check in [one["case"].partition("#")[0] for one in bench.show(run.bundle, "--failed")]
+
+
+def test_one_refused_greeting_does_not_make_it_a_server_of_embeddings(bench):
+    servers = urls(bench, both=["--embeddings"], old=["--fault", "first-request-refused"])
+    assert bench.qualify("init", *servers).code == 0
+    assert '"sampler"' in (bench.folder / "campaign.toml").read_text()

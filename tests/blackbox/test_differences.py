@@ -151,3 +151,34 @@ def test_an_incumbent_that_answers_nothing_is_no_pass(bench):
     run = bench.run(pair(SYSTEM, both=both) | {"step": steps})
     blocked = [(one["code"], one["step"]) for one in run.decision["reasons"]]
     assert blocked == [("no_eligible_samples", "rendering"), ("no_eligible_samples", "sampler")]
+
+
+def features_of(bench, old, new, **keys):
+    profiles = {
+        "incumbent": child("--max-model-len", 2048, *old),
+        "candidate": child("--max-model-len", 2048, *new),
+    }
+    return bench.run(profiles | {"step": [{"kind": "features", **keys}]})
+
+
+def test_wrong_answers_that_never_repeat_add_up(bench):
+    run = features_of(bench, [], ["--lapse-rate", 0.5])
+    assert run.code == 1
+    assert "unreliable" in [one["cause"] for one in bench.show(run.bundle, "--failed")]
+
+
+def test_a_named_check_needs_no_other_to_show_the_ability(bench):
+    assert features_of(bench, [], [], checks=["tools/crlf"]).code == 0
+
+
+def test_a_server_error_cannot_be_accepted(bench):
+    steps = [{"kind": "surface", "checks": ["models"]}, {"kind": "parameters", "checks": ["stop"]}]
+    profiles = {"incumbent": child(), "candidate": child("--fault", "error-names-a-path")}
+    run = bench.run(profiles | {"step": steps, "accept": ["parameters"]})
+    assert run.reasons == [("gate_failed", "candidate")]
+
+
+def test_an_incumbent_that_the_run_can_start_takes_a_risky_question_in_advance(bench):
+    flags = ("--max-model-len", 2048, "--fault", "silent-truncation")
+    profiles = {"incumbent": child(*flags), "candidate": child(*flags, exclusive=True)}
+    assert bench.run(profiles | {"step": [{"kind": "surface"}]}).code == 0

@@ -82,7 +82,7 @@ def test_each_row_is_held_to_its_own_schema(bench):
     [
         ({"prompt": "a"}, {}, "p.jsonl:1"),
         ({"prompt": "a", "expect": {"route": "hold"}}, {}, "not a route label"),
-        ({"prompt": "a", "expect": "hold", "schema": {"prefixItems": []}}, {}, "draft 7"),
+        ({"prompt": "a", "expect": "hold", "schema": {"prefixItems": 1}}, {}, "prefixItems cannot"),
         ({"prompt": "a", "expect": "hold", "schema": {"route": "hold"}}, {}, "not a sample"),
         ({"prompt": "a", "expect": "hold"}, {"route": "route"}, "no JSON pointer"),
         ({"prompt": "a", "expect": "hold"}, {"schema": "s.json"}, "give the JSON itself"),

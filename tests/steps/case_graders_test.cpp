@@ -1,7 +1,8 @@
-#include "grading/case_graders.hpp"
-
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
+#include "grading/case_graders.hpp"
 #include "grading/schema.hpp"
 
 namespace qualify::steps {
@@ -79,6 +80,25 @@ TEST(SchemaGrader, FollowsReferencesInsideTheSchema) {
   EXPECT_FALSE(passes("json_schema", tree, R"({"next": {"prefixItems": "1"}})"));
 }
 
+TEST(SchemaGrader, TakesThePatternsOfPydanticAndZod) {
+  const std::string decimal = R"({"pattern": "^(?!^[-+.]*$)[+-]?0*\\d*\\.?\\d*$"})";
+  EXPECT_TRUE(passes("json_schema", decimal, R"("-1.5")"));
+  EXPECT_FALSE(passes("json_schema", decimal, R"("-.")"));
+  const std::string address = R"({"pattern": "^(?!\\.)(?=.*@)[\\u0061-\\u007a.@]+$"})";
+  EXPECT_TRUE(passes("json_schema", address, R"("a@b.c")"));
+  for (const char* reply : {R"(".a@b")", R"("ab")", R"("A@b")"}) {
+    EXPECT_FALSE(passes("json_schema", address, reply)) << reply;
+  }
+}
+
+TEST(SchemaGrader, APartWithAFlawDemandsNothingAndTheRestStillDoes) {
+  const char* schema = R"({"properties": {"a": {"$ref": "other.json"}, "b": {"pattern": "(?<=x)y"},
+      "c": {"type": "dict"}, "d": {"allOf": [{"$ref": "#/properties/d"}]}}, "required": ["a"]})";
+  EXPECT_EQ(schema_violation(parse_json(R"({"a": 1, "b": "z", "c": 2, "d": 3})"), schema),
+            std::nullopt);
+  EXPECT_NE(schema_violation(parse_json("{}"), schema), std::nullopt);
+}
+
 TEST(SchemaGrader, KeepsManySchemasApart) {
   for (int round = 0; round < 200; ++round) {
     const std::string schema = R"({"const": )" + std::to_string(round % 100) + "}";
@@ -99,10 +119,10 @@ TEST(SchemaGrader, TellsASampleOrAWrapperFromASchema) {
 
 TEST(SchemaGrader, RefusesWhatItWouldMisjudge) {
   const auto flaw = [](const char* schema) { return schema_flaw(schema).value_or("none"); };
-  EXPECT_THAT(flaw(R"({"items": {"prefixItems": []}})"), HasSubstr("not in draft 7"));
+  EXPECT_THAT(flaw(R"({"items": {"prefixItems": 1}})"), HasSubstr("prefixItems cannot"));
   EXPECT_THAT(flaw(R"({"$ref": "other.json"})"), HasSubstr("not a part"));
   EXPECT_THAT(flaw(R"({"allOf": [{"$ref": "#"}]})"), HasSubstr("circle"));
-  EXPECT_THAT(flaw(R"({"not": {"$ref": "#", "minimum": 1}})"), HasSubstr("beside $ref"));
+  EXPECT_THAT(flaw(R"({"not": {"$ref": "#", "minimum": 1}})"), HasSubstr("circle"));
   EXPECT_THAT(flaw(R"({"pattern": "(?=a)b"})"), HasSubstr("not RE2"));
   EXPECT_NE(flaw(R"({"type": "text"})"), "none");
 }

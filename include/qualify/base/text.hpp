@@ -51,6 +51,9 @@ std::string in_quotes(std::string_view text);
 // "4 s", "3 min 20 s", "1 h 05 min".
 std::string duration_text(double seconds);
 
+// Since 1970, for a date and time as in RFC 3339, or with a space and no zone. That is UTC.
+std::optional<double> seconds_of_date(std::string_view text);
+
 // An argument list for any POSIX shell, and safe for a terminal. qualify itself never runs a shell.
 std::string shell_line(const std::vector<std::string>& arguments);
 

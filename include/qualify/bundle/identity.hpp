@@ -131,6 +131,13 @@ std::vector<std::string> identity_differences(const Identity& from, const Identi
 // declared files, and a new --ctx-size is also a new context limit.
 std::vector<std::string> independent_differences(const Identity& from, const Identity& to);
 
+// The same for identities from two runs. Commitments are under each run's own salt, so only their
+// digest can be compared.
+std::vector<std::string> differences_across_runs(Identity from, Identity to);
+
+// Why their speeds cannot be compared. Empty if they were seen on the same kind of machine.
+std::string why_machines_differ(const Identity& from, const Identity& to);
+
 enum class Kinship { unknown, same_weights, other_precision, other_model };
 
 // Weights of one shape and one format that differ are taken for a new model, as a fine-tune is.

@@ -30,6 +30,8 @@ enum class Launch {
   attached,  // already serving, and left alone
   child,     // a `command` that qualify supervises
   service,   // has `start`, and perhaps `stop`
+  recorded,  // an incumbent whose answers come from a baseline
+  absent,    // the candidate of a run that only records the incumbent
 };
 
 // In seconds.
@@ -60,7 +62,10 @@ struct Profile {
   std::string way_in;  // is the same for two profiles whose requests a gateway cannot tell apart
 
   // Only an incumbent that was serving before the run has to be serving after it.
-  bool needs_restoration() const { return role == Role::incumbent && launch != Launch::child; }
+  bool needs_restoration() const {
+    return role == Role::incumbent && launch != Launch::child && serves();
+  }
+  bool serves() const { return launch != Launch::recorded && launch != Launch::absent; }
 };
 
 struct Step {
@@ -88,6 +93,7 @@ struct Step {
     return (kind->oracle != Oracle::none || goes_by_rounds) && profile != incumbent_name &&
            runs_on(incumbent_name);
   }
+  bool can_use_any_time() const { return goes_by_rounds || kind->fits_the_time; }
   bool is_pre_weight() const { return kind->subject == Subject::kernels; }
 };
 

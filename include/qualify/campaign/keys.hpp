@@ -34,9 +34,10 @@ struct Shape {
   double least = 0;  // of a number, or of a list's length
   double most = 0;
   std::vector<std::string> choices;
-  std::vector<Shape> item;  // one entry, for a list or a map; or the shapes of an `either`
-  std::vector<Key> keys;    // for a table
-  bool or_one = false;      // a lone item stands for a list of one
+  std::vector<Shape> item;    // one entry, for a list or a map; or the shapes of an `either`
+  std::vector<Key> keys;      // for a table
+  bool may_be_a_log = false;  // an input that its step's kind may read itself, at any size
+  bool or_one = false;        // a lone item stands for a list of one
 
   // Whether a bundle may show the value. Any other is replaced by a commitment.
   bool is_public() const;
@@ -64,6 +65,7 @@ Shape label();
 Shape text();
 Shape path();
 Shape input();
+Shape log();
 Shape any();
 Shape command();
 Shape list(Shape item, std::size_t least = 1, std::size_t most = 1000);

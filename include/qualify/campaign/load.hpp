@@ -1,6 +1,7 @@
 // A campaign as its author wrote it, private values included.
 #pragma once
 
+#include <array>
 #include <map>
 #include <vector>
 
@@ -48,6 +49,8 @@ struct LoadedCampaign {
   Value written;  // `data` with only the keys that the file gives. Absent after reload()
 
   Access access(const Profile& profile) const;
+  // Empty if the incumbent has none.
+  fs::path baseline() const;
   // Of what it runs, defaults included, however its file is laid out.
   std::string digest() const;
 };
@@ -55,15 +58,21 @@ struct LoadedCampaign {
 // A reviewer has the campaign and its cases, but not the weights that it names.
 enum class Paths { must_exist, may_be_absent };
 
+// Changes a campaign as its file has it, for the options of a command.
+using Amend = std::function<void(Json& document)>;
+
 // Both throw CampaignError with every fault that they find.
 LoadedCampaign load_campaign(const fs::path& file, const StepKinds& kinds,
-                             Paths paths = Paths::must_exist);
+                             Paths paths = Paths::must_exist, const Amend& amend = {});
 // For a campaign that a command made up, as TOML or JSON. `origin` stands in for the file's name.
 LoadedCampaign load_campaign_text(std::string origin, std::string text, const StepKinds& kinds);
 
 // From the `data` of a campaign that was loaded once, as JSON text. It looks at no file, and has no
 // inputs, so it serves to restore the incumbent whatever has been moved since.
 LoadedCampaign reload(const std::string& data, fs::path folder, const StepKinds& kinds);
+
+// The keys of a profile that go into its requests, so that a recording holds only for them.
+inline constexpr std::array request_keys = {"token_budget", "temperature", "top_p", "thinking"};
 
 Value profile_table(const Value& data, const Profile& profile);
 

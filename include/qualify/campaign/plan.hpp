@@ -15,6 +15,19 @@
 
 namespace qualify::campaign {
 
+// The run whose answers stand for the incumbent's.
+struct BaselineFacts {
+  std::string seal_sha256;
+  std::string signer;
+  std::string created;
+  std::string profile;  // that gave them there
+  std::string verdict;  // on that profile, if it was a candidate
+  // Steps that compare keep the prompts of the first run in a chain of baselines. Any other has
+  // new ones in each run, so that no cache flatters a server.
+  std::string first_nonce;
+  std::string nonce;
+};
+
 // What sets one run of a campaign apart from the others.
 struct RunFacts {
   std::string nonce;
@@ -27,6 +40,11 @@ struct RunFacts {
   std::map<std::string, std::string> variant_terms;
   std::map<std::string, std::string> full_terms;  // with the defaults, by variant or ""
   std::optional<double> budget;  // from the command line, in place of the campaign's
+  bool is_recording = false;     // only the incumbent is asked, for later runs to compare with
+  std::optional<BaselineFacts> baseline;
+
+  // That a profile's prompts in a step are made from.
+  const std::string& nonce_for(const Step& step, const Profile* profile) const;
 };
 
 struct Plan {

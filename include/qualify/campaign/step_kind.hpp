@@ -3,9 +3,11 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/campaign/keys.hpp"
 #include "qualify/campaign/value.hpp"
 
@@ -57,6 +59,12 @@ struct FileReport {
   std::vector<Attachment> attachments;
 };
 
+// What a kind keeps of a log, which then stands for the step's `file`.
+struct Condensed {
+  std::string bytes;
+  std::optional<FileReport::Problem> problem;
+};
+
 // Abilities that the same attempts showed together. Two claims never make their combination.
 struct Claim {
   std::int64_t context_tokens = 0;  // as the server counted the prompt
@@ -79,6 +87,7 @@ struct StepKind {
   bool is_users_test = false;     // it stands for the work that the user has for the server
   bool must_be_unbroken = false;  // it is about what builds up in one server, and cannot be resumed
   bool is_compared = false;       // `compare` sets its answers beside those of another run
+  bool fits_the_time = false;     // it asks as much as its share of the budget allows
   Oracle oracle = Oracle::none;
 
   // Both are optional. `metrics` lists those beyond pass_rate and regressions; `check` makes the
@@ -88,6 +97,10 @@ struct StepKind {
   // For a kind with a `file`. Its attachments become inputs too, and the step's key `attachments`
   // lists their digests in the same order.
   std::function<FileReport(const Value& settings, const Inputs& inputs)> inspect_file;
+  // For a kind whose `file` may be a log. Nothing if this step reads the file whole.
+  std::function<std::optional<Condensed>(const fs::path& log, const Value& settings,
+                                         std::uint64_t seed)>
+      condense_file;
   // Optional: whether the step has no fixed count.
   std::function<bool(const Campaign& campaign, const Step& step)> goes_by_rounds;
   // Optional: the widest claim that the step can establish.

@@ -34,6 +34,7 @@ Sealed decide_and_seal(const bundle::BundleWriter& writer, const campaign::StepK
 // For a run that is still going: what the candidate's outcome in one step amounts to. `incumbents`
 // may be null.
 Findings judge_one_step(const campaign::Plan& plan, const campaign::Step& step,
-                        steps::Outcome outcome, const steps::Outcome* incumbents);
+                        steps::Outcome outcome, const steps::Outcome* incumbents,
+                        const std::map<std::string, bundle::Identity>& identities = {});
 
 }  // namespace qualify::decide

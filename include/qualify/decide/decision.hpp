@@ -65,6 +65,10 @@ struct Findings {
   bool blocked_by(std::string_view code) const;
 };
 
+// The one reason that a whole recording has.
+inline constexpr const char* only_a_recording =
+    "this is a recording of the incumbent, with no candidate";
+
 enum class Status { passed, failed, inconclusive, not_run };
 std::string_view name_of(Status status);
 

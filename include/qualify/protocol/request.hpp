@@ -91,6 +91,9 @@ struct ChatRequest {
   // cache, so give each request a value of its own.
   std::string cache_salt;
 
+  // A logged body, which takes the place of the one that the members above would give.
+  std::string verbatim;
+
   // Further members of the body. Each replaces one of its name that the fields above give.
   Fields fields;
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "qualify/base/basics.hpp"
 #include "qualify/bundle/identity.hpp"
 
 namespace qualify::runner {
@@ -22,5 +23,8 @@ struct FirstLook {
 // InputError, saying why, if no OpenAI-compatible server answers there.
 FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
                          const std::string& model, bool insist);
+
+// The same of the server whose answers a baseline has.
+FirstLook look_at_baseline(const fs::path& folder);
 
 }  // namespace qualify::runner

@@ -18,6 +18,7 @@ struct RunOptions {
   bool keep_campaign = false;    // it has no file, so the bundle is given one
   std::optional<double> budget;  // in seconds, in place of the campaign's
   std::chrono::steady_clock::time_point began;
+  bool record = false;  // the incumbent alone, outside any store
 };
 
 struct RunResult {

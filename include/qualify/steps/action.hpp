@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -52,8 +53,14 @@ struct HttpAction {
   std::optional<std::int64_t> not_before_us;  // on the clock of the exchanges
   // In place of the profile's own: the digest of a listed model, or a name that none has.
   std::string model;
+  // It only finds how long a prompt is. That changes nothing that is sent.
+  bool only_counts = false;
 
-  bool operator==(const HttpAction&) const = default;
+  bool operator==(const HttpAction& other) const {
+    return std::tie(call, max_tokens, hang_up_after, not_before_us, model) ==
+           std::tie(other.call, other.max_tokens, other.hang_up_after, other.not_before_us,
+                    other.model);
+  }
 };
 
 struct ClockReading {

@@ -26,7 +26,14 @@ struct Context {
   const Outcome* incumbent = nullptr;
   // The server's own if the campaign has no incumbent. Prompts of this size suit every profile.
   std::optional<std::int64_t> incumbents_context_tokens;
+  // With the incumbent. Only against a baseline may it not, and then no times are compared.
+  bool shares_a_kind_of_machine = true;
 };
+
+// For a step on a server. `first_look` is the incumbent's identity, or null.
+Context context_of(const campaign::Plan& plan, const campaign::Step& step,
+                   const campaign::Profile& profile, const bundle::Identity& own,
+                   const bundle::Identity* first_look, const Outcome* incumbent);
 
 using AttemptSink = std::function<void(const Attempt&)>;
 

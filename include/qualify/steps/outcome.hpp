@@ -44,6 +44,11 @@ struct Failure {
 // The cause of a difference that a fault of the forward pass would also bring about.
 inline constexpr const char* first_token_differs = "first_token_differs";
 
+// The cause of an attempt whose request a baseline has no answer to. It never counts.
+inline constexpr const char* not_recorded = "not_recorded";
+// The fact of an attempt that `show` follows with its `curl`.
+inline constexpr const char* smallest_example = "smallest_example";
+
 struct JsonText {
   std::string text;
 };
@@ -70,6 +75,10 @@ struct Attempt {
   // The first failure stands, since later ones tend to follow from it.
   void fail(std::string cause, std::string message, Layer layer = Layer::answer);
 };
+
+inline bool was_not_recorded(const Attempt& attempt) {
+  return attempt.failure && attempt.failure->cause == not_recorded;
+}
 
 // Values by the number of their case, so that two profiles can be paired.
 using Samples = boost::container::flat_map<std::uint64_t, stats::Share>;

@@ -10,6 +10,9 @@
 
 namespace qualify::steps {
 
+// No gate passes on fewer. A figure that is compared with no other gets just so many.
+inline constexpr std::uint64_t fewest_rounds = 7;
+
 // Of a search: the highest rate that kept the limits, and the lowest above it that did not.
 inline constexpr const char* max_rate_metric = "max_rate_req_s";
 inline constexpr const char* failing_rate_metric = "failing_rate_req_s";

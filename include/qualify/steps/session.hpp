@@ -26,9 +26,15 @@ class Session {
 
   const Context& context() const { return context_; }
   const campaign::Inputs& inputs() const { return context_.plan->inputs; }
-  const std::string& nonce() const { return context_.plan->run.nonce; }
+  const std::string& nonce() const {
+    return context_.plan->run.nonce_for(*context_.step, context_.profile);
+  }
   const campaign::Value& settings() const { return context_.step->settings; }
   const campaign::Profile& profile() const { return *context_.profile; }
+  // Its answers come from a baseline, which may lack some.
+  bool is_recorded() const {
+    return context_.profile != nullptr && profile().launch == campaign::Launch::recorded;
+  }
   Outcome& outcome() { return outcome_; }
 
   // The same on every profile and in every run of the campaign.

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "baseline_steps.hpp"
 #include "consistency.hpp"
 #include "document/document.hpp"
 #include "plan/forms.hpp"
@@ -66,8 +67,8 @@ void fill_in_variants(Json& data, Complaints& complaints) {
   complaints.raise();
 }
 
-void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds& kinds,
-                  Paths paths) {
+void check_loaded(LoadedCampaign& loaded, Json document, const StepKinds& kinds, Paths paths) {
+  take_from_baseline(document, kinds, loaded);
   Complaints complaints(loaded.source);
   Json written = Conformer(kinds, complaints, loaded.folder, paths, loaded.inputs)
                      .conform(campaign_shape(kinds), document, "");
@@ -89,9 +90,13 @@ void check_loaded(LoadedCampaign& loaded, const Json& document, const StepKinds&
 
 }  // namespace
 
-LoadedCampaign load_campaign(const fs::path& file, const StepKinds& kinds, Paths paths) {
+LoadedCampaign load_campaign(const fs::path& file, const StepKinds& kinds, Paths paths,
+                             const Amend& amend) {
   LoadedCampaign loaded;
-  const Json document = read_document(file, loaded.source);
+  Json document = read_document(file, loaded.source);
+  if (amend) {
+    amend(document);
+  }
   loaded.folder = fs::absolute(file).parent_path();
   check_loaded(loaded, document, kinds, paths);
   return loaded;
@@ -147,6 +152,11 @@ Access LoadedCampaign::access(const Profile& profile) const {
     access.mounts[inside] = folder / here;
   }
   return access;
+}
+
+fs::path LoadedCampaign::baseline() const {
+  const Value given = data[incumbent_name]["baseline"];
+  return given.present() ? folder / given.text() : fs::path();
 }
 
 std::string LoadedCampaign::digest() const {

@@ -47,6 +47,15 @@ void check_service(const Profile& profile, const Value& table, const std::string
   }
 }
 
+void check_recorded(const Value& table, const std::string& where, Complaints& complaints) {
+  for (const char* key : {"url", "command", "start", "stop"}) {
+    if (table[key].present()) {
+      complaints.at_key(member_of(where, key), "a baseline takes the place of a server",
+                        "keep one");
+    }
+  }
+}
+
 void check_exclusive(const Profile& profile, const Value& data, Complaints& complaints) {
   const std::string where = pointer_to(profile) + "/exclusive";
   const Value incumbent = data[incumbent_name];
@@ -54,7 +63,8 @@ void check_exclusive(const Profile& profile, const Value& data, Complaints& comp
     complaints.at_key(where, "an exclusive profile is started once the incumbent has stopped",
                       "give it command, or start and stop");
   }
-  if (incumbent.present() && !incumbent["command"].present() && !incumbent["stop"].present()) {
+  if (incumbent.present() && !incumbent["command"].present() && !incumbent["stop"].present() &&
+      !incumbent["baseline"].present()) {
     complaints.at_key(where, "the incumbent must be stopped first, and has no command for that",
                       "add stop and start to [incumbent]");
   }
@@ -128,7 +138,9 @@ void check_profiles(const Campaign& campaign, const Value& data, Complaints& com
         (profile.name == incumbent_name || profile.name == candidate_name)) {
       complaints.at_key(where, "a control cannot be called " + profile.name, "rename it");
     }
-    if (profile.launch == Launch::child) {
+    if (profile.launch == Launch::recorded) {
+      check_recorded(table, where, complaints);
+    } else if (profile.launch == Launch::child) {
       check_child(table, where, complaints);
     } else {
       check_service(profile, table, where, complaints);

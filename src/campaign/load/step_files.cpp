@@ -12,6 +12,7 @@ namespace qualify::campaign {
 namespace {
 
 constexpr std::size_t max_input_bytes = 256 << 20;
+constexpr std::uint64_t default_seed = 1;
 
 void inspect_step_file(const StepKind& kind, const Value& settings, const fs::path& folder,
                        const std::string& name, Json& step, Inputs& inputs) {
@@ -43,6 +44,22 @@ void inspect_step_file(const StepKind& kind, const Value& settings, const fs::pa
   complaints.raise();
 }
 
+// False if the kind takes the file whole.
+bool condense_step_file(const StepKind& kind, const Value& settings, const fs::path& folder,
+                        std::uint64_t seed, Json& step, Inputs& inputs) {
+  const std::string name = step.at("file");
+  std::optional<Condensed> kept = kind.condense_file(folder / name, settings, seed);
+  if (kept && kept->problem) {
+    throw CampaignError(fmt::format("{}:{}: {}\n{}", name, kept->problem->line, kept->problem->text,
+                                    kept->problem->remedy));
+  }
+  step["file"] = kept ? sha256(kept->bytes) : add_input(folder / name, inputs);
+  if (kept) {
+    inputs[step["file"]] = std::move(kept->bytes);
+  }
+  return kept.has_value();
+}
+
 }  // namespace
 
 std::string add_input(const fs::path& path, Inputs& inputs) {
@@ -62,9 +79,16 @@ void inspect_step_files(const Json& document, const StepKinds& kinds, const fs::
   for (std::size_t index = 0; index < data.at("step").size(); ++index) {
     Json& step = data.at("step").at(index);
     const StepKind& kind = *find_kind(kinds, step.at("kind").get<std::string>());
-    if (kind.inspect_file && step.contains("file")) {
-      inspect_step_file(kind, Value(with_defaults({Type::step}, step, kinds)), folder,
-                        document.at("step").at(index).at("file"), step, inputs);
+    const std::string name = document.at("step").at(index).value("file", "");
+    if (name.empty() || inputs.contains(name)) {
+      continue;
+    }
+    const auto settings = [&] { return Value(with_defaults({Type::step}, step, kinds)); };
+    const bool is_condensed =
+        kind.condense_file && condense_step_file(kind, settings(), folder,
+                                                 data.value("seed", default_seed), step, inputs);
+    if (kind.inspect_file && !is_condensed) {
+      inspect_step_file(kind, settings(), folder, name, step, inputs);
     }
   }
 }

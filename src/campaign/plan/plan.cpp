@@ -13,6 +13,10 @@
 #include "typed.hpp"
 
 namespace qualify::campaign {
+
+QUALIFY_JSON_FIELDS(BaselineFacts, seal_sha256, signer, created, profile, verdict, first_nonce,
+                    nonce)
+
 namespace {
 
 // Empty if `check` has none.
@@ -98,6 +102,14 @@ std::optional<EarlierRuns> with_todays_terms(std::optional<EarlierRuns> earlier,
 
 }  // namespace
 
+const std::string& RunFacts::nonce_for(const Step& step, const Profile* profile) const {
+  if (baseline && step.kind->oracle != Oracle::none) {
+    return baseline->first_nonce;
+  }
+  return baseline && profile != nullptr && profile->launch == Launch::recorded ? baseline->nonce
+                                                                               : nonce;
+}
+
 const Json& Plan::stored_settings(const Step& step) const {
   const auto found = std::ranges::find(campaign.steps, step.id, &Step::id);
   return found == campaign.steps.end() ? step.settings.json()
@@ -109,6 +121,11 @@ void read_campaign(Plan& plan, Json stored) {
   plan.campaign = typed_campaign(
       Value(with_defaults(campaign_shape(plan.kinds), with_private_values(plan), plan.kinds)),
       plan.kinds);
+  for (Profile& profile : plan.campaign.profiles) {
+    if (plan.run.is_recording && profile.role != Role::incumbent) {
+      profile.launch = Launch::absent;
+    }
+  }
   for (Step& step : plan.campaign.steps) {
     find_misfit(plan, step);
   }
@@ -142,6 +159,8 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
           {"nonce", run.nonce},
           {"smoke", run.smoke},
           {"budget", run.budget},
+          {"recording", run.is_recording},
+          {"baseline", run.baseline},
           {"terms", terms_digest(loaded, Terms::as_written)},
           {"full_terms", full_terms},
           {"variant_terms", variant_terms},
@@ -162,7 +181,13 @@ Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
                 stored.value("earlier_runs", Json()).get<std::optional<EarlierRuns>>(),
                 stored.value("variant_terms", Json::object()),
                 stored.value("full_terms", Json::object()),
-                stored.value("budget", Json()).get<std::optional<double>>()};
+                stored.value("budget", Json()).get<std::optional<double>>(),
+                stored.value("recording", false),
+                stored.value("baseline", Json()).get<std::optional<BaselineFacts>>()};
+    if (stored.at("campaign").contains("/incumbent/baseline"_json_pointer) !=
+        plan.run.baseline.has_value()) {
+      throw VerifyError("it must name a baseline if, and only if, its incumbent has one");
+    }
     for (const std::string setting : stored.at("inputs")) {
       read_input(bundle, setting, plan);
     }

@@ -66,6 +66,10 @@ Shape profile_shape() {
 Shape incumbent_shape() {
   Shape profile = profile_shape();
   profile.keys.push_back(
+      {"baseline", shape::path(),
+       "A recording, or an earlier run, whose answers stand for the incumbent's. "
+       "A campaign with no `step` then takes its steps and gates."});
+  profile.keys.push_back(
       {"close", shape::command(), "Takes it out of its router, before it is drained and stopped."});
   profile.keys.push_back(
       {"open", shape::command(), "Puts it back in, once it has been started and checked."});

@@ -172,12 +172,15 @@ Json Conformer::conform_text(const Shape& shape, const Json& data, const std::st
 
 Json Conformer::conform_file(const Shape& shape, const std::string& name,
                              const std::string& where) {
+  if (shape.type == Type::input && inputs_->contains(name)) {
+    return name;  // it came with a baseline's steps
+  }
   const fs::path path = folder_ / name;
   std::error_code unreadable;
   if (name.empty() || !fs::exists(path, unreadable)) {
     complaints_.at_value(where, fmt::format("cannot find the file {}", in_quotes(name)),
                          unreadable ? unreadable.message() : nearest_file(path));
-  } else if (shape.type == Type::input) {
+  } else if (shape.type == Type::input && (!shape.may_be_a_log || !is_regular_file(path))) {
     try {
       return add_input(path, *inputs_);
     } catch (const std::system_error& error) {

@@ -52,6 +52,10 @@ Shape input() {
   return {Type::input};
 }
 
+Shape log() {
+  return {.type = Type::input, .may_be_a_log = true};
+}
+
 Shape any() {
   return {Type::any};
 }

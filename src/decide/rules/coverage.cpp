@@ -11,6 +11,9 @@ void block_unless_complete(const Evidence& run, Findings& found, const campaign:
   for (const std::string& profile : step.profiles) {
     const steps::Outcome* outcome = run.outcome(step.id, profile);
     const std::string where = step.is_pre_weight() ? "" : " on " + the(profile);
+    if (run.facts.is_recording && profile != campaign::incumbent_name) {
+      continue;
+    }
     if (outcome == nullptr) {
       gaps.push_back("did not run" + where);
     } else if (!outcome->complete() && !(run.facts.smoke && outcome->finished)) {
@@ -74,6 +77,9 @@ Findings judge_coverage(const Evidence& run, const Findings& so_far) {
       found.untested.insert(kind->name);
     }
   }
+  if (run.facts.is_recording) {
+    found.block(reason::not_run, "", Attribution::harness, only_a_recording);
+  }
   if (run.facts.smoke) {
     found.block(reason::not_run, "", Attribution::harness,
                 "this is a smoke run, which tries a few cases of each step and never promotes");
@@ -90,8 +96,9 @@ Findings judge_foundation(const Evidence& run, const Decision& so_far) {
     const steps::Outcome* outcome = run.complete_outcome(step.id, campaign::candidate_name);
     return !step.is_pre_weight() && outcome != nullptr && outcome->passes() > 0;
   });
-  const auto open_gate = std::ranges::find_if(
-      so_far.gates, [](const GateResult& one) { return one.status != Status::passed; });
+  const auto open_gate = std::ranges::find_if(so_far.gates, [&](const GateResult& one) {
+    return one.status != Status::passed && !is_across_machines(run, one.gate);
+  });
   if (run.campaign.topology && !run.timeline.owners.contains(campaign::evaluation_role)) {
     found.block(reason::run_incomplete, "", Attribution::environment,
                 "the owner of the evaluation role was not verified");

@@ -43,6 +43,10 @@ std::string what_changed(const IdentityFindings& identities) {
     return "";
   }
   std::vector<std::string> changes = found->differences;
+  if (const std::size_t count = std::erase(changes, "a withheld setting differs"); count > 0) {
+    changes.push_back(plural(count, "private setting") +
+                      ", which the bundle has in private/identities");
+  }
   if (const std::size_t count = changes.size(); count > most_named + 1) {
     changes.resize(most_named);
     changes.push_back(fmt::format("{} more", count - most_named));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "qualify/base/text.hpp"
 #include "qualify/decide/pairing.hpp"
 #include "qualify/stats/summary.hpp"
 #include "qualify/steps/shard.hpp"
@@ -28,6 +29,13 @@ Status status_of(steps::Standing standing) {
   return statuses.at(static_cast<std::size_t>(standing));
 }
 
+std::string too_few_rounds(const steps::Measure& measure) {
+  const auto missing = static_cast<double>(steps::fewest_rounds - measure.samples->size());
+  return fmt::format("it rests on {}, and needs {}; about {} more would do",
+                     plural(measure.samples->size(), "round"), steps::fewest_rounds,
+                     duration_text(std::max(2 * missing * measure.round_seconds, 1.0)));
+}
+
 class GateJudge {
  public:
   GateJudge(const Evidence& run, const Measures& measures, const campaign::Gate& gate,
@@ -35,7 +43,7 @@ class GateJudge {
       : run_(run), measures_(measures), found_(found), gate_(gate), result_{gate} {}
 
   GateResult judge() {
-    if (run_.facts.smoke) {
+    if (run_.facts.smoke || run_.facts.is_recording || is_across_machines(run_, gate_)) {
       return result_;
     }
     result_.value = measure_on(campaign::candidate_name).value;
@@ -78,7 +86,10 @@ class GateJudge {
 
   bool usable(const std::string& profile) {
     const steps::Measure& measure = measure_on(profile);
-    if (!measure.value && !did_not_run(profile)) {
+    if (!measure.value && measure.is_by_rounds() && measure.round_seconds == 0) {
+      block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
+            fmt::format("the budget left no time for {}; a larger one would", gate_.metric));
+    } else if (!measure.value && !did_not_run(profile)) {
       block(Status::inconclusive, reason::no_eligible_samples, Attribution::unattributed,
             fmt::format("{} has no eligible sample on {}", gate_.metric, the(profile)));
     } else if (!measure.doubt.empty()) {
@@ -112,6 +123,9 @@ class GateJudge {
 
   std::string doubt_about_value() const {
     const steps::Measure& measure = measure_on(campaign::candidate_name);
+    if (measure.is_by_rounds() && measure.samples->size() < steps::fewest_rounds) {
+      return too_few_rounds(measure);
+    }
     if (stats::is_tail(measure.percent) &&
         measure.samples->size() < stats::samples_to_support(measure.percent)) {
       return fmt::format("it rests on {} samples, and that percentile needs {}",

@@ -59,6 +59,11 @@ void compare_with_candidate(const Evidence& run, IdentityFindings& found,
         {other.name, {"an identity is unbound, so anything may differ"}, false});
     return;
   }
+  if (other.launch == campaign::Launch::recorded) {
+    found.comparisons.push_back(
+        {other.name, bundle::differences_across_runs(identity, *candidate)});
+    return;
+  }
   found.comparisons.push_back({other.name, bundle::independent_differences(identity, *candidate)});
   if (candidate->process == identity.process && candidate->model_unlisted &&
       !identity.model_unlisted) {

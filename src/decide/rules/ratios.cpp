@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "qualify/base/text.hpp"
 #include "qualify/decide/pairing.hpp"
@@ -142,7 +143,11 @@ RatioEstimate of_searches(const Measures& measures, const Gate& gate, double our
 }  // namespace
 
 std::optional<RatioEstimate> estimate_ratio(const Evidence& run, const Measures& measures,
-                                            const Gate& gate) {
+                                            Gate gate) {
+  // A baseline did not take turns, and was not measured again, so the machine's drift comes on top
+  // of the noise between launches.
+  const bool is_apart = run.facts.baseline && gate.relative_to == campaign::incumbent_name;
+  gate.margin *= is_apart ? std::numbers::sqrt2 : 1;
   const steps::Measure& ours = measures.of(campaign::candidate_name, gate.metric);
   const steps::Measure& theirs = measures.of(gate.relative_to, gate.metric);
   if (ours.is_by_rounds() && theirs.is_by_rounds()) {
@@ -175,7 +180,14 @@ std::optional<RatioEstimate> estimate_ratio(const Evidence& run, const Measures&
                          Standing::open,
                          "the step went by rounds, which bound only a median or a throughput"};
   }
-  return of_samples(gate, ratio, ours, theirs);
+  RatioEstimate estimate = of_samples(gate, ratio, ours, theirs);
+  if (is_apart && is_of_the_machine(gate)) {
+    estimate.bounds = stats::widened(estimate.bounds, ratio, gate.margin);
+    estimate.standing = steps::standing_of(gate, ratio, estimate.bounds);
+    estimate.why_open += fmt::format(
+        "; against a baseline, the bounds also have a margin of {:.1f}%", 100 * gate.margin);
+  }
+  return estimate;
 }
 
 }  // namespace qualify::decide

@@ -63,8 +63,8 @@ Decision judge(const Evidence& run) {
   }
   for (const Findings& found : std::initializer_list<Findings>{
            measures, restoration, judge_interruptions(run), judge_failures(run), judge_host(run),
-           identities, judge_differences(run, identities), judge_steps(run), gates,
-           judge_claims(run)}) {
+           identities, judge_baseline(run), judge_differences(run, identities), judge_steps(run),
+           gates, judge_claims(run)}) {
     decision.add(found);
   }
   decision.add(judge_coverage(run, decision));

@@ -78,6 +78,11 @@ Findings judge_interruptions(const Evidence& run);
 Findings judge_failures(const Evidence& run);
 Findings judge_host(const Evidence& run);
 IdentityFindings judge_identities(const Evidence& run);
+Findings judge_baseline(const Evidence& run);
+// It is on a time, a rate or memory.
+bool is_of_the_machine(const campaign::Gate& gate);
+// Such a gate is then not judged, and what it is about is `untested`.
+bool is_across_machines(const Evidence& run, const campaign::Gate& gate);
 Findings judge_differences(const Evidence& run, const IdentityFindings& identities);
 Findings judge_steps(const Evidence& run);
 GateFindings judge_gates(const Evidence& run, const Measures& measures);
@@ -118,7 +123,7 @@ struct RatioEstimate {
 
 // Both profiles have a value. Nothing if the baseline's is 0, and no floor gives that a meaning.
 std::optional<RatioEstimate> estimate_ratio(const Evidence& run, const Measures& measures,
-                                            const campaign::Gate& gate);
+                                            campaign::Gate gate);
 
 // Why a speed gate that passes may flatter the candidate. Empty if nothing suggests so.
 std::string flattery(const Measures& measures, const GateResult& result);

@@ -69,13 +69,10 @@ steps::Outcome replay(const StoredRun& run, const campaign::Step& step,
   };
   steps::Context context{&run.plan, &step};
   if (!step.is_pre_weight()) {
-    context = {&run.plan, &step, run.plan.campaign.profile(receipt.profile),
-               run.identity_behind(receipt)->server,
-               step.follows_incumbent(receipt.profile) ? incumbent : nullptr};
-    const bundle::Identity* first =
-        run.timeline.identity(campaign::incumbent_name, bundle::moment::before);
-    context.incumbents_context_tokens =
-        (first != nullptr ? first->server : context.server).context_tokens;
+    context = steps::context_of(
+        run.plan, step, *run.plan.campaign.profile(receipt.profile), *run.identity_behind(receipt),
+        run.timeline.identity(campaign::incumbent_name, bundle::moment::before),
+        step.follows_incumbent(receipt.profile) ? incumbent : nullptr);
   }
   go_on([&] { machine.emplace(context, sink); });
   run.bundle.use_observations(receipt, [&](const Json& fields) {

@@ -50,10 +50,9 @@ steps::Context context_for(const RunContext& context, const campaign::Step& step
   if (server == nullptr) {
     return {&context.plan, &step};
   }
-  const bundle::ServerIdentity& own = bound_identity(context, step, *server).server;
-  const bundle::Identity* first = find_in(context.first_looks, campaign::incumbent_name);
-  return {&context.plan, &step,     &server->profile(),
-          own,           incumbent, (first != nullptr ? first->server : own).context_tokens};
+  return steps::context_of(context.plan, step, server->profile(),
+                           bound_identity(context, step, *server),
+                           find_in(context.first_looks, campaign::incumbent_name), incumbent);
 }
 
 std::int64_t ended_at_us(const steps::Result& result) {
@@ -159,7 +158,12 @@ void StepDriver::finish_request(const client::Completion& completion) {
   steps::Action action = std::move(requests_.extract(completion.id).mapped());
   due_us_.erase(completion.id);
   server_->note_answer(completion.exchange.elapsed_us);
-  const protocol::PrivateText& hidden = server_->connection().private_text();
+  protocol::PrivateText hidden = server_->connection().private_text();
+  // A model that only another profile lists is private all the same.
+  if (const auto* name =
+          find_in(context_.listed_models, std::get<steps::HttpAction>(action.request).model)) {
+    hidden.strings.push_back(*name);
+  }
   protocol::Scrubbed scrubbed = protocol::scrub(std::get<steps::HttpAction>(action.request).call,
                                                 completion.exchange, hidden);
   if (scrubbed.withheld) {

@@ -105,7 +105,7 @@ Guardian::Guardian(const RunContext& context)
   } catch (const std::system_error&) {
     // A run that starts and stops nothing may do without, as where there is no home folder.
     if (std::ranges::all_of(context.plan.campaign.profiles, [](const campaign::Profile& profile) {
-          return profile.launch == campaign::Launch::attached;
+          return profile.launch == campaign::Launch::attached || !profile.serves();
         })) {
       return;
     }

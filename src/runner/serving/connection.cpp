@@ -89,7 +89,7 @@ const std::string& Connection::model_for(const steps::HttpAction& action, bool r
   if (action.model.empty()) {
     return routed ? router_model() : model_;
   }
-  const std::string* listed = find_in(listed_models_, action.model);
+  const std::string* listed = find_in(context_.listed_models, action.model);
   return listed == nullptr ? action.model : *listed;
 }
 
@@ -97,7 +97,7 @@ std::string Connection::address_json() const {
   return pretty_json({{"root", url_.root},
                       {"api", url_.api},
                       {"model", model_},
-                      {"models", listed_models_},
+                      {"models", context_.listed_models},
                       {"router_api", router_.api},
                       {"router_model", router_model()},
                       {"body", access_.extra_body},
@@ -183,7 +183,7 @@ void Connection::choose_model() {
   }
   const std::vector<std::string> served = protocol::served_models(listing);
   for (const std::string& name : served) {
-    listed_models_[model_digest(name)] = name;
+    context_.listed_models[model_digest(name)] = name;
   }
   serves_one_model_ = served.size() <= 1;
   if (access_.model.empty() && !serves_one_model_) {

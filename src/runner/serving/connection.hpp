@@ -73,7 +73,6 @@ class Connection {
   std::string api_key_;
   std::optional<protocol::Dialect> dialect_;
   std::string model_;
-  std::map<std::string, std::string> listed_models_;  // by digest
   bool serves_one_model_ = true;
   bool model_unlisted_ = false;
   bool key_refused_ = false;

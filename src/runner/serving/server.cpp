@@ -157,6 +157,14 @@ bool Server::still_serves() {
   return answers_soon();
 }
 
+void Server::throw_if_gone() {
+  if (connection_.url().loopback && !access_.is_contained() &&
+      host::find_port_owner(launcher_.endpoint()).state == host::PortOwner::State::closed &&
+      !connection_.ready()) {
+    throw TrialFailure({profile_.name, bundle::cause::not_serving, "has stopped serving"});
+  }
+}
+
 bool Server::answers_soon() {
   bool ready = false;
   context_.wait_until(patience_with_a_hiccup, [&] {

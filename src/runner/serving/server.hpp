@@ -41,6 +41,9 @@ class Server {
   }
   bool is_up() const { return identity_.has_value(); }
 
+  // Throws TrialFailure if nothing holds its port any more.
+  void throw_if_gone();
+
   // For the restoration, where one dropped health check must not pass for an outage. A miss is
   // journalled, and then it has a few seconds to answer.
   bool still_serves();

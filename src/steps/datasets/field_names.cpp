@@ -94,7 +94,7 @@ campaign::Key fields_key(const OwnFields& own) {
       {ignore_key, campaign::shape::one_or_list(campaign::shape::label()),
        "Fields such as `temperature`, which a row cannot set, to leave out of the requests."});
   return {"fields", campaign::shape::table(std::move(keys)),
-          R"(What `file` calls its fields, as in `{ prompt = "question" }`. `""` ignores one.)"};
+          R"(What `file` calls its fields, as in `{ prompt = "input.text" }`. `""` ignores one.)"};
 }
 
 // A name that `fields` gives to one field is no longer read as the field that it spells.
@@ -108,6 +108,18 @@ Fields fields_in_file(const campaign::Value& settings, const OwnFields& own) {
   for (const std::string& field : row_fields(own)) {
     if (!has(fields, field, &Fields::value_type::second)) {
       fields.emplace(field, field);
+    }
+  }
+  std::vector<std::string> known_elsewhere;
+  if (!settings["fields"]["prompt"].present() && !settings["fields"]["messages"].present()) {
+    known_elsewhere = {other_prompt};
+  }
+  if (has(own, "expect") && !settings["fields"]["expect"].present()) {
+    append(known_elsewhere, std::array{promptfoo_assertion, berkeley_answer});
+  }
+  for (const std::string& name : known_elsewhere) {
+    if (!has(fields, name, &Fields::value_type::second)) {
+      fields.emplace(name, name);
     }
   }
   std::erase_if(fields, [](const auto& entry) { return entry.second.empty(); });

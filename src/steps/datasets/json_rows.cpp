@@ -1,10 +1,11 @@
 // Objects one after another, however they are laid out, or in one array.
 #include <fmt/core.h>
+#include <re2/re2.h>
 
-#include <boost/algorithm/string/replace.hpp>
-
+#include "logs/log_formats.hpp"
 #include "qualify/base/json.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/json_text.hpp"
 #include "row_json.hpp"
 #include "rows.hpp"
 
@@ -98,6 +99,53 @@ class JsonRows : public RowSource {
         }
       }
     }
+    fill_from_paths(row);
+    if (row.find("prompt") == nullptr && row.find("messages") == nullptr && !names_its_prompt()) {
+      fill_from_log(row);
+    }
+  }
+
+  static Cell cell_of(JsonView value) {
+    const bool is_text = value.is(protocol::WireType::string);
+    return {is_text ? std::string(value.string()) : json_text(value), !is_text};
+  }
+
+  void fill_from_paths(Row& row) const {
+    PathFollower json;
+    for (const auto& [field, path] : names()) {
+      if (path.find_first_of("./") != std::string::npos && !row.cells.contains(field)) {
+        if (const JsonView value = json.follow(json.parse(row.text), path); value.present()) {
+          row.cells[field] = cell_of(value);
+        }
+      }
+    }
+  }
+
+  // For a row in a log's format, such as a batch file's.
+  void fill_from_log(Row& row) const {
+    std::vector<std::map<std::string, Cell>> found;
+    const auto use = [&](const LoggedRequest& request) {
+      std::map<std::string, Cell>& cells = found.emplace_back();
+      protocol::JsonObject settings;
+      for (const JsonView member : request.body) {
+        const std::string name(member.key());
+        if (names().contains(name) && member.present()) {
+          cells[name] = cell_of(member);
+        } else if (!is_listed(name, "model stream stream_options n")) {
+          settings.raw(name, json_text(member));
+        }
+      }
+      cells[logged_settings] = {settings.text(), true};
+      if (request.id.present() && names().contains("id")) {
+        cells["id"] = cell_of(request.id);
+      }
+    };
+    LogReader().read(row.text, use, [](const char*) {});
+    if (found.size() == 1 && found.front().contains("messages")) {
+      row.cells.erase("system");  // it is among those messages
+      row.cells.erase("tools");
+      row.cells.merge(found.front());
+    }
   }
 
   bool in_array_ = false;
@@ -110,8 +158,10 @@ RowJson parse_row_json(std::string_view text, std::string_view what) {
     return parse_ordered_json(text);
   } catch (const JsonError& error) {
     // The parser counts lines from the start of this text, not of the file.
-    const std::string problem =
-        boost::replace_first_copy(visible(error.what()), "at line", "at its line");
+    static const RE2 place(R"(at (line \d+, column \d+))");
+    std::string problem;
+    problem = RE2::PartialMatch(error.what(), place, &problem) ? "it goes wrong at its " + problem
+                                                               : visible(error.what());
     throw RowError(fmt::format("{} is not valid JSON: {}", what, problem),
                    "correct it; JSON has double quotes, and no comma before a closing bracket");
   }

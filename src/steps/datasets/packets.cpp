@@ -34,7 +34,7 @@ std::string usable_schema(const std::string& text) {
       named.contains("schema") && !named.contains("properties") ? named["schema"].dump() : text;
   if (const auto flaw = schema_flaw(schema)) {
     throw RowError("the schema cannot be used: " + visible(*flaw),
-                   "write a JSON Schema of draft 7");
+                   "write a JSON Schema, with all of its parts inside it");
   }
   return schema;
 }

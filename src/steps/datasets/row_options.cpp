@@ -73,10 +73,9 @@ void add_row_options(const Row& row, protocol::ChatRequest& request) {
       if (const Cell* cell = row.find(field); cell != nullptr && !cell->text.empty()) {
         read(value_of(*cell, field), request);
       }
-    } catch (const RowJson::exception& error) {
-      const std::string_view what = error.what();
+    } catch (const RowJson::exception&) {
       throw RowError(
-          fmt::format("{}: {}", field, what.substr(what.find(' ') + 1)),
+          fmt::format("{} lacks a member, or has one of the wrong type", field),
           fmt::format(
               R"(write it as the chat API has it, or ignore it with fields = {{ {} = "" }})",
               field));

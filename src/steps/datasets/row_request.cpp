@@ -82,11 +82,10 @@ std::vector<Item> list_in_cell(const Cell& cell, const std::string& field, const
   std::vector<Item> items;
   try {
     std::ranges::transform(list, std::back_inserter(items), read);
-  } catch (const RowJson::exception& error) {
-    const std::string_view what = error.what();
-    throw RowError(
-        fmt::format("item {} of {}: {}", items.size() + 1, field, what.substr(what.find(' ') + 1)),
-        form);
+  } catch (const RowJson::exception&) {
+    throw RowError(fmt::format("item {} of {} lacks a member, or has one of the wrong type: {}",
+                               items.size() + 1, field, visible(list[items.size()].dump(), 80)),
+                   form);
   }
   return items;
 }
@@ -96,7 +95,9 @@ std::vector<protocol::Message> messages_in_row(const Row& row) {
     throw RowError("this row has both prompt and messages",
                    R"(keep one, or set the other aside with fields = { prompt = "" })");
   }
-  const Cell& cell = row.at(row.find("messages") != nullptr ? "messages" : "prompt");
+  const bool asks_otherwise = row.find("prompt") == nullptr && row.find(other_prompt) != nullptr;
+  const Cell& cell = row.at(
+      row.find("messages") != nullptr ? "messages" : (asks_otherwise ? other_prompt : "prompt"));
   if (row.find("messages") != nullptr || (cell.is_json && cell.text.starts_with('['))) {
     return list_in_cell(cell, "messages", messages_form, message_in_row);
   }
@@ -110,6 +111,11 @@ std::vector<protocol::Message> messages_in_row(const Row& row) {
 
 RowRequest request_of(const Row& row) {
   RowRequest request{messages_in_row(row)};
+  while (row.find("expect") == nullptr && !request.messages.empty() &&
+         request.messages.back().role == Role::assistant) {
+    request.answer = std::move(request.messages.back());
+    request.messages.pop_back();
+  }
   if (request.messages.empty()) {
     throw RowError("this row has no message", messages_form);
   }

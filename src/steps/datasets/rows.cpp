@@ -58,7 +58,7 @@ const Cell& Row::at(const std::string& field) const {
       fmt::format(R"(fill it in, or give the step fields = {{ {} = "NAME" }})", field));
 }
 
-RowSource::RowSource(std::string_view text, const Fields& fields) : rest_(text) {
+RowSource::RowSource(std::string_view text, const Fields& fields) : rest_(text), names_(fields) {
   for (const auto& [field, name] : fields) {
     fields_[folded_field_name(name)].push_back(field);
   }
@@ -68,6 +68,10 @@ void RowSource::advance(std::size_t bytes) {
   const std::string_view passed = rest_.substr(0, bytes);
   line_ += std::ranges::count(passed, '\n');
   rest_.remove_prefix(passed.size());
+}
+
+bool RowSource::names_its_prompt() const {
+  return value_in(names_, "prompt") != "prompt" || value_in(names_, "messages") != "messages";
 }
 
 const std::vector<std::string>& RowSource::fields_named(std::string_view name) const {

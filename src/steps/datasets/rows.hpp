@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -17,9 +18,10 @@ namespace qualify::steps {
 // Thrown by whoever finds a row unfit. It is reported at that row's line.
 class RowError : public std::runtime_error {
  public:
-  RowError(const std::string& problem, std::string fix)
-      : std::runtime_error(problem), remedy(std::move(fix)) {}
+  RowError(const std::string& problem, std::string fix, std::size_t at_line = 1)
+      : std::runtime_error(problem), remedy(std::move(fix)), line(at_line) {}
   std::string remedy;
+  std::size_t line;  // where the catcher does not know it
 };
 
 struct Cell {
@@ -45,6 +47,12 @@ using Fields = std::map<std::string, std::string>;
 
 std::string folded_field_name(std::string_view name);
 
+// Fields that no key names. The first has the other members of a logged body, as a JSON object.
+inline constexpr const char* logged_settings = "logged settings";
+inline constexpr const char* other_prompt = "question";
+inline constexpr const char* promptfoo_assertion = "__expected";
+inline constexpr const char* berkeley_answer = "ground_truth";
+
 // The reader of one format. The file's bytes must outlive it.
 class RowSource {
  public:
@@ -63,6 +71,9 @@ class RowSource {
   std::size_t line() const { return line_; }
   void advance(std::size_t bytes);
 
+  const Fields& names() const { return names_; }
+  // Whether the step says where the question is, so that nothing is left to recognise.
+  bool names_its_prompt() const;
   // The fields that go by this name in the file.
   const std::vector<std::string>& fields_named(std::string_view name) const;
 
@@ -74,6 +85,7 @@ class RowSource {
 
   std::string_view rest_;
   std::size_t line_ = 1;
+  Fields names_;
   std::map<std::string, std::vector<std::string>> fields_;  // by their folded name in the file
 };
 
@@ -87,6 +99,8 @@ std::unique_ptr<RowSource> open_rows(std::string_view bytes, const Fields& field
 struct RowRequest {
   std::vector<protocol::Message> messages;
   std::vector<protocol::Tool> tools;
+  // The assistant's last turn, where the row expects nothing else. It is never sent.
+  std::optional<protocol::Message> answer;
 };
 
 RowRequest request_of(const Row& row);

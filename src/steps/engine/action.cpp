@@ -5,7 +5,7 @@
 
 namespace qualify::steps {
 
-QUALIFY_JSON_FIELDS(HttpAction, call, max_tokens, hang_up_after, not_before_us, model)
+QUALIFY_JSON_FIELDS(HttpAction, call, max_tokens, hang_up_after, not_before_us, model, only_counts)
 QUALIFY_JSON_FIELDS(ModelList, asked, listed, loaded)
 QUALIFY_JSON_FIELDS(TimeLeft, now_us, left_us)
 QUALIFY_JSON_FIELDS(Relaunch, done)

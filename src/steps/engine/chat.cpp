@@ -124,6 +124,9 @@ Task<protocol::Exchange> send_patiently(Session& session, Attempt& attempt, Http
   while (true) {
     Done<HttpAction> done = co_await session.perform(action);
     attempt.observations.push_back(done.id);
+    if (session.is_recorded() && done.result.ending == protocol::Ending::not_sent) {
+      attempt.fail(not_recorded, "the baseline was not asked this", Layer::harness);
+    }
     const std::optional<std::int64_t> wait_us = backoff.wait_after(done.result);
     if (!wait_us) {
       if (done.result.retry_after_us) {
@@ -153,8 +156,12 @@ ChatRequest conversation(const std::vector<std::string>& turns) {
 
 Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request, ChatOptions options) {
   apply_profile(session, options, request);
-  const HttpAction action{protocol::chat_call(request, dialect_of(session)), request.max_tokens,
-                          options.hang_up_after, options.not_before_us, options.model};
+  const HttpAction action{protocol::chat_call(request, dialect_of(session)),
+                          request.max_tokens,
+                          options.hang_up_after,
+                          options.not_before_us,
+                          options.model,
+                          options.only_counts};
   protocol::Backoff backoff;
   protocol::Exchange exchange = co_await send_patiently(session, attempt, action, backoff);
 

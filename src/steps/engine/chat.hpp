@@ -20,7 +20,8 @@ struct ChatOptions {
   std::optional<std::int64_t> not_before_us;
   // The step's key to raise when thinking uses up max_tokens, if not the profile's token_budget.
   std::string budget_key;
-  std::string model;  // as in HttpAction
+  std::string model;  // these two as in HttpAction
+  bool only_counts = false;
 };
 
 struct Answer {

@@ -8,6 +8,19 @@
 
 namespace qualify::steps {
 
+Context context_of(const campaign::Plan& plan, const campaign::Step& step,
+                   const campaign::Profile& profile, const bundle::Identity& own,
+                   const bundle::Identity* first_look, const Outcome* incumbent) {
+  return {&plan,
+          &step,
+          &profile,
+          own.server,
+          incumbent,
+          (first_look != nullptr ? *first_look : own).server.context_tokens,
+          !plan.run.baseline || first_look == nullptr ||
+              bundle::why_machines_differ(*first_look, own).empty()};
+}
+
 struct StepMachine::State {
   State(Context context, AttemptSink sink)
       : session(std::move(context), std::move(sink)),

@@ -22,7 +22,7 @@ Random Session::cases(std::string_view label) const {
 }
 
 Random Session::fresh(std::string_view label) const {
-  return Random(fmt::format("{}/{}/{}", context_.plan->run.nonce, context_.step->id, label));
+  return Random(fmt::format("{}/{}/{}", nonce(), context_.step->id, label));
 }
 
 std::coroutine_handle<>& Session::submit(Open& open) {
@@ -69,6 +69,12 @@ bool Session::is_paired() const {
 }
 
 void Session::record(const Attempt& attempt) {
+  if (attempt.counted && was_not_recorded(attempt)) {
+    Attempt shown = attempt;
+    shown.counted = false;
+    record(shown);
+    return;
+  }
   replies_.erase(attempt.id);
   if (sink_) {
     sink_(attempt);

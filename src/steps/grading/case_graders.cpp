@@ -105,7 +105,7 @@ const RE2& answer_pattern(const std::string& source) {
 
 std::string read_pattern(const Cell& expect, const RowRequest&) {
   if (const RE2& pattern = answer_pattern(expect.text); !pattern.ok()) {
-    throw RowError("expect is not a pattern: " + visible(pattern.error()),
+    throw RowError("expect is not a pattern, at " + in_quotes(pattern.error_arg()),
                    "use RE2's syntax, which has no look-around and no back-references");
   }
   return expect.text;
@@ -133,7 +133,7 @@ std::string read_schema(const Cell& expect, const RowRequest& request) {
   std::string schema = compiled_once(expect.text, [&] { return read_json_value(expect, request); });
   if (const std::optional<std::string> flaw = schema_flaw(schema)) {
     throw RowError("expect is not a usable schema: " + visible(*flaw),
-                   "write it in JSON Schema draft 7, with all of its parts inside it");
+                   "write it as a JSON Schema, with all of its parts inside it");
   }
   return schema;
 }

@@ -22,7 +22,7 @@ void expect_word(Attempt& attempt, std::string_view content, std::string_view ex
 // The whole content is JSON, equal to `expected` but for spacing and the order of keys.
 void expect_json(Attempt& attempt, std::string_view content, std::string_view expected);
 
-// The whole content is JSON that is valid under the draft 7 schema.
+// The whole content is JSON that is valid under the schema.
 void expect_schema(Attempt& attempt, std::string_view content, std::string_view schema);
 
 struct ExpectedCall {

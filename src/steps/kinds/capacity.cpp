@@ -4,11 +4,34 @@
 #include "datasets/prompt_file.hpp"
 #include "load/capacity_settings.hpp"
 #include "load/load_checks.hpp"
+#include "logs/log_sample.hpp"
 #include "qualify/steps/kind.hpp"
 #include "qualify/steps/rounds.hpp"
 
 namespace qualify::steps::capacity {
 namespace {
+
+Workload workload_of_a_replay(const Value& settings, const LogSample& log) {
+  Workload load{.samples = log.rows.size()};
+  for (const LoadLevel& level : levels_of(settings)) {
+    for (const SampledRequest& row : log.rows) {
+      ++load.cases;
+      load.output_tokens += row.body.empty() ? row.output_tokens : token_limit(settings);
+    }
+    load.seconds += log.rows.empty() ? 0 : log.rows.back().at_seconds / *level.speedup;
+  }
+  load.attempts = load.requests = load.cases + settings["warm_up"].integer();
+  load.prompt_tokens = load.cases * log.typical_tokens();
+  return load;
+}
+
+std::optional<campaign::Condensed> condense(const fs::path& log, const Value& settings,
+                                            std::uint64_t) {
+  if (!replays(settings)) {
+    return std::nullopt;
+  }
+  return condensed([&] { return sample_by_time(log, log_paths(settings), requests_of(settings)); });
+}
 
 Workload workload(const Value& settings, const campaign::Inputs& inputs) {
   constexpr std::uint64_t usual_requests_of_a_search = 3000;
@@ -22,6 +45,9 @@ Workload workload(const Value& settings, const campaign::Inputs& inputs) {
   }
   if (searches(settings)) {
     load.cases = load.attempts = usual_requests_of_a_search;
+  }
+  if (replays(settings)) {
+    return workload_of_a_replay(settings, stored_sample(settings, inputs));
   }
   const std::int64_t output = settings["words"].optional_integer().value_or(token_limit(settings));
   load.requests = load.attempts;
@@ -64,14 +90,22 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
       complain(key, "a search chooses its own load", "remove it");
     }
   }
+  if (replays(settings) && !settings["file"].present()) {
+    complain("replay", "there is no log to replay", "add file");
+  }
+  for (const char* key : {"rate", "concurrency", "search", "words", "max_tokens"}) {
+    if (replays(settings) && settings[key].present()) {
+      complain(key, "a replay takes that from its log", "remove it");
+    }
+  }
   const std::vector<LoadLevel> levels = levels_of(settings);
   for (const LoadLevel& level : levels) {
-    const char* key = level.rate ? "rate" : "concurrency";
+    const char* key = level.speedup ? "replay" : (level.rate ? "rate" : "concurrency");
     if (std::ranges::count(levels, level.prefix, &LoadLevel::prefix) > 1) {
       complain(key, "a level of load is listed twice", "keep one");
       return;
     }
-    if (!level.rate && level.concurrency > requests_of(settings)) {
+    if (!level.is_open() && level.concurrency > requests_of(settings)) {
       complain(key, "there are too few requests to reach this concurrency", "raise requests");
     }
   }
@@ -117,13 +151,17 @@ Kind kind() {
                  "request keeps."},
                 {"search", shape::boolean(),
                  "Searches for the highest rate at which nine requests in ten keep `goodput`."},
-                prompt_file_key(
-                    "Your own prompts, used in turn, each after a marker that defeats the cache."),
-                fields_key(),
+                {"replay", shape::one_or_list(shape::number(0.001, 1e5), 32),
+                 "Sends the earliest `requests` of the log or trace in `file` at their own times, "
+                 "so many times as fast."},
+                {"file", shape::log(),
+                 "Your own prompts, used in turn, each after a marker that defeats the cache."},
+                fields_key({"request", "time"}),
                 attachments_key()},
        .metrics = metrics,
        .check = check,
        .inspect_file = inspect_prompts,
+       .condense_file = condense,
        .goes_by_rounds = goes_by_rounds},
       workload,
       script};

@@ -5,10 +5,11 @@
 
 #include "datasets/prompt_file.hpp"
 #include "engine/chat.hpp"
-#include "grading/case_graders.hpp"
+#include "grading/expectations.hpp"
 #include "grading/schema.hpp"
 #include "prompts/generated_cases.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/json_text.hpp"
 #include "qualify/steps/kind.hpp"
 #include "qualify/steps/shard.hpp"
 #include "qualify/steps/timings.hpp"
@@ -22,13 +23,22 @@ OwnFields own_fields() {
   return {"expect"};
 }
 
-std::string expected_of(const Value& settings, const Row& row, const RowRequest& request) {
-  const bool own = row.find("expect") != nullptr || !settings["expect"].present();
-  const Cell cell = own ? row.at("expect") : Cell{settings["expect"].text()};
-  if (trimmed(cell.text).empty()) {
-    throw RowError("expect is empty", "give the answer, or remove the row");
+struct GradedCase : Case {
+  const CaseGrader* grader = nullptr;
+};
+
+// The step's own max_tokens comes first.
+void add_logged_settings(const Row& row, protocol::ChatRequest& request) {
+  protocol::JsonParser parser;
+  const Cell* settings = row.find(logged_settings);
+  for (const protocol::JsonView member :
+       parser.parse(settings == nullptr ? "{}" : settings->text)) {
+    if (is_listed(member.key(), "max_tokens max_completion_tokens")) {
+      request.max_tokens = member.count();
+    } else {
+      request.fields[std::string(member.key())] = json_text(member);
+    }
   }
-  return case_grader(settings["grader"].text()).read(cell, request);
 }
 
 class CaseSet {
@@ -43,16 +53,22 @@ class CaseSet {
   std::size_t size() const { return size_; }
   std::int64_t typical_tokens() const { return file_ ? file_->typical_tokens() : 80; }
 
-  Case at(std::size_t index, const Session& session) const {
+  GradedCase at(std::size_t index, const Session& session) const {
     if (file_) {
-      Case asked{file_->id(index)};
+      GradedCase asked{{file_->id(index)}};
+      protocol::ChatRequest logged;
       asked.request = file_->request(index, [&](const Row& row, const RowRequest& request) {
-        asked.expected = expected_of(settings_, row, request);
+        Expectation expectation = expectation_of(settings_, row, request);
+        asked.grader = expectation.grader;
+        asked.expected = std::move(expectation.expected);
+        add_logged_settings(row, logged);
       });
+      asked.request.max_tokens = logged.max_tokens;
+      asked.request.fields = std::move(logged.fields);
       return asked;
     }
     Random random = session.cases(fmt::format("cases/{}", index));
-    return generated_case(index, random);
+    return {generated_case(index, random), &case_grader("exact")};
   }
 
  private:
@@ -74,7 +90,6 @@ class CaseScript {
       : session_(session),
         settings_(session.settings()),
         cases_(settings_, session.inputs()),
-        grader_(case_grader(settings_["grader"].text())),
         repeats_(settings_["repeats"].integer()),
         shard_(shard_of(settings_)),
         always_passed_(shard_.share_of(cases_.size()), true) {}
@@ -83,14 +98,14 @@ class CaseScript {
 
   Task<> attempt(std::size_t number) {
     const std::size_t index = shard_.case_at(number / repeats_);
-    Case asked = cases_.at(index, session_);
+    GradedCase asked = cases_.at(index, session_);
     Attempt attempt{repeats_ == 1 ? asked.id
                                   : fmt::format("{}#{}", asked.id, number % repeats_ + 1)};
     apply_settings(asked);
     const Answer answer = co_await chat(session_, attempt, asked.request);
-    if (attempt.passed()) {
-      grader_.grade(attempt,
-                    {asked.request, answer.reply, asked.expected, settings_["tolerance"].number()});
+    if (attempt.passed() && asked.grader != nullptr) {
+      asked.grader->grade(
+          attempt, {asked.request, answer.reply, asked.expected, settings_["tolerance"].number()});
     }
     if (attempt.passed()) {
       const std::uint64_t sample = index * repeats_ + number % repeats_;
@@ -120,7 +135,9 @@ class CaseScript {
  private:
   void apply_settings(Case& asked) const {
     asked.request.stream = settings_["stream"].flag();
-    asked.request.max_tokens = settings_["max_tokens"].optional_integer();
+    if (settings_["max_tokens"].present()) {
+      asked.request.max_tokens = settings_["max_tokens"].integer();
+    }
     if (settings_["constrain"].flag() && asked.request.format == protocol::Format::text) {
       const bool by_schema = settings_["grader"].text() == "json_schema";
       asked.request.format =
@@ -132,7 +149,6 @@ class CaseScript {
   Session& session_;
   Value settings_;
   CaseSet cases_;
-  const CaseGrader& grader_;
   std::size_t repeats_;
   Shard shard_;
   std::vector<bool> always_passed_;  // for each of its cases
@@ -192,14 +208,21 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
 }
 
 campaign::FileReport inspect_file(const Value& settings, const campaign::Inputs& inputs) {
+  bool expects_anything = false;
   const auto check_row = [&](const Row& row, const RowRequest& request) {
-    const std::string expected = expected_of(settings, row, request);
-    if (settings["grader"].text() == "json_schema" && is_schema_by_mistake(expected)) {
+    const auto [grader, expected] = expectation_of(settings, row, request);
+    expects_anything = expects_anything || grader != nullptr;
+    if (grader == &case_grader("json_schema") && is_schema_by_mistake(expected)) {
       throw RowError("expect has no keyword of JSON Schema, so any JSON would pass",
                      R"(give the schema itself with no wrapper, or choose grader = "json")");
     }
   };
-  return PromptFile::inspect(settings, inputs, own_fields(), check_row);
+  campaign::FileReport report = PromptFile::inspect(settings, inputs, own_fields(), check_row);
+  if (report.problems.empty() && !expects_anything) {
+    report.problems.push_back(
+        {1, "no row expects anything", R"(with no answers, use kind = "traffic")"});
+  }
+  return report;
 }
 
 }  // namespace

@@ -115,7 +115,9 @@ void add_checks(Questions& all, const std::string& kind, const Checks& checks, c
     const bool opens = check.name == opener;
     const auto ask = [&check, opens, needs](Asking& asking) -> Task<> {
       co_await check.run(asking);
-      asking.footing.abilities.insert(opens && asking.attempt.passed() ? needs : ability::none);
+      // One wrong answer does not show that it lacks the ability.
+      const bool was_served = asking.attempt.failure.value_or(Failure()).layer == Layer::answer;
+      asking.footing.abilities.insert(opens && was_served ? needs : ability::none);
     };
     const bool last_was_streamed = !all.empty() && all.back().stream;
     add_both_ways(all, {name, fmt::format("in the {} check {}", kind, check.name), ask,

@@ -169,6 +169,10 @@ class Incumbent {
     co_await reader.read(round.short_ones, alone, round.noise[alone]);
     co_await reader.read(round.short_ones, batch, round.noise[batch]);
     round.noise[deep] = round.noise[cached];
+    // As a candidate, it was asked a short prompt again only in a batch.
+    if (session_.is_recorded() && round.noise[alone].positions == 0) {
+      round.noise[alone] = round.noise[batch];
+    }
   }
 
   std::int64_t depth() const {

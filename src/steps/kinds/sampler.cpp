@@ -112,7 +112,7 @@ class Script {
     } else if (incumbent_ == nullptr) {
       outcome.no_samples = "the server gives no logprobs, so its draws cannot be audited";
     } else if (!footing_.can(ability::chat)) {
-      outcome.no_samples = no_chat_to_compare_with;
+      outcome.paired.impossible = no_chat_to_compare_with;
     }
   }
 
@@ -236,6 +236,9 @@ class Script {
       append(sample.attempt.observations, trial.observations);
       if (answer.reply.logprobs.empty() && answer.reply.output_bytes() > 0) {
         trial.fail("logprobs_missing", "the reply has no logprobs", Layer::protocol);
+      }
+      if (was_not_recorded(trial)) {
+        break;
       }
       if (trial.passed() && !answer.reply.logprobs.empty()) {
         const double scale = co_await scale_of(sample, answer.reply.logprobs.front());

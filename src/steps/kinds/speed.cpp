@@ -185,7 +185,8 @@ class Script {
     if (moments_us.size() == 2 * clients && tokens > 0) {
       const auto [first, last] = std::ranges::minmax(moments_us);
       const double each_ms = milliseconds(last - first) / static_cast<double>(tokens);
-      figures = {{"load_token_ms", each_ms}, {"throughput_tok_s", 1e3 / each_ms}};
+      figures = {{"load_token_ms", each_ms * static_cast<double>(clients)},
+                 {"throughput_tok_s", 1e3 / each_ms}};
     }
     co_return record(attempt, figures);
   }

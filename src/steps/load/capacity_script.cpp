@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <iterator>
 #include <sstream>
@@ -9,8 +10,10 @@
 #include "datasets/prompt_file.hpp"
 #include "engine/chat.hpp"
 #include "load_checks.hpp"
+#include "logs/replayed_request.hpp"
 #include "meters.hpp"
 #include "prompts/marker.hpp"
+#include "prompts/prompt_size.hpp"
 #include "rate_search.hpp"
 
 namespace qualify::steps::capacity {
@@ -39,7 +42,8 @@ class CapacityScript {
         settings_(session.settings()),
         requests_(requests_of(settings_)),
         words_(settings_["words"].optional_integer()),
-        prompts_(PromptFile::open(settings_, session.inputs())) {
+        prompts_(replays(settings_) ? std::nullopt : PromptFile::open(settings_, session.inputs())),
+        log_(replays(settings_) ? stored_sample(settings_, session.inputs()) : LogSample()) {
     Random random = session.fresh("prefix");
     const std::int64_t prefix_tokens = settings_["shared_prefix_tokens"].integer();
     shared_prefix_ = prefix_tokens == 0 ? "" : random_words(random, prefix_tokens) + "\n";
@@ -87,16 +91,26 @@ class CapacityScript {
   }
 
   // Sorted uniform times are a Poisson process with exactly the stated mean rate.
-  Task<> open_loop(const LoadLevel& level, LoadCell& cell, std::size_t requests) {
-    constexpr std::int64_t lead_us = 100'000;
-    constexpr std::int64_t lead_per_request_us = 200;
+  std::vector<std::int64_t> arrivals_us(const LoadLevel& level, std::size_t requests) const {
+    if (level.speedup) {
+      return mapped(log_.rows, [&](const SampledRequest& row) {
+        return static_cast<std::int64_t>(row.at_seconds * 1e6 / *level.speedup);
+      });
+    }
     const auto span_us =
         static_cast<std::int64_t>(static_cast<double>(requests) * 1e6 / *level.rate);
     Random random = session_.cases("arrivals/" + level.prefix);
     std::vector<std::int64_t> due(requests);
     std::ranges::generate(due, [&] { return random.between(0, span_us); });
     std::ranges::sort(due);
+    return due;
+  }
 
+  Task<> open_loop(const LoadLevel& level, LoadCell& cell, std::size_t requests) {
+    constexpr std::int64_t lead_us = 100'000;
+    constexpr std::int64_t lead_per_request_us = 200;
+    const std::vector<std::int64_t> due = arrivals_us(level, requests);
+    requests = due.size();
     co_await session_.pause();
     const std::int64_t now = co_await session_.wait(0);
     const std::int64_t start =
@@ -150,6 +164,19 @@ class CapacityScript {
     return request;
   }
 
+  // What the model writes to a logged request is for `traffic` to judge.
+  Task<Answer> replay(Attempt& attempt, const LoadLevel& level, std::size_t number,
+                      std::optional<std::int64_t> due_us) {
+    Random random = session_.fresh(level.prefix + "log");
+    const ChatRequest request =
+        replayed_request(log_.rows[number], make_marker(random, session_.nonce()));
+    ChatOptions options = text_ignored();
+    options.tolerated.push_back(protocol::FaultCode::loop);
+    options.unlimited = true;
+    options.not_before_us = due_us;
+    co_return co_await chat(session_, attempt, request, options);
+  }
+
   Task<Answer> send(Attempt& attempt, std::size_t number, std::optional<std::int64_t> due_us) {
     Random random = session_.fresh(attempt.id);
     const std::string marker = make_marker(random, session_.nonce());
@@ -174,15 +201,17 @@ class CapacityScript {
   Task<> timed(const LoadLevel& level, LoadCell& cell, std::size_t number,
                std::optional<std::int64_t> due_us, LoadCell* round = nullptr) {
     Attempt attempt{fmt::format("{}request/{}", level.prefix, number + 1)};
-    const Answer answer = co_await send(attempt, number, due_us);
+    Task<Answer> asking =
+        level.speedup ? replay(attempt, level, number, due_us) : send(attempt, number, due_us);
+    const Answer answer = co_await asking;
     cell.add(number, answer, attempt);
     if (round != nullptr) {
       round->add(number, answer, attempt);
     }
     // A search overloads the server on purpose, and a request that is turned away is then a miss.
     attempt.counted = attempt.passed() || !searches(settings_) ||
-                      (attempt.failure->status == 0 && attempt.failure->layer != Layer::answer &&
-                       !attempt.failure->timed_out());
+                      (!has(std::array{429, 502, 503, 504}, attempt.failure->status) &&
+                       attempt.failure->layer != Layer::answer && !attempt.failure->timed_out());
     session_.record(attempt);
   }
 
@@ -211,6 +240,7 @@ class CapacityScript {
   std::optional<std::int64_t> words_;
   std::string shared_prefix_;
   std::optional<PromptFile> prompts_;
+  LogSample log_;
   int warm_ups_ = 0;
   std::int64_t alone_us_ = 0;
 };
@@ -218,7 +248,7 @@ class CapacityScript {
 Task<> run_fixed_counts(Session& session, CapacityScript& load, bool warm) {
   for (const LoadLevel& level : levels_of(session.settings())) {
     LoadCell cell(level, goodput_limits(session.settings()));
-    if (warm && level.rate) {
+    if (warm && level.is_open()) {
       co_await load.open_loop(level, cell, requests_of(session.settings()));
     } else if (warm) {
       co_await load.closed_loop(level, cell);

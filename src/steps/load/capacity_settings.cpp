@@ -17,6 +17,10 @@ bool searches(const Value& settings) {
   return settings["search"].present() && settings["search"].flag();
 }
 
+bool replays(const Value& settings) {
+  return settings["replay"].present();
+}
+
 bool is_figure_of_a_round(std::string_view metric) {
   return metric.ends_with(".p50") || metric.ends_with("throughput_tok_s") ||
          metric.ends_with("goodput_req_s");
@@ -30,7 +34,7 @@ bool goes_by_rounds(const campaign::Campaign& campaign, const campaign::Step& st
   });
   const Value& settings = step.settings;
   return campaign.budget && !settings["requests"].present() && !settings["rate"].present() &&
-         !searches(settings) && !gates.empty() &&
+         !searches(settings) && !replays(settings) && !gates.empty() &&
          std::ranges::all_of(gates, [](const campaign::Gate& gate) {
            return gate.relative_to == campaign::incumbent_name && is_figure_of_a_round(gate.metric);
          });
@@ -46,6 +50,9 @@ std::vector<LoadLevel> levels_of(const Value& settings) {
   }
   for (const Value& rate : settings["rate"].items()) {
     levels.push_back({fmt::format("r{}.", rate.number()), open_loop_window, rate.number()});
+  }
+  for (const Value& times : settings["replay"].items()) {
+    levels.push_back({fmt::format("x{}.", times.number()), open_loop_window, {}, times.number()});
   }
   if (levels.empty()) {
     levels.push_back({"", 1});

@@ -15,6 +15,7 @@ inline constexpr std::size_t open_loop_window = 4096;
 
 std::size_t requests_of(const campaign::Value& settings);  // at each level
 bool searches(const campaign::Value& settings);
+bool replays(const campaign::Value& settings);
 bool is_figure_of_a_round(std::string_view metric);
 // Without `requests`, under a budget, and where each gate on a time can be decided by rounds.
 bool goes_by_rounds(const campaign::Campaign& campaign, const campaign::Step& step);

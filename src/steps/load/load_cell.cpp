@@ -39,12 +39,12 @@ void LoadCell::add(std::uint64_t case_number, const Answer& answer, Attempt& att
     return;
   }
   const protocol::Exchange& exchange = answer.exchange;
-  const std::int64_t lag_us = level_.rate ? exchange.lag_us() : 0;
+  const std::int64_t lag_us = level_.is_open() ? exchange.lag_us() : 0;
   round_sends_us_.push_back(exchange.sent_us - lag_us);
   round_ends_us_.push_back(exchange.sent_us + exchange.elapsed_us);
   seconds_[case_number] = static_cast<double>(exchange.elapsed_us + lag_us) / 1e6;
   good_[case_number] = 0;
-  if (level_.rate) {
+  if (level_.is_open()) {
     lags_ms_.push_back(static_cast<double>(lag_us) / 1e3);
   }
   if (!attempt.passed()) {
@@ -73,7 +73,7 @@ void LoadCell::end_round() {
   }
   // In a closed loop each send is due when an earlier request ends.
   for (std::size_t send = level_.concurrency;
-       !level_.rate && waits_us.empty() && send < round_sends_us_.size(); ++send) {
+       !level_.is_open() && waits_us.empty() && send < round_sends_us_.size(); ++send) {
     const std::int64_t due_us = round_ends_us_[send - level_.concurrency];
     lags_ms_.push_back(static_cast<double>(round_sends_us_[send] - due_us) / 1e3);
   }
@@ -98,7 +98,8 @@ Measure LoadCell::rate_of(const std::map<std::uint64_t, double>& amounts) const 
 // Lag lengthens an open loop's latencies. In a closed loop it only leaves the server short of work.
 void LoadCell::doubt_if_lagging(Outcome& outcome) const {
   const double lag = stats::percentile(lags_ms_, 90).value_or(0);
-  const auto scale = stats::percentile(timings_.values(level_.rate ? "ttfo_ms" : "e2e_ms"), 50);
+  const auto scale =
+      stats::percentile(timings_.values(level_.is_open() ? "ttfo_ms" : "e2e_ms"), 50);
   if (!scale || lag <= std::max(harmless_lag_ms, harmless_lag_share * *scale)) {
     return;
   }
@@ -119,8 +120,9 @@ void LoadCell::doubt_if_lagging(Outcome& outcome) const {
 void LoadCell::doubt_if_rate_limited(Outcome& outcome) const {
   constexpr std::size_t one_in = 20;
   const bool many = rate_limited_ > std::max<std::size_t>(1, seconds_.size() / one_in);
-  const bool idled = !level_.rate && static_cast<std::size_t>(waited_us_) * one_in >
-                                         static_cast<std::size_t>(wall_us_) * level_.concurrency;
+  const bool idled =
+      !level_.is_open() && static_cast<std::size_t>(waited_us_) * one_in >
+                               static_cast<std::size_t>(wall_us_) * level_.concurrency;
   for (const campaign::MetricKind& metric : metrics(level_.prefix, !limits_.empty())) {
     const bool is_rate = contains(metric.name, "throughput") || contains(metric.name, "goodput");
     if (many ? !contains(metric.name, "_tokens.") : idled && is_rate) {

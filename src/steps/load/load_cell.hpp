@@ -15,7 +15,10 @@ namespace qualify::steps {
 struct LoadLevel {
   std::string prefix;  // of its metrics and cases; empty unless the step sweeps several levels
   std::size_t concurrency = 0;
-  std::optional<double> rate;  // requests a second, for an open loop
+  std::optional<double> rate;     // requests a second, for an open loop
+  std::optional<double> speedup;  // of a log's own times, for another
+
+  bool is_open() const { return rate || speedup; }
 };
 
 class LoadCell {

@@ -10,8 +10,6 @@ namespace {
 
 using campaign::Gate;
 
-// Of a figure that has an absolute gate, or in a step that has no gate at all.
-constexpr std::uint64_t rounds_with_no_comparison = 7;
 constexpr std::uint64_t most_rounds_alone = 80;
 constexpr int most_failed_rounds = 3;
 // Among the meters that the candidate asks the others to take.
@@ -40,7 +38,9 @@ class Rounds {
         own_(session.outcome().kept.emplace<RoundsRecord>()) {
     const std::string& id = session.context().step->id;
     for (const Gate& gate : session.context().plan->as_run.gates) {
-      if (gate.step() == id || campaign::repeat_prefix + gate.step() == id) {
+      if ((gate.step() == id || campaign::repeat_prefix + gate.step() == id) &&
+          (gate.relative_to != campaign::incumbent_name ||
+           session.context().shares_a_kind_of_machine)) {
         gates_.push_back(gate);
       }
     }
@@ -56,7 +56,8 @@ class Rounds {
     const auto is_beside = [&](const std::string& name) {
       return step.runs_on(name) && has(beside, name, &campaign::Profile::name);
     };
-    takes_turns_ = is_beside(campaign::candidate_name) && is_beside(session_.profile().name);
+    takes_turns_ = is_beside(campaign::candidate_name) && is_beside(session_.profile().name) &&
+                   !session_.context().plan->run.baseline;
     if (session_.profile().role == campaign::Role::candidate) {
       incumbent_ = std::any_cast<RoundsRecord>(co_await await_incumbent(session_));
       co_await lead();
@@ -175,14 +176,31 @@ class Rounds {
     return estimate.standing;
   }
 
+  bool incumbent_keeps_up(const Meter& meter, std::uint64_t rounds) const {
+    std::uint64_t most = 0;
+    for (const std::string& metric : meter.metrics) {
+      const Samples& samples = *incumbent_->series.at(metric).samples;
+      most = std::max<std::uint64_t>(most, samples.lower_bound(rounds) - samples.begin());
+    }
+    return incumbent_->rounds.at(meter.name) >= rounds &&
+           rounds < most + most_failed_rounds + rounds / 4;
+  }
+
+  // With fewer, a candidate that serves later could pass no gate, and its turn would be in vain.
+  bool owes_a_follower(const std::set<std::string>& orders) const {
+    return is_incumbent(session_) && !session_.context().step->id.starts_with('_') &&
+           !session_.is_recorded() && std::ranges::any_of(orders, [&](const std::string& meter) {
+             return value_in(own_.rounds, meter) < fewest_rounds;
+           });
+  }
+
   bool has_rounds_left(const Meter& meter) const {
     const std::uint64_t rounds = own_.rounds.at(meter.name);
     if (value_in(failed_rounds_, meter.name) >= most_failed_rounds + static_cast<int>(rounds / 4)) {
       return false;
     }
     if (takes_turns_) {
-      return rounds < most_rounds &&
-             (incumbent_ == nullptr || incumbent_->rounds.at(meter.name) >= rounds);
+      return rounds < most_rounds && (incumbent_ == nullptr || incumbent_keeps_up(meter, rounds));
     }
     return rounds < (incumbent_ == nullptr ? most_rounds_alone : incumbent_->rounds.at(meter.name));
   }
@@ -193,7 +211,7 @@ class Rounds {
     std::vector<std::string>& decided = session_.outcome().decided = {};
     double seconds = 0;
     for (const Meter& meter : meters_) {
-      const bool has_too_few = own_.rounds.at(meter.name) < rounds_with_no_comparison;
+      const bool has_too_few = own_.rounds.at(meter.name) < fewest_rounds;
       bool is_wanted = has_too_few && !has_timing_gate();
       for (const Gate& gate : gates_) {
         if (!has(meter.metrics, gate.quantity())) {
@@ -220,7 +238,8 @@ class Rounds {
                                       ? 2 * seconds
                                       : std::max(last_round, seconds));
     last_clock_us_ = clock.now_us;
-    const bool has_time = !clock.left_us || static_cast<double>(*clock.left_us) / 1e6 > needed;
+    const bool has_time = !clock.left_us || static_cast<double>(*clock.left_us) / 1e6 > needed ||
+                          owes_a_follower(orders);
     return has_time && orders.size() > orders.count(relaunch_order) ? orders
                                                                     : std::set<std::string>();
   }

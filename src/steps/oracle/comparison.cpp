@@ -1,6 +1,7 @@
 #include "comparison.hpp"
 
 #include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/stats/distributions.hpp"
 #include "qualify/stats/summary.hpp"
 #include "turns.hpp"
@@ -15,7 +16,9 @@ constexpr double temperature_when_asked_again = 0.7;
 // Of the incumbent, for a follower that cannot dispute.
 constexpr std::int64_t askings_in_advance = 2;
 // The incumbent may depart from itself once in so many askings, and still be the oracle.
-constexpr std::size_t askings_for_a_lapse = 8;
+constexpr std::size_t askings_for_a_lapse = 4;
+// That an equal candidate is the only one to answer wrongly as often as this one was.
+constexpr double risk_of_seeming_unreliable = 0.002;
 
 std::string check_of(const Question& question) {
   return question.name.substr(0, question.name.find('#'));
@@ -37,8 +40,9 @@ struct Reference {
   const Question* question = nullptr;
   Footing footing;
   std::vector<std::string> terms;
-  Sighting seen;  // of a risky question, a pass
+  Sighting seen;  // a pass, if it was spared
   std::vector<Sighting> again;
+  bool was_spared = false;  // a risky question
 };
 
 using Breakdowns = std::map<std::string, std::size_t>;  // by cause
@@ -98,10 +102,10 @@ class Incumbent {
   Task<> run(std::vector<const Question*> questions) {
     footing_ = co_await find_footing(session_);
     for (const Question* question : questions) {
-      if (!footing_.can(question->needs)) {
+      if (!may_answer(*question)) {
         record_.lacks.insert(question->needs);
-      } else if (question->burden == Burden::risky) {
-        record_.references.push_back({question, footing_});
+      } else if (question->burden == Burden::risky && !may_take_risks()) {
+        spare(*question);
       } else if (!session_.cut_short()) {
         co_await ask_first(*question);
       }
@@ -124,6 +128,21 @@ class Incumbent {
   }
 
  private:
+  // Other questions show these two abilities, and a list of checks may have left those out.
+  bool may_answer(const Question& question) const {
+    return footing_.can(question.needs) ||
+           (session_.settings()["checks"].present() && is_listed(question.needs, "tools vision"));
+  }
+
+  // It has no later chance, and the run can start it again.
+  bool may_take_risks() const {
+    return has_later_follower(session_) && session_.profile().launch != campaign::Launch::attached;
+  }
+
+  void spare(const Question& question) {
+    record_.references.push_back({.question = &question, .footing = footing_, .was_spared = true});
+  }
+
   Task<> ask_first(const Question& question) {
     Reference reference{&question, footing_};
     std::optional<Asking> asking(co_await ask_once(session_, reference, 0, true));
@@ -141,6 +160,10 @@ class Incumbent {
     const std::optional<Failure>& failure = asking->seen.failure;
     asking->attempt.counted = !failure || ends_the_question(asking->seen);
     session_.record(asking->attempt);
+    if (was_not_recorded(asking->attempt) && question.burden == Burden::risky) {
+      spare(question);
+      co_return;
+    }
     if (failure && !has(failed_, check_of(question))) {
       failed_.push_back(check_of(question));
     }
@@ -154,6 +177,9 @@ class Incumbent {
   Task<> ask_again(Reference& reference, std::int64_t times) {
     for (std::int64_t round = 1; round <= times && !session_.cut_short(); ++round) {
       Asking asking = co_await ask_once(session_, reference, round, false);
+      if (was_not_recorded(asking.attempt)) {
+        break;
+      }
       if (broke_down(asking.seen)) {
         ++record_.breakdowns[asking.seen.failure->cause];
       }
@@ -190,9 +216,7 @@ class Follower {
     for (Doubt& doubt : doubts_) {
       co_await ask_again(doubt);
       const Question& question = *doubt.reference->question;
-      const bool would_endanger = question.burden == Burden::risky && doubt.breakdown &&
-                                  doubt.breakdown->layer == Layer::transport;
-      if ((!doubt.differences.empty() || doubt.breakdown) && !would_endanger) {
+      if ((!doubt.differences.empty() || doubt.breakdown) && !would_endanger(doubt)) {
         disputed.insert(question.name);
       }
     }
@@ -200,6 +224,7 @@ class Follower {
     for (Doubt& doubt : doubts_) {
       judge(doubt);
     }
+    judge_reliability();
     conclude();
   }
 
@@ -214,6 +239,19 @@ class Follower {
     std::int64_t askings = 1;
     bool fails_alike = true;  // every time
   };
+
+  // That a follower lived says something of the incumbent only if the two are one program.
+  bool would_endanger(const Doubt& doubt) const {
+    const bundle::ServerIdentity& ours = session_.context().server;
+    const bundle::ServerIdentity& theirs = doubt.reference->footing.server;
+    const bool is_the_runs_own =
+        session_.context().plan->campaign.profile(campaign::incumbent_name)->launch ==
+        campaign::Launch::child;
+    return doubt.reference->was_spared &&
+           ((doubt.breakdown && doubt.breakdown->layer == Layer::transport) ||
+            (!is_the_runs_own &&
+             (ours.dialect != theirs.dialect || ours.version != theirs.version)));
+  }
 
   Differences differences_of(const Reference& reference, const Sighting& seen) const {
     return differences_from(reference.seen, seen, first_token_limit_);
@@ -230,6 +268,9 @@ class Follower {
     Asking asking = co_await ask_once(session_, reference, 0, false);
     if (const auto divergence = first_token_divergence(reference.seen, asking.seen)) {
       first_token_divergences_.push_back(*divergence);
+    }
+    if (reference.seen.failure && !asking.seen.failure) {
+      only_incumbent_erred_.insert(check_of(*reference.question));
     }
     if (ends_the_question(asking.seen) || differences_of(reference, asking.seen).empty()) {
       asking.attempt.counted = !reference.seen.failure || ends_the_question(asking.seen);
@@ -267,7 +308,8 @@ class Follower {
     const bool is_servers = ours && doubt.fails_alike && is_servers_fault(*ours);
     const std::size_t lapses = std::ranges::count_if(reference.again, [&](const Sighting& seen) {
       if (is_servers) {
-        return seen.failure && is_servers_fault(*seen.failure);
+        return seen.failure && is_servers_fault(*seen.failure) &&
+               (seen.failure->layer != Layer::transport || ours->layer == Layer::transport);
       }
       const Differences own = differences_of(reference, seen);
       return own.contains(aspect) || own.contains("outcome");
@@ -292,9 +334,9 @@ class Follower {
     attempt.facts["incumbents_repeats"] = std::ssize(reference.again);
     for (const auto& [aspect, failure] : doubt.differences) {
       if (is_steady(doubt, aspect)) {
-        const bool unasked = question.burden == Burden::risky && reference.again.empty();
+        const bool unasked = reference.was_spared && reference.again.empty();
         const bool is_meanable =
-            failure.layer != Layer::environment && (failure.layer != Layer::transport || unasked);
+            failure.layer != Layer::environment && (!is_breakdown(failure) || unasked);
         attempt.fail(failure.cause,
                      fmt::format("{}, {}{}", question.subject, failure.message,
                                  unasked               ? "; the incumbent was spared this request"
@@ -314,22 +356,61 @@ class Follower {
     if (attempt.failure) {
       set_side_by_side(attempt, reference.seen.reply, doubt.first.reply);
     } else if (question.burden != Burden::risky) {
-      dismissed_.push_back(question.name);
+      dismiss(doubt);
     }
-    attempt.counted = attempt.failure || (!reference.seen.failure && doubt.differences.empty());
+    attempt.counted = attempt.failure || (!reference.seen.failure && !doubt.first.failure &&
+                                          doubt.differences.empty());
     session_.record(attempt);
+  }
+
+  void dismiss(const Doubt& doubt) {
+    const Question& question = *doubt.reference->question;
+    (doubt.differences.empty() ? dismissed_ : undecided_).push_back(question.name);
+    if (!doubt.differences.empty()) {
+      session_.outcome().unsupported.insert(
+          fmt::format("{}.{}", session_.context().step->id, check_of(question)));
+    }
+    if (doubt.first.failure && doubt.first.failure->layer == Layer::answer &&
+        !doubt.reference->seen.failure) {
+      only_we_erred_.emplace(check_of(question), &doubt);
+    }
+  }
+
+  // Each wrong answer alone may be noise, where all of them together are not.
+  void judge_reliability() {
+    const std::size_t ours = only_we_erred_.size();
+    const std::size_t theirs = only_incumbent_erred_.size();
+    if (ours == 0 || stats::fair_coin_tail(ours, ours + theirs) > risk_of_seeming_unreliable) {
+      return;
+    }
+    const Doubt& example = *only_we_erred_.begin()->second;
+    Attempt attempt{.id = "reliability", .observations = example.attempt.observations};
+    attempt.fail(
+        "unreliable",
+        fmt::format("the candidate gives wrong answers now and then: it alone failed {} at "
+                    "the first asking, and the incumbent alone {}",
+                    plural(ours, "check"), theirs),
+        Layer::difference);
+    set_side_by_side(attempt, example.reference->seen.reply, example.first.reply);
+    session_.record(attempt);
+    dismissed_.clear();
   }
 
   void conclude() {
     Outcome& outcome = session_.outcome();
     outcome.unsupported.insert(record_.lacks.begin(), record_.lacks.end());
     if (record_.references.empty() && record_.lacks.contains(ability::chat)) {
-      outcome.no_samples = no_chat_to_compare_with;
+      outcome.paired.impossible = no_chat_to_compare_with;
     }
     if (!dismissed_.empty()) {
       outcome.notes.push_back(
           "these differed at first, and asking again showed that to be noise: " +
           joined(dismissed_, ", "));
+    }
+    if (!undecided_.empty()) {
+      outcome.notes.push_back(
+          "these differed every time, but the incumbent is too unsteady in them to judge by: " +
+          joined(undecided_, ", "));
     }
     for (const std::string& name : session_.settings()["checks"].texts()) {
       if (!session_.cut_short() && std::ranges::none_of(record_.references, [&](const auto& one) {
@@ -348,6 +429,9 @@ class Follower {
   std::vector<double> first_token_divergences_;
   double first_token_limit_ = least_first_token_limit;
   std::vector<std::string> dismissed_;
+  std::vector<std::string> undecided_;
+  std::map<std::string, const Doubt*> only_we_erred_;  // by check
+  std::set<std::string> only_incumbent_erred_;
 };
 
 Task<> lead(Session& session, const Questions& questions) {

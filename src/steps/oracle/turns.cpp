@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "footing.hpp"
+
 namespace qualify::steps {
 namespace {
 
@@ -20,6 +22,10 @@ Task<const std::any*> await_incumbent(Session& session) {
   }
   const MeetAction action{follower_asks};
   co_await session.perform(action);
+  // Any candidate may be a later run's baseline, and that begins with these greetings.
+  if (session.context().step->kind->oracle != campaign::Oracle::none) {
+    co_await find_footing(session);
+  }
   co_return &incumbent->kept;
 }
 

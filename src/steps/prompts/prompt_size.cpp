@@ -27,7 +27,9 @@ void expect_uncut(Attempt& attempt, std::int64_t sent, std::int64_t counted, std
 Task<std::optional<std::int64_t>> PromptSizer::count_by_usage(Attempt& attempt,
                                                               ChatRequest request) {
   request.max_tokens = 1;
-  const Answer answer = co_await chat(session_, attempt, std::move(request), text_ignored());
+  ChatOptions options = text_ignored();
+  options.only_counts = true;
+  const Answer answer = co_await chat(session_, attempt, std::move(request), options);
   co_return attempt.passed() ? std::optional(answer.reply.usage.value().prompt_tokens)
                              : std::nullopt;
 }

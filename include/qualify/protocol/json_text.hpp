@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "json_view.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/json_view.hpp"
 
 namespace qualify::protocol {
 
