@@ -150,6 +150,13 @@ std::function<int()> run_command(const Arguments& arguments) {
     given->out = given->bundle.empty() ? given->out : given->bundle;
     const auto with_baseline = [&](Json& document) {
       if (!given->servers.baseline.empty() && document.is_object()) {
+        if (document.contains("/incumbent/stop"_json_pointer) &&
+            contains(document.dump(), R"("exclusive":true)")) {
+          throw InputError(
+              "with --baseline nothing is stopped, so the exclusive candidate would start beside "
+              "the incumbent.\nLeave it out: the run asks the incumbent all that it needs before "
+              "it stops it. Or, on another machine, write baseline under [incumbent]");
+        }
         document[campaign::incumbent_name] = {{"baseline", fs::absolute(given->servers.baseline)}};
       }
     };

@@ -228,8 +228,9 @@ ComparedRun read_run(const NamedRun& source, const Request& request,
   if (request.fan_out) {
     decide_run(run);
   } else if (run.sets.empty()) {
-    throw InputError("{} has no replay step on a profile called {}", source.name,
-                     in_quotes(source.profile));
+    throw InputError(
+        "{} has no replay step on a profile called {}", source.name,
+        in_quotes(source.profile) + "; to compare any other steps, use `qualify run --baseline`");
   }
   return run;
 }

@@ -240,7 +240,7 @@ bool Trial::was_done_earlier(const campaign::Profile& profile) const {
          });
 }
 
-void Trial::try_candidate() {
+void Trial::freeze_and_snapshot() {
   enter("freeze");
   verify_owners(context_);
   if (!servers_.empty()) {
@@ -264,6 +264,10 @@ void Trial::try_candidate() {
     }
     take_first_snapshot(context_, *incumbent_);
   }
+}
+
+void Trial::try_candidate() {
+  freeze_and_snapshot();
   enter("pre_weight");
   if (downtime_is_pointless() || !run_pre_weight_steps()) {
     if (incumbent_ != nullptr) {

@@ -32,6 +32,7 @@ class Trial {
 
  private:
   void enter(const char* phase);
+  void freeze_and_snapshot();
   void try_candidate();
   bool downtime_is_pointless() const;
   bool run_pre_weight_steps();

@@ -123,9 +123,11 @@ def test_speed_counts_on_the_same_machine_with_a_wider_margin(bench):
 
 
 def test_on_another_machine_speed_is_untested_and_the_decision_says_why(bench):
-    base = record(bench, TIMED, *PACED)
+    base = record(bench, TIMED | {"step": [PREFLIGHT, *TIMED["step"]]}, *PACED)
     install_gpus(bench, [{"total": 32607}])
-    run = bench.run(TIMED | {"candidate": child("--token-ms", 15)}, "--baseline", base)
+    slow = {"candidate": child("--token-ms", 15)}
+    assert bench.run(TIMED | slow, "--baseline", base).reasons == [("not_run", "environment")]
+    run = bench.run(slow, "--baseline", base)
     assert run.code == 0, run
     assert "speed" in run.decision["untested"]
     assert "since the GPU is" in run.message("other_machine")
@@ -137,6 +139,22 @@ def test_an_exclusive_candidate_needs_nothing_stopped(bench):
     run = bench.run({"candidate": child(exclusive=True)}, "--baseline", base)
     assert run.code == 0, run
     assert {one["profile"] for one in journal(run.bundle) if "change" in one} == {"candidate"}
+    here = {"incumbent": bench.service().managed(), "candidate": child(exclusive=True)}
+    assert "would start beside" in bench.run(here, "--baseline", base).err
+
+
+def test_a_refused_candidate_is_no_baseline(bench):
+    faulty = {"candidate": child("--fault", "near-miss"), "step": [{"kind": "cases", "count": 2}]}
+    run = bench.run(faulty, "--baseline", bench.run(faulty).bundle)
+    assert (run.code, "its candidate was refused" in run.err) == (2, True), run
+
+
+def test_a_recording_with_too_little_traffic_is_not_whole(bench):
+    bench.write("log.jsonl", mixed_log(100))
+    step = {"kind": "traffic", "file": "log.jsonl", "concurrency": 1}
+    bench.write("c.json", {"incumbent": child("--token-ms", 60), "step": [step]})
+    made = bench.qualify("record", "c.json", "--out", "base", "--budget", "4s")
+    assert (made.code, "not whole" in made.err) == (1, True), made
 
 
 def test_a_baseline_that_is_unfit_or_changed_is_refused_before_anything_starts(bench):
@@ -153,3 +171,12 @@ def test_a_baseline_that_is_unfit_or_changed_is_refused_before_anything_starts(b
     receipt = base / "receipts/cases/incumbent.json"
     receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"observation_count": 3}))
     assert bench.run({"candidate": child()}, "--baseline", base).code == 3
+
+
+def test_compare_refuses_two_runs_that_have_no_rows_in_common(bench):
+    step = {"kind": "capacity", "requests": 2, "max_tokens": 4}
+    runs = [bench.run({"candidate": child("--token-ms", ms), "step": [step]}) for ms in (1, 20)]
+    compared = bench.qualify("compare", *(run.bundle for run in runs))
+    assert (compared.code != 0, "--baseline" in compared.out + compared.err) == (True, True), (
+        compared
+    )

@@ -126,7 +126,7 @@ def test_media_beside_the_file_travels_in_the_bundle(bench):
     ("row", "keys", "words"),
     [
         ('{"prompt": "a" "expect": "1"}', {}, "not valid JSON"),
-        ('{"question": "a", "expect": "1"}', {}, 'fields = { prompt = "NAME" }'),
+        ('{"riddle": "a", "expect": "1"}', {}, 'fields = { prompt = "NAME" }'),
         ('{"prompt": "a", "expect": "many"}', {"grader": "number"}, "not a number"),
         ('{"prompt": "a", "expect": "(?=x)"}', {"grader": "pattern"}, "RE2"),
         ('{"prompt": "a", "expect": "1", "image": "in\\\\a.png"}', {}, 'cannot read "in/a.png"'),

@@ -11,7 +11,7 @@ import subprocess
 import tomllib
 
 import pytest
-from harness import ROOT, SERVE, SERVICE
+from harness import ROOT, SERVE, SERVICE, child
 from host_harness import install
 from manual import PAGES, blocks, broken_links, examples
 
@@ -33,6 +33,7 @@ SCRIPTS = ["swe-tasks", "cloud", "demo-server", "llama-server"]
 ROWS = {
     "gsm8k/test.jsonl": {"question": "What is 2 + 2?", "answer": "#### 4"},
     "packets.jsonl": {"id": "one", "prompt": "May it go ahead?", "expect": "proceed"},
+    "log.jsonl": {"timestamp": 0, "prompt": "Hello"},
 }
 
 
@@ -89,6 +90,11 @@ def furnish(bench, text):
         bench.write(name, name)
     for name, row in ROWS.items():
         bench.write(name, json.dumps(row))
+    if "baseline =" in text:
+        bench.write(
+            "recorded.json", {"incumbent": child(), "step": [{"kind": "capacity", "requests": 1}]}
+        )
+        assert bench.qualify("record", "recorded.json", "--out", "production").code == 0
     (bench.folder / "mnt/nfs/models").mkdir(parents=True)
     bench.env["LLM_API_KEY"] = "a-key-for-the-test"
     return bench.write("campaign.toml", text)

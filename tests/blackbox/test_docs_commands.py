@@ -85,8 +85,9 @@ def operator(tmp_path_factory):
 
 def two_servers(bench, _):
     (bench.folder / "campaign.toml").unlink()
+    bench.write("log.jsonl", json.dumps({"prompt": "Hello", "max_tokens": 2}))
     urls = [f"http://127.0.0.1:{port}/v1" for port in (8000, 8001)]
-    return {url: bench.service().start().attached()["url"] for url in urls}
+    return {url: bench.service("--max-model-len", 1024).start().attached()["url"] for url in urls}
 
 
 def results_to_import(bench, page):
@@ -124,7 +125,9 @@ def a_run_after_a_failure(bench, _):
 
 # Each may return words to replace in the commands.
 PREPARATIONS = {
+    "baseline.md": two_servers,
     "default.md": two_servers,
+    "traffic.md": two_servers,
     "README.md": two_servers,
     "import.md": results_to_import,
     "lineage.md": a_run_after_a_failure,
@@ -153,7 +156,8 @@ def test_the_commands_of_a_page_succeed(bench, operator, page):
             ["bash", "-c", line], cwd=bench.folder, env=bench.env, capture_output=True, text=True
         )
         # A server that is timed against itself on a busy machine may be too noisy to judge.
-        is_noisy = "gate_inconclusive" in done.stdout and "do_not_promote, for 1 " in done.stdout
+        reasons = set(re.findall(r"\[(\w+), \w+\]", done.stdout.partition("do_not_promote")[2]))
+        is_noisy = reasons == {"gate_inconclusive"}
         assert done.returncode == 0 or is_noisy, f"{line}\n{done.stderr}\n{done.stdout}"
         if "# promoted: true" in line:
             assert "a trusted approval has promoted it" in done.stdout

@@ -86,11 +86,10 @@ LOGS = {
                 "call_type": "acompletion",
                 "model": "openai/m",
                 "api_base": "http://10.1.1.1",
-                "messages": messages,
+                "messages": MESSAGES,
                 "response": {"choices": [{"message": ANSWER}]},
                 "model_parameters": {"tools": [FORECAST], "max_retries": 2, **SETTINGS},
             }
-            for messages in (MESSAGES, [{"role": "user", "content": "redacted-by-litellm"}])
         ]
     ),
     "LiteLLM spend": lines(
@@ -106,6 +105,24 @@ LOGS = {
     "Langfuse table": table(GENERATION),
     "Langfuse table with semicolons": "Export\n" + table(GENERATION, delimiter=";"),
     "OpenTelemetry": json.dumps({"name": "chat", "attributes": SPAN}, indent=4),
+    "a gateway's flat row": lines(
+        [
+            BODY
+            | {
+                "id": 1,
+                "api_key": "sk-1",
+                "completion": "No.",
+                "extra_headers": {},
+                "latency_ms": 3,
+            }
+        ]
+    ),
+    "extra_body": lines(
+        [{"model": "m", "messages": MESSAGES, "tools": [FORECAST], "extra_body": SETTINGS}]
+    ),
+    "LangChain in Langfuse": lines(
+        [GENERATION | {"input": [*MESSAGES, {"role": "tool", "content": FORECAST}]}]
+    ),
     "OTLP": lines([otlp(SPAN)]),
 }
 
@@ -289,3 +306,11 @@ def test_a_trace_of_lengths_keeps_its_shared_prefixes(bench):
     assert (len(first), sent[0]["max_tokens"]) == (700, 3)
     assert first[:512] == second[:512] != third[:512]
     assert first[512:] != second[512:]
+
+
+def test_a_row_that_the_logger_redacted_is_not_sent_and_counts_against_the_log(bench):
+    hidden = [{"role": "user", "content": "redacted-by-litellm"}]
+    rows = [{"call_type": "acompletion", "messages": one} for one in (MESSAGES, hidden)]
+    run, sent = sent_for(bench, bench.write("log", lines(rows)))
+    assert [one["messages"] for one in sent] == [MESSAGES]
+    assert "give a log with more whole requests" in run.message("no_eligible_samples")

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from harness import child
-from log_harness import asking, call_request, lines, mixed_log, usual_request
+from log_harness import asking, call_request, lines, mixed_log, rare_request, usual_request
 
 
 def traffic(bench, log, *flags, old=(), step=None, **keys):
@@ -46,8 +46,8 @@ def test_a_fault_of_one_rare_shape_is_found_and_that_shape_named(bench):
     run = bench.run(traffic(bench, mixed_log(5000), "--fault", "json-lost-with-a-stop"))
     assert run.reasons == [("gate_failed", "candidate")]
     message = run.message("gate_failed")
-    assert "requests with a JSON schema and a stop string" in message
-    assert "are not the JSON that was asked for, against 0 and 0" in message
+    assert "with a JSON schema and a stop string," in message
+    assert "are not the JSON that was asked for" in message
 
     shown = bench.qualify("show", run.bundle, "--failed").out
     assert "Here" in shown
@@ -97,6 +97,46 @@ def test_one_request_that_always_breaks_the_candidate_is_enough(bench):
     assert run.reasons == [("gate_failed", "candidate")]
     assert "are HTTP 500" in run.message("gate_failed")
     assert "the smallest is line/11" in run.message("gate_failed")
+
+
+@pytest.mark.parametrize(
+    ("fault", "row"),
+    [
+        ("required-call-missing", call_request(1)),
+        ("json-lost-with-a-stop", rare_request(1)),
+        ("n-ignored", asking("Hi", n=3, max_tokens=2)),
+    ],
+)
+def test_so_is_one_that_it_always_gets_plainly_wrong(bench, fault, row):
+    log = lines([row, *(asking(f"Tell me of {n}.", max_tokens=2) for n in range(10))])
+    assert bench.run(traffic(bench, log, "--fault", fault)).reasons == [
+        ("gate_failed", "candidate")
+    ]
+
+
+def test_a_breakdown_cannot_be_accepted(bench):
+    log = lines([usual_request(0), asking("Where is Atlantis?", max_tokens=4)])
+    run = bench.run(traffic(bench, log, "--fault", "refuses-one-request", accept=["traffic"]))
+    assert "cannot be accepted" in run.message("gate_failed")
+
+
+def test_too_little_of_a_log_shows_nothing(bench):
+    spoilt = {"call_type": "acompletion", "messages": {}}
+    for log, keys in [
+        (mixed_log(3), {"new_model": True}),
+        (mixed_log(2) + lines([spoilt] * 50), {}),
+    ]:
+        assert bench.run(traffic(bench, log, **keys)).reasons == [
+            ("no_eligible_samples", "unattributed")
+        ]
+
+
+def test_a_cache_that_the_incumbent_does_not_report_makes_no_candidate_slow(bench):
+    flags = ("--fault", "no-cached-count", "--prefill-token-ms", 0.5)
+    log = lines(asking(f"{n} " + "word " * 300, max_tokens=2) for n in range(24))
+    warm = {"incumbent": bench.service(*flags).start().attached()}
+    for _ in range(2):
+        assert bench.run(traffic(bench, log, *flags) | warm).code == 0
 
 
 def test_a_log_that_the_incumbent_refuses_shows_nothing(bench):

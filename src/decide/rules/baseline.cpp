@@ -55,6 +55,13 @@ Findings judge_baseline(const Evidence& run) {
     found.note("other_machine", "",
                "no time and no memory is compared with the baseline's, since " + why,
                Attribution::environment);
+    const auto is_only_timed = [&](const campaign::Step& step) {
+      return step.is_pre_weight() || is_listed(step.kind->name, "speed capacity");
+    };
+    if (std::ranges::all_of(run.campaign.steps, is_only_timed)) {
+      found.block(reason::not_run, "", Attribution::environment,
+                  "every step is about speed, so nothing was compared with the baseline");
+    }
   }
   return found;
 }

@@ -89,7 +89,8 @@ void judge_attempts(const Evidence& run, Findings& found, const campaign::Step& 
                attribution);
   }
   if (blocking.empty() && outcome.complete() && outcome.attempts() > 0 && outcome.passes() == 0 &&
-      outcome.no_samples.empty() && step.must_pass_some()) {
+      outcome.no_samples.empty() && step.must_pass_some() &&
+      !has(outcome.verdicts, true, &steps::Verdict::is_difference)) {
     found.block(reason::no_eligible_samples, step.id, Attribution::unattributed,
                 "no attempt passed, so the step has shown nothing; check its cases and its grader");
   }

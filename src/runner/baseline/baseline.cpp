@@ -58,6 +58,10 @@ class BaselineCheck {
     if (!run_.bundle.seal_sha256() || run_.plan.run.smoke || first == nullptr) {
       refuse("it is no whole run on a server");
     }
+    // Or a nightly job would let any fault through on its second day.
+    if (run_.sealed_decision && run_.sealed_decision->blocked_by(decide::reason::gate_failed)) {
+      refuse("its candidate was refused, so the same faults would pass");
+    }
     const auto changes = decide::changes_during_the_run(run_.timeline, profile_, *first);
     if (!changes.empty()) {
       refuse(fmt::format("its {} did not stay the same: {}", profile_, joined(changes, "; ")));

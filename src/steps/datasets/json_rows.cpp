@@ -127,7 +127,10 @@ class JsonRows : public RowSource {
     const auto use = [&](const LoggedRequest& request) {
       std::map<std::string, Cell>& cells = found.emplace_back();
       protocol::JsonObject settings;
-      for (const JsonView member : request.body) {
+      protocol::JsonParser parser;
+      LoggedRequest whole = request;
+      whole.prompt_messages = request.body["messages"].size();
+      for (const JsonView member : parser.parse(whole.text())) {
         const std::string name(member.key());
         if (names().contains(name) && member.present()) {
           cells[name] = cell_of(member);

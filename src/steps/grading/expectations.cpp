@@ -60,9 +60,9 @@ bool has_allowed_members(const Json& given, const Json& allowed) {
     const auto found = given.find(name);
     known += found == given.end() ? 0 : 1;
     if (std::ranges::none_of(values, [&](const Json& one) {
-          return found == given.end()
-                     ? one == ""
-                     : is_allowed_value(*found, one);  // NOLINT(readability-container-size-empty)
+          // An empty string among the values lets the argument be left out.
+          return found == given.end() ? one.is_string() && one.get_ref<const std::string&>().empty()
+                                      : is_allowed_value(*found, one);
         })) {
       return false;
     }

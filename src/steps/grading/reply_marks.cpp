@@ -164,7 +164,8 @@ void compare_signs(const std::vector<const ReplyTraits*>& answers, Comparable co
   const double longer =
       std::max(1.0, static_cast<double>(ours.bytes + 1) / static_cast<double>(first.bytes + 1));
   if (comparable.times &&
-      first.cached_tokens <= ours.cached_tokens + first.prompt_tokens.value_or(0) / 4) {
+      first.cached_tokens.value_or(0) <=
+          ours.cached_tokens.value_or(0) + first.prompt_tokens.value_or(0) / 4) {
     all[{"latency", "take over 1.5 times as long"}] = {
         {false,
          ours.milliseconds > tolerated_slowness * longer * first.milliseconds + slowness_floor_ms},
@@ -192,7 +193,7 @@ ReplyTraits traits_of_reply(const ChatRequest& request, const ChatReply& reply, 
   }
   if (reply.usage) {
     traits.prompt_tokens = reply.usage->prompt_tokens;
-    traits.cached_tokens = reply.usage->cached_tokens.value_or(0);
+    traits.cached_tokens = reply.usage->cached_tokens;
   }
   traits.first_tokens.assign(
       reply.logprobs.begin(),

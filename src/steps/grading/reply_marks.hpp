@@ -20,7 +20,7 @@ struct ReplyTraits {
   std::string calls;  // the tools' names, sorted
   std::size_t bytes = 0;
   std::optional<std::int64_t> prompt_tokens;
-  std::int64_t cached_tokens = 0;
+  std::optional<std::int64_t> cached_tokens;
   double milliseconds = 0;
   std::vector<protocol::TokenLogprobs> first_tokens;
 };

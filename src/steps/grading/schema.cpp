@@ -232,7 +232,7 @@ class Validator {
     hold_the_rest(fitting, "additionalProperties", named);
   }
 
-  void require_members(Fitting& fitting, const Json& names) const {
+  static void require_members(Fitting& fitting, const Json& names) {
     for (const Json& name : names) {
       if (!fitting.value.contains(name.get_ref<const std::string&>())) {
         fitting.expect(false, fmt::format("the member {} is missing", name.dump()));

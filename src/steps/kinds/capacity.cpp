@@ -75,7 +75,7 @@ std::vector<campaign::MetricKind> metrics(const Value& settings) {
   return all;
 }
 
-void check(const Value& settings, const campaign::Inputs&, const campaign::Complain& complain) {
+void check_keys_agree(const Value& settings, const campaign::Complain& complain) {
   if (settings["words"].present() && settings["max_tokens"].present()) {
     complain("words", "words and max_tokens are two rules for the output", "keep one");
   }
@@ -98,6 +98,9 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
       complain(key, "a replay takes that from its log", "remove it");
     }
   }
+}
+
+void check_levels(const Value& settings, const campaign::Complain& complain) {
   const std::vector<LoadLevel> levels = levels_of(settings);
   for (const LoadLevel& level : levels) {
     const char* key = level.speedup ? "replay" : (level.rate ? "rate" : "concurrency");
@@ -109,6 +112,11 @@ void check(const Value& settings, const campaign::Inputs&, const campaign::Compl
       complain(key, "there are too few requests to reach this concurrency", "raise requests");
     }
   }
+}
+
+void check(const Value& settings, const campaign::Inputs&, const campaign::Complain& complain) {
+  check_keys_agree(settings, complain);
+  check_levels(settings, complain);
 }
 
 }  // namespace

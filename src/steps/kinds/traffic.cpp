@@ -1,11 +1,14 @@
 // The user's own logged requests, with no labels: the candidate may depart from the incumbent no
 // more than the incumbent does from itself.
+#include <re2/re2.h>
+
 #include "grading/departing_groups.hpp"
 #include "logs/log_sample.hpp"
 #include "oracle/footing.hpp"
 #include "oracle/side_by_side.hpp"
 #include "oracle/sighting.hpp"
 #include "oracle/turns.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/protocol/json_text.hpp"
 #include "qualify/steps/kind.hpp"
 
@@ -16,9 +19,12 @@ constexpr std::size_t most_in_a_batch = 32;
 // With fewer, and more to be had, the step has shown too little.
 constexpr std::size_t fewest_requests = 20;
 constexpr std::size_t most_examples = 3;
-// Of a request that the candidate alone answers with an error, or counts otherwise.
+// Of a request that the candidate alone gets plainly wrong.
 constexpr int repeats_of_a_suspect = 7;
-constexpr std::size_t most_suspects = 6;
+constexpr std::size_t most_suspects = 6;  // for each mark
+// At 0, a model that passes by a hair passes every time, and its quantisation fails every time.
+constexpr double temperature_for_a_suspect = 0.7;
+constexpr std::string_view plain_faults = "errors arguments json empty loops";
 constexpr std::size_t most_kept_pieces = 400;
 
 struct Heard {
@@ -39,13 +45,24 @@ struct IncumbentsRecord {
   std::size_t refused = 0;
 };
 
-Task<Heard> hear(Session& session, const Reference& reference, std::string variation) {
+// Those that the log could have given, had there been time.
+std::size_t requests_needed(const Session& session, const LogSample& sample) {
+  return std::min<std::size_t>(
+      {fewest_requests, sample.all_requests(),
+       static_cast<std::size_t>(session.settings()["requests"].integer())});
+}
+
+Task<Heard> hear(Session& session, const Reference& reference, std::string variation,
+                 double least_temperature = 0) {
   using enum protocol::FaultCode;
   protocol::ChatRequest request = logged_request(reference.row->body);
   protocol::JsonParser parser;
   const JsonView body = parser.parse(reference.row->body);
   if (reference.adds_logprobs) {
     request.fields = {{"logprobs", "true"}, {"top_logprobs", "5"}};
+  }
+  if (request.temperature.value_or(1) < least_temperature) {
+    request.fields["temperature"] = fmt::to_string(least_temperature);
   }
   ChatOptions options{.unlimited = true};
   if (request.stream && !body["stream_options"]["include_usage"].is_true()) {
@@ -60,6 +77,11 @@ Task<Heard> hear(Session& session, const Reference& reference, std::string varia
   std::erase_if(answer.reply.faults,
                 [&](const protocol::Fault& fault) { return has(options.tolerated, fault.code); });
   heard.traits = traits_of_reply(request, answer.reply, answer.exchange.status);
+  if (const std::int64_t choices = body["n"].count().value_or(1);
+      choices > 1 && !heard.traits.is_lost &&
+      !RE2::PartialMatch(answer.exchange.body, fmt::format(R"("index":\s*{}\b)", choices - 1))) {
+    heard.traits.marks.emplace("errors", "have too few choices");
+  }
   heard.pieces = pieces_of(answer.reply);
   heard.pieces.resize(std::min(heard.pieces.size(), most_kept_pieces));
   heard.attempt.facts = {{"e2e_ms", heard.traits.milliseconds},
@@ -153,6 +175,14 @@ class Incumbent {
         record_.refused += reference.answers.empty() ? 0 : 1;
       }
     }
+    const std::size_t count = record_.references.size();
+    if (session_.context().plan->run.is_recording && !session_.cut_short() &&
+        (record_.refused > count ||
+         count + record_.refused < requests_needed(session_, *record_.sample))) {
+      session_.outcome().cut_short =
+          fmt::format("it answered only {} of the log in the time, and refused {}",
+                      plural(count, "request"), record_.refused);
+    }
   }
 
  private:
@@ -173,9 +203,11 @@ class Incumbent {
     Heard heard = co_await hear(session_, reference, "1");
     if (heard.traits.is_lost && !heard.attempt.counted && reference.adds_logprobs) {
       reference.adds_logprobs = false;
-      const std::vector<std::uint64_t> lost = heard.attempt.observations;
-      heard = co_await hear(session_, reference, "1");
-      append(heard.attempt.observations, lost);
+      Heard plain = co_await hear(session_, reference, "1");
+      append(plain.attempt.observations, heard.attempt.observations);
+      if (!was_not_recorded(plain.attempt)) {
+        heard = std::move(plain);
+      }
       if (!heard.traits.is_lost) {
         without_logprobs_.insert(shape);
       }
@@ -231,27 +263,45 @@ class Follower {
     return mark_answers(answers, comparable_);
   }
 
+  bool is_slow(std::size_t index, const Heard& ours) const {
+    return std::ranges::any_of(markings_of(index, ours.traits), [](const auto& one) {
+      return one.first.first == "latency" && one.second.marked.back();
+    });
+  }
+
   Task<> ask(std::size_t index) {
     const Reference& reference = record_.references[index];
     heard_.resize(std::max(heard_.size(), index + 1));
     marked_.resize(heard_.size());
     Heard heard = co_await hear(session_, reference, "1");
+    // The incumbent may have had the prompt in its cache without saying so.
+    if (!reference.answers.front().traits.cached_tokens && is_slow(index, heard)) {
+      Heard warm = co_await hear(session_, reference, "warm");
+      append(heard.attempt.observations, warm.attempt.observations);
+      if (!warm.traits.is_lost && !is_slow(index, warm)) {
+        heard.traits.milliseconds = 0;
+      }
+    }
     marked_[index] = {reference.row->shape, markings_of(index, heard.traits)};
     session_.record(heard.attempt);
     heard.traits.first_tokens = {};
     heard_[index] = std::move(heard);
   }
 
-  // Chance in sampling explains neither of these, so one request that always shows it is enough.
+  static bool is_ours_alone(const Marking& marking) {
+    return marking.marked.back() && std::ranges::count(marking.marked, true) == 1;
+  }
+
+  // A fault that the incumbent never has needs no statistics, if one request always shows it.
   std::optional<Markings::key_type> suspect_mark(const Markings& markings,
                                                  const Heard& ours) const {
-    const std::optional<Failure>& failure = ours.attempt.failure;
-    const bool is_servers =
-        failure && !ours.attempt.counted && (ours.traits.is_lost || is_breakdown(*failure));
+    if (ours.attempt.failure && ours.attempt.counted) {
+      return std::nullopt;  // a hang, which blocks by itself
+    }
     for (const auto& [mark, marking] : markings) {
-      if (marking.marked.back() && std::ranges::count(marking.marked, true) == 1 &&
+      if (is_ours_alone(marking) &&
           (mark.first == "prompt_tokens" ||
-           (mark.first == "errors" && is_servers && !incumbents_marks_.contains(mark)))) {
+           (is_listed(mark.first, plain_faults) && !incumbents_marks_.contains(mark)))) {
         return mark;
       }
     }
@@ -259,17 +309,18 @@ class Follower {
   }
 
   Task<> follow_up_suspects(std::size_t first) {
-    for (std::size_t index = first; index < marked_.size() && suspects_ < most_suspects; ++index) {
+    for (std::size_t index = first; index < marked_.size(); ++index) {
       const auto mark = suspect_mark(marked_[index].markings, heard_[index]);
-      bool repeats = mark && !confirmed_.contains(*mark);
-      suspects_ += repeats ? 1 : 0;
+      bool repeats = mark && !confirmed_.contains(*mark) && ++suspects_[*mark] <= most_suspects;
+      const bool is_the_models =
+          repeats && mark->first != "prompt_tokens" && !heard_[index].traits.is_lost;
+      const double temperature = is_the_models ? temperature_for_a_suspect : 0;
       for (int round = 1; round <= repeats_of_a_suspect && repeats; ++round) {
         const std::string variation = fmt::format("again-{}", round);
-        const Heard heard = co_await hear(session_, record_.references[index], variation);
+        Heard heard = co_await hear(session_, record_.references[index], variation, temperature);
         repeats = suspect_mark(markings_of(index, heard.traits), heard) == mark;
-        Attempt attempt = heard.attempt;
-        attempt.counted = attempt.counted && !attempt.passed();
-        session_.record(attempt);
+        heard.attempt.counted = heard.attempt.counted && !heard.attempt.passed();
+        session_.record(heard.attempt);
       }
       if (repeats) {
         confirmed_.insert(*mark);
@@ -316,6 +367,11 @@ class Follower {
       const std::string words = fmt::format("{}; the smallest is {}", difference.words,
                                             row_of(difference.examples.front())->id);
       session_.outcome().paired.misses[difference.property] = words;
+      if (const auto& failure = heard_[difference.examples.front()].attempt.failure;
+          difference.property == "errors" && failure && is_breakdown(*failure) &&
+          !any_blocks({difference})) {
+        session_.outcome().paired.misses["breakdowns"] = "cannot be accepted: " + words;
+      }
       for (const std::size_t index : difference.examples) {
         const Heard& ours = heard_[index];
         const bool is_smallest = index == difference.examples.front();
@@ -360,7 +416,7 @@ class Follower {
   }
 
   double percent_of_log(std::uint64_t count) const {
-    return 100 * static_cast<double>(count) / static_cast<double>(record_.sample->requests);
+    return 100 * static_cast<double>(count) / static_cast<double>(record_.sample->all_requests());
   }
 
   void say_what_was_seen(bool ended_early) {
@@ -369,9 +425,10 @@ class Follower {
     const std::size_t count = marked_.size();
     outcome.paired.measures["requests"].value = count;
     outcome.paired.measures["share"].value = percent_of_log(count) / 100;
-    outcome.notes.push_back(fmt::format(
-        "{} of the {} in the log ({}) were compared, or {:.3g}%, in {}", count,
-        plural(sample.requests, "request"), sample.format, percent_of_log(count), shapes_seen()));
+    outcome.notes.push_back(
+        fmt::format("{} of the {} in the log ({}) were compared, or {:.3g}%, in {}", count,
+                    plural(sample.all_requests(), "request"), sample.format, percent_of_log(count),
+                    shapes_seen()));
     if (!sample.skipped.empty()) {
       outcome.notes.push_back("rows of the log that are no requests: " + sample.skipped_words());
     }
@@ -379,19 +436,52 @@ class Follower {
       outcome.notes.push_back(fmt::format("the incumbent gave no answer to {}, which are left out",
                                           plural(record_.refused, "request")));
     }
-    if (ended_early || session_.cut_short()) {
-      return;
+    if (!ended_early && !session_.cut_short()) {
+      note_lone_faults();
+      outcome.paired.impossible = why_too_little();
     }
+    if (count < fewest_requests && outcome.paired.impossible.empty() && !ended_early) {
+      outcome.notes.emplace_back("so few requests can show only a plain fault that always repeats");
+    }
+  }
+
+  void note_lone_faults() {
+    std::array<std::size_t, 2> counts{};  // of the incumbent's first answers, and the candidate's
+    for (const MarkedRequest& request : marked_) {
+      std::array<bool, 2> failed{};
+      for (const auto& [mark, marking] : request.markings) {
+        const bool is_plain = is_listed(mark.first, plain_faults);
+        failed = {failed[0] || (is_plain && marking.marked.front()),
+                  failed[1] || (is_plain && marking.marked.back())};
+      }
+      counts.at(failed[1] ? 1 : 0) += failed[0] != failed[1] ? 1 : 0;
+    }
+    if (counts[1] > 0) {
+      session_.outcome().notes.push_back(fmt::format(
+          "it alone gave an error or a malformed reply to {}, and the incumbent alone to {}",
+          plural(counts[1], "request"), counts[0]));
+    }
+  }
+
+  std::string why_too_little() const {
+    const LogSample& sample = *record_.sample;
+    const std::size_t count = marked_.size();
     if (record_.refused > record_.references.size()) {
-      outcome.paired.impossible =
-          "the incumbent gives no answer to most of the log; `qualify show BUNDLE` says why";
-    } else if (count + record_.refused < std::min(fewest_requests, sample.rows.size())) {
-      outcome.paired.impossible = fmt::format(
-          "there was time for only {}, and it takes {} to show anything; give a larger budget",
-          plural(count, "request"), fewest_requests);
-    } else if (count < fewest_requests) {
-      outcome.notes.emplace_back("so few requests can show only errors and other prompt tokens");
+      return "the incumbent gives no answer to most of the log; `qualify show BUNDLE` says why";
     }
+    const std::size_t needed =
+        is_same_model(session_) ? requests_needed(session_, sample) : fewest_requests;
+    if (count + record_.refused >= needed) {
+      return "";
+    }
+    const char* remedy = "give a larger budget";
+    if (sample.rows.size() < needed) {
+      remedy = "give a log with more whole requests, or smaller ones";
+    } else if (session_.context().plan->run.baseline && count == record_.references.size()) {
+      remedy = "record the baseline again, with a larger budget";
+    }
+    return fmt::format("only {} could be compared, and it takes {} to show anything; {}", count,
+                       needed, remedy);
   }
 
   Session& session_;
@@ -400,7 +490,7 @@ class Follower {
   std::set<Markings::key_type> incumbents_marks_;
   std::vector<Heard> heard_;  // these two by reference
   std::vector<MarkedRequest> marked_;
-  std::size_t suspects_ = 0;
+  std::map<Markings::key_type, std::size_t> suspects_;
   std::set<Markings::key_type> confirmed_;
 };
 

@@ -1,6 +1,9 @@
 #include "log_formats.hpp"
 
+#include <re2/re2.h>
+
 #include <cmath>
+#include <set>
 
 #include "qualify/protocol/json_text.hpp"
 
@@ -12,7 +15,8 @@ using protocol::JsonObject;
 using protocol::WireType;
 
 constexpr std::string_view request_paths =
-    "body proxy_server_request request.body request request_body requestBody payload";
+    "body proxy_server_request.body proxy_server_request request.body request request_body "
+    "requestBody payload";
 constexpr std::string_view time_paths =
     "timestamp startTime start_time startTimeUnixNano timeUnixNano created_at createdAt time ts "
     "@timestamp created";
@@ -25,14 +29,22 @@ constexpr std::string_view wrappers =
 constexpr std::string_view chat_fields =
     "model messages tools tool_choice parallel_tool_calls functions function_call response_format "
     "max_tokens max_completion_tokens stop stream stream_options temperature top_p top_k min_p "
-    "seed "
-    "n frequency_penalty presence_penalty repetition_penalty repeat_penalty logit_bias logprobs "
+    "seed n frequency_penalty presence_penalty repetition_penalty repeat_penalty logit_bias "
+    "logprobs "
     "top_logprobs reasoning_effort verbosity chat_template_kwargs prediction min_tokens ignore_eos "
     "continue_final_message add_generation_prompt structured_outputs guided_json guided_choice "
-    "guided_regex guided_grammar grammar stop_token_ids";
-// What LiteLLM's proxy adds to a request that it logs.
-constexpr std::string_view proxy_fields =
-    "metadata proxy_server_request secret_fields api_key api_base api_version";
+    "guided_regex guided_grammar grammar stop_token_ids thinking extra_body";
+// What a gateway or LiteLLM's proxy writes into a request that it logs: keys, answers and its own
+// notes.
+bool is_the_loggers(std::string_view key) {
+  static const RE2 names(
+      "(?i)(litellm|user_api_key|latency|duration|status|created|end_?time|start_?time).*|"
+      "(.*_)?(api_?key|headers|authorization|secret_fields|timestamp)|api_base|api_version|"
+      "proxy_server_request|completion|response|output|answer|choices|usage|cost|error|level|ts|"
+      "time|"
+      "(request_|trace_|span_)?id");
+  return RE2::FullMatch(key, names);
+}
 
 template <typename Visit>
 bool any_word(std::string_view list, Visit visit) {
@@ -81,14 +93,19 @@ std::string one_message(const char* role, std::string_view text) {
 }
 
 // Langfuse keeps some numbers as text, and "inf" for a limit that was not set.
-void add_parameters(JsonView parameters, JsonView taken, PathFollower& json, JsonObject& body) {
+void add_parameters(JsonView parameters, std::set<std::string_view>& taken, PathFollower& json,
+                    JsonObject& body) {
   for (const JsonView member : parameters) {
     const std::string_view name = member.key();
     if (!is_listed(name, chat_fields) || is_listed(name, "model messages") || !member.present() ||
-        taken[name].present() || is_listed(member.string(), "inf Infinity None")) {
+        is_listed(member.string(), "inf Infinity None") || !taken.insert(name).second) {
       continue;
     }
-    const JsonView spelt = name == "stop" ? json.opened(member) : json.parse(member.string());
+    const std::string_view text = member.string();
+    const JsonView spelt = name == "stop" ? json.opened(member)
+                                          : json.parse(is_listed(text, "True False TRUE FALSE")
+                                                           ? (text[0] == 'T' ? "true" : "false")
+                                                           : text);
     body.raw(name, json_text(spelt.otherwise(member)));
   }
 }
@@ -100,12 +117,11 @@ bool was_redacted(JsonView value) {
     return text == "redacted-by-litellm" || contains(text, "litellm_truncated") ||
            contains(text, "[base64_data truncated: ") || contains(text, "@@@langfuseMedia:");
   }
+  bool in_a_part = false;
   for (const JsonView part : value) {
-    if (was_redacted(part)) {
-      return true;
-    }
+    in_a_part = in_a_part || was_redacted(part);
   }
-  return false;
+  return in_a_part;
 }
 
 std::string without(JsonView object, const auto& is_left_out) {
@@ -167,7 +183,15 @@ std::string LoggedRequest::text() const {
       }
       messages.resize(prompt_messages);
       sent.raw("messages", protocol::json_array(messages));
-    } else {
+    } else if (member.key() == "extra_body") {
+      // OpenAI's client sends these as members of the body itself.
+      for (const JsonView extra : member) {
+        if (member.is(WireType::object) && body[extra.key()].is(WireType::absent) &&
+            !is_the_loggers(extra.key())) {
+          sent.raw(extra.key(), json_text(extra));
+        }
+      }
+    } else if (!is_the_loggers(member.key())) {
       sent.raw(member.key(), member.key() == "model" ? "null" : json_text(member));
     }
   }
@@ -213,36 +237,56 @@ JsonView LogReader::from_messages(JsonView row, JsonView messages) {
   }
   if (is_conversation(messages)) {
     append(texts, mapped(messages, json_text));
-  } else if (!trimmed(messages.string()).empty()) {
+  } else if (!trimmed(messages.string()).empty() && !messages.string().starts_with("[{'")) {
     texts.push_back(one_message("user", messages.string()));
   } else {
     return {};
   }
   JsonObject body;
   body.raw("messages", protocol::json_array(texts));
+  std::set<std::string_view> taken = {"tools"};
   if (const JsonView tools = json_.opened(field(row, "tools", "tools function"));
       tools.is(WireType::array) && !tools.empty()) {
     body.raw("tools", tools_text(tools));
   }
-  add_parameters(row, json_.parse(body.text()), json_, body);
+  add_parameters(row, taken, json_, body);
   return json_.parse(body.text());
 }
 
 // LiteLLM and Langfuse both keep the settings apart from the messages.
 JsonView LogReader::from_observation(JsonView row) {
   const JsonView input = json_.opened(row["messages"].otherwise(row["input"]));
-  const JsonView messages = input["messages"].otherwise(input);
-  if (!is_conversation(messages)) {
+  const JsonView given = input["messages"].otherwise(input);
+  std::vector<std::string> messages;
+  std::vector<std::string> tools;
+  for (const JsonView message : is_conversation(given) ? given : JsonView()) {
+    // Langfuse's handler for LangChain logs each tool as a message.
+    const bool is_a_tool =
+        message["role"].string() == "tool" && message["content"]["function"].present();
+    (is_a_tool ? tools : messages).push_back(json_text(is_a_tool ? message["content"] : message));
+  }
+  if (row["type"].string() == "GENERATION" && !given.string().empty()) {
+    messages.push_back(one_message("user", given.string()));
+  }
+  if (messages.empty()) {
     return {};
   }
   JsonObject body;
-  body.raw("messages", json_text(messages));
+  body.raw("messages", protocol::json_array(messages));
+  if (!tools.empty()) {
+    body.raw("tools", protocol::json_array(tools));
+  }
   const JsonView parameters =
       json_.opened(row["model_parameters"].otherwise(row["modelParameters"]));
-  add_parameters(input.is(WireType::object) ? input : JsonView(), {}, json_, body);
-  add_parameters(parameters, input, json_, body);
-  if (row["stream"].is_true() && !parameters["stream"].present() && !input["stream"].present()) {
-    body.raw("stream", "true");
+  JsonObject elsewhere;
+  elsewhere.raw("stream", row["stream"].is_true() ? "true" : "null");
+  if (const JsonView format = json_.opened(row["metadata"])["response_format"];
+      format["type"].present()) {
+    elsewhere.raw("response_format", json_text(format));
+  }
+  std::set<std::string_view> taken = {tools.empty() ? "" : "tools"};
+  for (const JsonView source : {input, parameters, json_.parse(elsewhere.text())}) {
+    add_parameters(source, taken, json_, body);
   }
   return json_.parse(body.text());
 }
@@ -251,7 +295,7 @@ void LogReader::finish(LoggedRequest request, bool may_hold_answer, const Use& u
                        const Skip& skip) {
   const JsonView messages = request.body["messages"];
   if (!is_conversation(messages)) {
-    skip("no chat request");
+    skip(request.format == std::string_view("LiteLLM") ? spoilt_row : "no chat request");
     return;
   }
   std::size_t count = 0;
@@ -265,7 +309,7 @@ void LogReader::finish(LoggedRequest request, bool may_hold_answer, const Use& u
   if (request.prompt_messages == 0) {
     skip("an answer with no prompt");
   } else if (!may_hold_answer && was_redacted(messages)) {
-    skip("redacted or cut by the logger");
+    skip(spoilt_row);
   } else {
     use(request);
   }
@@ -281,56 +325,67 @@ void LogReader::read(std::string_view row, const Use& use, const Skip& skip) {
   }
 }
 
+std::optional<LogReader::Found> LogReader::exported(JsonView row, JsonView request) {
+  if (row["proxy_server_request"].present() && request["messages"].present()) {
+    const auto is_the_proxys = [](std::string_view key) { return key == "metadata"; };
+    return Found{"LiteLLM", json_.parse(without(request, is_the_proxys))};
+  }
+  if (request["messages"].present() || paths_.contains("request")) {
+    return Found{row["custom_id"].present() ? "batch file" : "request bodies", request};
+  }
+  if (row["call_type"].present()) {
+    return Found{"LiteLLM", from_observation(row)};
+  }
+  if (row["attributes"].present() && !row["messages"].present()) {
+    return Found{"OpenTelemetry", json_.parse(from_span(row, json_))};
+  }
+  return std::nullopt;
+}
+
+LogReader::Found LogReader::conversation(JsonView row) {
+  if (is_listed(row["type"].string(), "SPAN EVENT AGENT TOOL CHAIN RETRIEVER EMBEDDING")) {
+    return {"Langfuse", {}};
+  }
+  if (const JsonView body = row["input"].present() ? from_observation(row) : JsonView();
+      body.present()) {
+    return {"Langfuse", body};
+  }
+  const JsonView turns = json_.opened(row["conversations"].otherwise(row["conversation"]));
+  if (element(turns, 0)["from"].present()) {
+    return {"ShareGPT", json_.parse(from_sharegpt(row, turns, json_)), true};
+  }
+  if (row["model"].present() && row["messages"].is(WireType::array)) {
+    return {"request bodies", row, true};
+  }
+  const JsonView given = json_.opened(field(row, "", "messages prompt question").otherwise(turns));
+  return {given.is(WireType::array) ? "conversations" : "prompts", from_messages(row, given), true};
+}
+
 void LogReader::read(JsonView row, const Use& use, const Skip& skip) {
-  const auto found = [&](const char* format, JsonView body, bool may_hold_answer) {
-    finish({format, body, 0, field(row, "id", id_paths), field(row, "time", time_paths)},
-           may_hold_answer, use, skip);
+  const auto take = [&](const Found& found) {
+    finish(
+        {found.format, found.body, 0, field(row, "id", id_paths), field(row, "time", time_paths)},
+        found.may_hold_answer, use, skip);
   };
-  const auto is_wrapper = [&](std::string_view name) {
+  const auto read_inner_rows = [&](std::string_view name) {
     const bool holds_rows = element(row[name], 0).is(WireType::object);
     for (const JsonView inner : holds_rows ? row[name] : JsonView()) {
       read(inner, use, skip);
     }
     return holds_rows;
   };
-  const JsonView turns = json_.opened(row["conversations"].otherwise(row["conversation"]));
   const JsonView request = json_.opened(field(row, "request", request_paths));
   if (paths_.contains("messages") || paths_.contains("prompt")) {
     const JsonView given = field(row, paths_.contains("prompt") ? "prompt" : "messages", "");
-    found("your fields", from_messages(row, json_.opened(given)), true);
-  } else if (row["input_length"].count() > 0) {
+    take({"your fields", from_messages(row, json_.opened(given)), true});
+  } else if (row["input_length"].count() > 0 && !row["messages"].present() && !request.present()) {
     use({"trace", row, 0, {}, field(row, "time", time_paths)});
   } else if (is_for_another_route(row)) {
     skip("for another route than chat");
-  } else if (row["proxy_server_request"].present() && request["messages"].present()) {
-    const auto is_the_proxys = [](std::string_view key) {
-      return key.starts_with("litellm_") || is_listed(key, proxy_fields);
-    };
-    found("LiteLLM", json_.parse(without(request, is_the_proxys)), false);
-  } else if (request["messages"].present() || paths_.contains("request")) {
-    const bool is_batch = row["custom_id"].present();
-    found(is_batch ? "batch file" : "request bodies", request, false);
-  } else if (row["call_type"].present()) {
-    found("LiteLLM", from_observation(row), false);
-  } else if (row["attributes"].present()) {
-    found("OpenTelemetry", json_.parse(from_span(row, json_)), false);
-  } else if (any_word(wrappers, is_wrapper)) {
-    return;
-  } else if (is_listed(row["type"].string(), "SPAN EVENT AGENT TOOL CHAIN RETRIEVER EMBEDDING")) {
-    skip("no chat request");
-  } else if (const JsonView body = row["input"].present() ? from_observation(row) : JsonView();
-             body.present()) {
-    found("Langfuse", body, false);
-  } else if (element(turns, 0)["from"].present()) {
-    found("ShareGPT", json_.parse(from_sharegpt(row, turns, json_)), true);
-  } else if (row["model"].present() && row["messages"].is(WireType::array) &&
-             !any_word("response choices usage timestamp id",
-                       [&](std::string_view key) { return row[key].present(); })) {
-    found("request bodies", row, true);
-  } else {
-    const JsonView given =
-        json_.opened(field(row, "", "messages prompt question").otherwise(turns));
-    found(given.is(WireType::array) ? "conversations" : "prompts", from_messages(row, given), true);
+  } else if (const std::optional<Found> found = exported(row, request)) {
+    take(*found);
+  } else if (!any_word(wrappers, read_inner_rows)) {
+    take(conversation(row));
   }
 }
 

@@ -13,6 +13,8 @@ namespace qualify::steps {
 
 using protocol::JsonView;
 
+inline constexpr const char* spoilt_row = "redacted, cut or left out by the logger";
+
 // The views last until the reader's next row.
 struct LoggedRequest {
   const char* format = "";
@@ -61,8 +63,17 @@ class LogReader {
   Fields columns() const;
 
  private:
+  struct Found {
+    const char* format;
+    JsonView body;
+    bool may_hold_answer = false;
+  };
+
   void read(JsonView row, const Use& use, const Skip& skip);
-  void finish(LoggedRequest request, bool may_hold_answer, const Use& use, const Skip& skip);
+  // What a gateway, a batch or a tracer wrote around a request.
+  std::optional<Found> exported(JsonView row, JsonView request);
+  Found conversation(JsonView row);
+  static void finish(LoggedRequest request, bool may_hold_answer, const Use& use, const Skip& skip);
   JsonView field(JsonView row, const char* name, std::string_view usual_paths);
   JsonView from_messages(JsonView row, JsonView messages);
   JsonView from_observation(JsonView row);

@@ -31,6 +31,14 @@ struct LogPlace {
   }
 };
 
+std::size_t bytes_in(JsonView value) {
+  std::size_t bytes = value.key().size() + value.spelling().size() + 4;
+  for (const JsonView part : value) {
+    bytes += bytes_in(part);
+  }
+  return bytes;
+}
+
 // The first reading counts, and notes only places. The second fetches those that were chosen.
 class TwoReadings {
  public:
@@ -43,7 +51,7 @@ class TwoReadings {
     std::map<std::string_view, std::uint64_t> formats;
     LogPlace place;
     for_each_log_row(log_, reader_.columns(), [&](std::uint64_t line, std::string_view text) {
-      place = {place.row + 1, 0, static_cast<std::uint32_t>(text.size())};
+      place = {place.row + 1};
       const auto skip = [&](const char* what) {
         SkippedRows& skipped = sample_.skipped[what];
         if (++skipped.count <= most_named_lines) {
@@ -52,6 +60,7 @@ class TwoReadings {
       };
       const auto use = [&](const LoggedRequest& request) {
         ++place.part;
+        place.bytes = static_cast<std::uint32_t>(bytes_in(request.body));
         if (const char* unfit = note(request, place)) {
           skip(unfit);
         } else {
@@ -71,10 +80,11 @@ class TwoReadings {
 
   LogSample fetch(const std::vector<LogPlace>& chosen) {
     std::map<LogPlace, std::size_t> wanted;
-    std::map<std::uint64_t, std::size_t> row_bytes;
+    std::set<std::uint64_t> rows;
     for (std::size_t bytes = 0; const LogPlace& place : chosen) {
-      bytes += row_bytes.emplace(place.row, place.bytes).second ? place.bytes : 0;
-      if (bytes <= most_sample_bytes || wanted.empty()) {
+      if (bytes + place.bytes <= most_sample_bytes || wanted.empty()) {
+        bytes += place.bytes;
+        rows.insert(place.row);
         wanted.emplace(place, wanted.size());
       }
     }
@@ -90,7 +100,7 @@ class TwoReadings {
           sample_.rows[*index] = sampled(request, on_line.first, on_line.second);
         }
       };
-      if (row_bytes.contains(place.row)) {
+      if (rows.contains(place.row)) {
         reader_.read(text, use, [](const char*) {});
       }
     });

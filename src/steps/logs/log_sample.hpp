@@ -34,6 +34,8 @@ struct LogSample {
   std::vector<SampledRequest> rows;
 
   std::string text() const;
+  // With those that the logger spoilt.
+  std::uint64_t all_requests() const { return requests + value_in(skipped, spoilt_row).count; }
   // Empty if there are none.
   std::string skipped_words() const;
   std::int64_t typical_tokens() const;

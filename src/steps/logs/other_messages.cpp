@@ -154,16 +154,41 @@ void add_numbered_messages(JsonView attributes, std::vector<std::string>& messag
   }
 }
 
+void add_numbered_tools(JsonView attributes, PathFollower& json, JsonObject& body) {
+  std::vector<std::string> tools;
+  const auto attribute = [&](const char* name) {
+    return attributes[fmt::format("llm.request.functions.{}.{}", tools.size(), name)];
+  };
+  while (attribute("name").present()) {
+    JsonObject tool;
+    for (const char* name : {"name", "description", "parameters"}) {
+      if (attribute(name).present()) {
+        tool.raw(name, json_text(json.opened(attribute(name))));
+      }
+    }
+    tools.push_back(tool.text());
+  }
+  if (!tools.empty()) {
+    body.raw("tools", tools_text(json.parse(json_array(tools))));
+  }
+}
+
 void add_span_settings(JsonView attributes, PathFollower& json, JsonObject& body) {
   if (const JsonView tools = json.opened(attributes["gen_ai.tool.definitions"]); !tools.empty()) {
     body.raw("tools", tools_text(tools));
+  } else {
+    add_numbered_tools(attributes, json, body);
+  }
+  if (attributes["llm.is_streaming"].is_true() && !attributes["gen_ai.request.stream"].present()) {
+    body.raw("stream", "true");
   }
   for (const std::string& name :
        words_of("max_tokens temperature top_p top_k seed frequency_penalty presence_penalty stream "
                 "stop_sequences choice.count")) {
     if (const JsonView value = attributes["gen_ai.request." + name]; value.present()) {
       body.raw(name == "choice.count" ? "n" : name.substr(0, name.find("_sequences")),
-               json_text(json.opened(value)));
+               name == "top_k" && value.count() ? std::to_string(*value.count())
+                                                : json_text(json.opened(value)));
     }
   }
   if (attributes["gen_ai.output.type"].string() == "json") {
@@ -200,10 +225,15 @@ std::string from_sharegpt(JsonView row, JsonView turns, PathFollower& json) {
   for (const JsonView turn : turns) {
     const std::string_view from = turn["from"].string();
     if (from == "function_call") {
-      const JsonView call = json.opened(turn["value"]);
-      call_id = fmt::format("call{:05}", messages.size());
-      const std::string calls = json_array({call_text(call_id, call["name"], call["arguments"])});
-      messages.push_back(JsonObject().string("role", "assistant").raw("tool_calls", calls).text());
+      const JsonView given = json.opened(turn["value"]);
+      std::vector<std::string> calls;
+      for (const JsonView call :
+           given.is(WireType::array) ? mapped(given, std::identity()) : std::vector{given}) {
+        call_id = fmt::format("call{:03}{:02}", messages.size(), calls.size());
+        calls.push_back(call_text(call_id, call["name"], call["arguments"]));
+      }
+      messages.push_back(
+          JsonObject().string("role", "assistant").raw("tool_calls", json_array(calls)).text());
     } else if (is_listed(from, "observation tool") && !call_id.empty()) {
       messages.push_back(result_text(call_id, turn["value"]));
     } else if (is_listed(from, "human user observation tool")) {
@@ -239,7 +269,11 @@ std::string from_span(JsonView span, PathFollower& json) {
       add_message("system", json.opened(attributes["gen_ai.system_instructions"]), messages);
   const std::size_t instructions = messages.size();
   for (const JsonView message : json.opened(attributes["gen_ai.input.messages"])) {
-    is_whole = add_message(message["role"].string(), message["parts"], messages) && is_whole;
+    if (message["parts"].present()) {
+      is_whole = add_message(message["role"].string(), message["parts"], messages) && is_whole;
+    } else {
+      messages.push_back(json_text(message));
+    }
   }
   if (messages.size() == instructions) {
     add_numbered_messages(attributes, messages);
