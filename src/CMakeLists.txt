@@ -14,7 +14,7 @@ qualify_module(publish USES report LIBRARIES PkgConfig::archive)
 qualify_module(import USES report)
 qualify_module(compare USES report)
 qualify_module(client USES protocol LIBRARIES CURL::libcurl)
-qualify_module(host USES bundle)
+qualify_module(host USES bundle LIBRARIES PkgConfig::yaml)
 qualify_module(runner FOLDERS runner top_p/runner USES client decide host kernels)
 qualify_module(fan_out USES compare runner)
 

@@ -39,6 +39,7 @@ void enqueue(Queue& queue, const Job& job, void* scratch) {
 double run_on_host(const Job& job, unsigned threads, std::optional<std::uint64_t> shuffle_seed);
 double run_on_gpu(const Job& job);
 
-std::optional<std::string> find_gpu();
+// Its name. Throws GpuUnavailable.
+std::string find_gpu();
 
 }  // namespace qualify::kernels

@@ -52,6 +52,23 @@ Rows checked_rows(const Batch& batch) {
   return rows;
 }
 
+struct GpuSearch {
+  std::string name;
+  std::string failure;
+};
+
+// Once, so that all the cases of a step run on one executor.
+const GpuSearch& gpu_search() {
+  static const GpuSearch search = []() -> GpuSearch {
+    try {
+      return {.name = find_gpu()};
+    } catch (const std::runtime_error& error) {
+      return {.failure = error.what()};
+    }
+  }();
+  return search;
+}
+
 }  // namespace
 
 std::string_view name(Kernel kernel) {
@@ -71,8 +88,11 @@ std::optional<Executor> executor_named(std::string_view name) {
 }
 
 std::optional<std::string> gpu_name() {
-  static const std::optional<std::string> found = find_gpu();
-  return found;
+  return why_no_gpu().empty() ? std::optional(gpu_search().name) : std::nullopt;
+}
+
+std::string why_no_gpu() {
+  return gpu_search().failure;
 }
 
 Launch launch(Kernel kernel, const Batch& batch, const Options& options) {
@@ -86,6 +106,9 @@ Launch launch(Kernel kernel, const Batch& batch, const Options& options) {
 
   Launch result;
   if (options.executor ? *options.executor == Executor::cuda : gpu_name().has_value()) {
+    if (!gpu_name()) {
+      throw GpuUnavailable(why_no_gpu());
+    }
     result.executor = Executor::cuda;
     result.elapsed_us = run_on_gpu(job);
     result.gpu = gpu_name().value_or("");

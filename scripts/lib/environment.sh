@@ -8,8 +8,8 @@ venv=$cache_folder/venv
 build_packages=(
   g++ cmake ninja-build pkg-config nlohmann-json3-dev libcli11-dev libspdlog-dev libssl-dev
   libcurl4-openssl-dev libtomlplusplus-dev libre2-dev libhwy-dev libzstd-dev libboost-dev
-  rapidjson-dev libpng-dev libpugixml-dev libarchive-dev ca-certificates curl
-  python3-venv
+  rapidjson-dev libpng-dev libpugixml-dev libarchive-dev libyaml-cpp-dev
+  ca-certificates curl python3-venv
 )
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev patchelf dpkg-dev file

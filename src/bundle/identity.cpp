@@ -16,7 +16,7 @@ QUALIFY_JSON_FIELDS(PackageIdentity, version, sha256)
 QUALIFY_JSON_FIELDS(Identity, unbound, contradicted, model_unlisted, weight_format, executables,
                     libraries, weights, files, settings, server, machine, digest, process,
                     reused_digests, withheld_digest, helpers, packages, own_libraries,
-                    mapped_libraries, mapped_digest)
+                    mapped_libraries, mapped_digest, kv_tokens, quirks)
 
 namespace {
 
@@ -143,7 +143,7 @@ void compare_settings(const SettingMap& from, const SettingMap& to, Differences&
     differences.push_back(before == after ? name + " has another value"
                                           : fmt::format("{} is {}, not {}", name, after, before));
   }
-  differences.insert(differences.end(), withheld, "a withheld setting differs");
+  differences.insert(differences.end(), withheld, withheld_difference);
 }
 
 std::string show_context(const ServerIdentity& server) {
@@ -182,6 +182,92 @@ void forget_what_is_no_sign(const Identity& earlier, Identity& later) {
   if (fitted_anew || !earlier.server.context_tokens || !later.server.context_tokens) {
     later.server.context_tokens = earlier.server.context_tokens;
   }
+}
+
+// Each line is one setting, as vLLM, SGLang, llama-server or TensorRT-LLM spell it.
+constexpr std::string_view kindred_flags = R"(
+--max-model-len --context-length --ctx-size --max-seq-len
+--max-num-seqs --max-running-requests --parallel --max-batch-size
+--max-num-batched-tokens --chunked-prefill-size --batch-size --max-num-tokens
+--seed --random-seed
+--enforce-eager --disable-cuda-graph
+--no-enable-prefix-caching --disable-radix-cache --no-cache-prompt
+--tokenizer --tokenizer-path
+--spec-model --speculative-draft-model-path --spec-draft-model
+--dtype
+--kv-cache-dtype
+--quantization
+--tensor-parallel-size
+--tool-call-parser
+--reasoning-parser
+--chat-template
+)";
+
+// Leaves the settings that mean the same to both engines, under the names that `to` has. Gives how
+// many others there were.
+std::size_t keep_kindred_settings(SettingMap& from, SettingMap& to) {
+  std::array<SettingMap, 2> kept;
+  for (const std::string& line : words_of(kindred_flags, "\n")) {
+    const std::vector<std::string> flags = words_of(line);
+    const auto find = [&](SettingMap& settings) {
+      return std::ranges::find_if(settings, [&](const auto& one) { return has(flags, one.first); });
+    };
+    const auto before = find(from);
+    const auto after = find(to);
+    if (after != to.end()) {
+      kept[1].insert(*after);
+    }
+    if (before != from.end()) {
+      kept[0][(after != to.end() ? after : before)->first] = before->second;
+      from.erase(before);
+    }
+    if (after != to.end()) {
+      to.erase(after);
+    }
+  }
+  for (const auto& [name, value] : to) {
+    if (auto shared = from.extract(name)) {
+      kept[0].insert(std::move(shared));
+      kept[1][name] = value;
+    } else if (name.starts_with("request ")) {
+      kept[1][name] = value;
+    }
+  }
+  const auto is_particular = [&](const auto& one) {
+    return !kept[1].contains(one.first) && !is_listed(one.first, "module positional");
+  };
+  const auto others =
+      std::ranges::count_if(from, is_particular) + std::ranges::count_if(to, is_particular);
+  from = std::move(kept[0]);
+  to = std::move(kept[1]);
+  return static_cast<std::size_t>(others);
+}
+
+bool are_two_engines(const Identity& from, const Identity& to) {
+  const auto is_known = [](const Identity& one) {
+    return !one.server.dialect.empty() && one.server.dialect != "openai";
+  };
+  return is_known(from) && is_known(to) && from.server.dialect != to.server.dialect;
+}
+
+Differences differences_between_engines(Identity from, Identity to) {
+  const auto name = [](const Identity& one) {
+    return trim(one.server.dialect + " " + one.server.version);
+  };
+  Differences differences;
+  compare_fact("the server", name(from), name(to), differences);
+  const std::size_t particular = keep_kindred_settings(from.settings, to.settings);
+  Identity alike = from;
+  alike.weights = to.weights;
+  alike.files = to.files;
+  alike.settings = to.settings;
+  alike.server.context_tokens = to.server.context_tokens;
+  alike.machine = to.machine;
+  append(differences, independent_differences(from, alike));
+  if (particular > 0) {
+    differences.push_back(plural(particular, "setting") + " that only one of the engines has");
+  }
+  return differences;
 }
 
 }  // namespace
@@ -223,6 +309,9 @@ std::vector<std::string> identity_differences(const Identity& from, const Identi
 }
 
 std::vector<std::string> independent_differences(const Identity& from, const Identity& to) {
+  if (are_two_engines(from, to)) {
+    return differences_between_engines(from, to);
+  }
   Identity before = from;
   Identity after = to;
   for (Identity* identity : {&before, &after}) {
@@ -256,7 +345,7 @@ std::vector<std::string> differences_across_runs(Identity from, Identity to) {
   }
   std::vector<std::string> differences = independent_differences(from, to);
   if (from.withheld_digest != to.withheld_digest) {
-    differences.emplace_back("a withheld setting differs");
+    differences.emplace_back(withheld_difference);
   }
   return differences;
 }

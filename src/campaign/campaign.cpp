@@ -29,6 +29,12 @@ const Profile* Campaign::profile(std::string_view profile_name) const {
   return found == profiles.end() ? nullptr : &*found;
 }
 
+bool Campaign::gates_memory_in_use() const {
+  return std::ranges::any_of(gates, [](const Gate& gate) {
+    return gate.step() == memory_metrics && gate.metric != kv_tokens_metric;
+  });
+}
+
 const Step* Campaign::step(std::string_view id) const {
   const std::vector<const Step*> all = all_steps();
   const auto found = std::ranges::find(all, id, &Step::id);

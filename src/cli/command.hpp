@@ -99,6 +99,7 @@ void print_error(std::string_view heading, std::string_view text) noexcept;
 
 const std::vector<std::string>& decision_formats();
 // Returns the exit code that goes with the decision.
-int print_decision(const decide::Decision& decision, const std::string& format);
+int print_decision(const decide::Decision& decision, const std::string& format,
+                   const fs::path& bundle);
 
 }  // namespace qualify::cli

@@ -47,7 +47,12 @@ constexpr const char* growth_gate =
     R"(  { metric = "speed.growth_kib", relative_to = "incumbent", at_most = 2, floor = 64 },
 )";
 
-std::string steps_for(const FirstLook& incumbent, bool new_model, bool sees_processes,
+// An engine that fills the GPU whatever it loads shows a change in what its cache can hold.
+constexpr const char* cache_gate =
+    R"(  { metric = "memory.kv_tokens", relative_to = "incumbent", at_least = 0.9 },
+)";
+
+std::string steps_for(const FirstLook& incumbent, const FirstLook& candidate, bool new_model,
                       const std::string& traffic) {
   if (incumbent.only_embeds && !traffic.empty()) {
     throw InputError("--traffic takes chat requests, and the incumbent serves only embeddings");
@@ -63,7 +68,8 @@ std::string steps_for(const FirstLook& incumbent, bool new_model, bool sees_proc
   const bool has_few_slots = is_listed(incumbent.dialect, "llama-server ollama");
   return fmt::format(chat_steps, new_model ? own_cases : R"({ kind = "fidelity", prompts = 6 },)",
                      has_few_slots ? ", concurrency = 4" : "", traffic_step) +
-         speed_gates + (sees_processes ? growth_gate : "") + "]\n";
+         speed_gates + (incumbent.process_visible && candidate.process_visible ? growth_gate : "") +
+         (incumbent.identity.kv_tokens && candidate.identity.kv_tokens ? cache_gate : "") + "]\n";
 }
 
 std::string what_was_chosen(Kinship kinship, const FirstLook& incumbent,
@@ -170,9 +176,9 @@ std::string DefaultCampaign::text() const {
   const auto whole = [](const std::string& path) {
     return path.empty() ? "" : fs::absolute(path).lexically_normal().string();
   };
-  toml += baseline.empty() ? "budget = \"10m\"\n" +
-                                 steps_for(incumbent, new_model, sees_processes, whole(traffic))
-                           : "# The steps and the gates are those of the baseline.\n";
+  toml += baseline.empty()
+              ? "budget = \"10m\"\n" + steps_for(incumbent, candidate, new_model, whole(traffic))
+              : "# The steps and the gates are those of the baseline.\n";
   toml += new_model ? "new_model = true\n" : "";
   if (!accepted.empty()) {
     toml += fmt::format("accept = [{}]\n", joined(mapped(accepted, json_string), ", "));

@@ -56,7 +56,7 @@ std::function<int()> gate_command(const Arguments& arguments) {
           fmt::join(decision.not_regraded, ", "), run.bundle.version());
     }
     return print_decision(given->variant.empty() ? decision : decision_on(given->variant, decision),
-                          given->format);
+                          given->format, run.bundle.folder());
   };
 }
 

@@ -7,10 +7,38 @@
 #include <tuple>
 
 #include "command.hpp"
+#include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/bundle/layout.hpp"
+#include "qualify/bundle/records.hpp"
+#include "qualify/host/observe.hpp"
 #include "qualify/report/decision.hpp"
 
 namespace qualify::cli {
+namespace {
+
+std::vector<std::string> private_changes(const decide::Decision& decision, const fs::path& bundle) {
+  const auto sidecar = [&](const std::string& profile) {
+    const fs::path file = bundle / bundle::layout::private_folder /
+                          bundle::layout::identity(profile, bundle::moment::before);
+    return ::access(file.c_str(), R_OK) == 0 ? read_file(file) : "";
+  };
+  const bool is_variant = !decision.variant.empty();
+  std::vector<std::string> changes;
+  for (const decide::IdentityComparison& comparison : decision.comparisons) {
+    for (const std::string& change : host::withheld_differences(
+             sidecar(comparison.profile),
+             sidecar(is_variant ? decision.variant : campaign::candidate_name))) {
+      changes.push_back(is_variant ? fmt::format("in {}, {}", decision.variant, change) : change);
+    }
+  }
+  for (const decide::Decision& variant : decision.variants) {
+    append(changes, private_changes(variant, bundle));
+  }
+  return changes;
+}
+
+}  // namespace
 
 void print_result(std::string_view text) {
   std::ignore = std::fwrite(text.data(), 1, text.size(), stdout);
@@ -46,7 +74,8 @@ const std::vector<std::string>& decision_formats() {
   return formats;
 }
 
-int print_decision(const decide::Decision& decision, const std::string& format) {
+int print_decision(const decide::Decision& decision, const std::string& format,
+                   const fs::path& bundle) {
   if (format == "json") {
     print_result(decide::to_json_text(decision));
   } else if (format == "markdown") {
@@ -54,8 +83,11 @@ int print_decision(const decide::Decision& decision, const std::string& format) 
   } else if (format == "junit") {
     print_result(report::decision_junit(decision));
   } else {
-    const bool colour = ::isatty(STDOUT_FILENO) == 1 && std::getenv("NO_COLOR") == nullptr;
-    print_result(report::decision_text(decision, colour));
+    // A pipe may lead to a log that anyone can read.
+    const bool is_a_terminal = ::isatty(STDOUT_FILENO) == 1;
+    print_result(report::decision_text(
+        decision, is_a_terminal && std::getenv("NO_COLOR") == nullptr,
+        is_a_terminal ? private_changes(decision, bundle) : std::vector<std::string>()));
   }
   return decision.promote() ? success : do_not_promote;
 }

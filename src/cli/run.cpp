@@ -85,7 +85,8 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
       progress);
   progress.finish();
 
-  int code = result.decision ? print_decision(*result.decision, given.format) : do_not_promote;
+  int code = result.decision ? print_decision(*result.decision, given.format, result.bundle)
+                             : do_not_promote;
   finish_results_or_warn();
   if (std::error_code unseen; fs::exists(result.bundle, unseen)) {
     print_message("Evidence: " + result.bundle.string());

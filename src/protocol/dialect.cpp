@@ -12,6 +12,7 @@ namespace qualify::protocol {
 // To add a server, give it a name in the enumeration and a row here.
 std::span<const DialectTraits> dialects() {
   constexpr FactLocation health{.path = "/health"};
+  constexpr FactLocation metrics{.path = "/metrics"};
   constexpr FactLocation version{.path = "/version", .pointer = "/version"};
   constexpr FactLocation listed_limit{Base::api, "/models", "/data/*/max_model_len"};
   const auto plain = [](const char* no_top_k, const char* penalty) {
@@ -27,7 +28,7 @@ std::span<const DialectTraits> dialects() {
       {
           .dialect = Dialect::vllm,
           .name = "vllm",
-          .owner = "vllm",
+          .owners = "vllm vllm-frontend-rs",
           .health = health,
           .version = {version},
           .context_limit = {listed_limit},
@@ -35,6 +36,9 @@ std::span<const DialectTraits> dialects() {
           .running_gauge = "vllm:num_requests_running",
           .waiting_gauge = "vllm:num_requests_waiting",
           .kv_gauges = {"vllm:kv_cache_usage_perc", "vllm:gpu_cache_usage_perc"},
+          .load = {metrics},
+          .kv_tokens = metrics,
+          .kv_info_gauge = "vllm:cache_config_info",
           .counter = TokenCounter::messages,
           .tokenize = {Base::root, "/tokenize", "/count"},
           .boundary = Boundary::prompt_and_output,
@@ -46,7 +50,7 @@ std::span<const DialectTraits> dialects() {
       {
           .dialect = Dialect::sglang,
           .name = "sglang",
-          .owner = "sglang",
+          .owners = "sglang",
           .health = health,
           .version = {{Base::root, "/server_info", "/version"},
                       {Base::root, "/get_server_info", "/version"}},
@@ -55,10 +59,14 @@ std::span<const DialectTraits> dialects() {
           .running_gauge = "sglang:num_running_reqs",
           .waiting_gauge = "sglang:num_queue_reqs",
           .kv_gauges = {"sglang:token_usage"},
+          // Its gauges are off by default, and lag by up to half a minute.
+          .load = {{Base::root, "/v1/loads?include=core", "/loads"}, metrics},
+          .kv_tokens = {Base::root, "/server_info", "/max_total_num_tokens"},
           .counter = TokenCounter::messages,
           .tokenize = {Base::api, "/tokenize", "/count"},
           .boundary = Boundary::prompt_and_output,
           .reserved_tokens = 7,
+          .prompt_limit = {Base::root, "/server_info", "/max_req_input_len"},
           .cache_control = CacheControl::salt,
           .ignore_eos = true,
           .plain_sampling = plain("-1", "repetition_penalty"),
@@ -67,7 +75,7 @@ std::span<const DialectTraits> dialects() {
       {
           .dialect = Dialect::llama_server,
           .name = "llama-server",
-          .owner = "llamacpp",
+          .owners = "llamacpp",
           .health = health,
           .version = {{Base::root, "/props", "/build_info"}},
           .context_limit = {{Base::root, "/props", "/default_generation_settings/n_ctx"},
@@ -76,7 +84,7 @@ std::span<const DialectTraits> dialects() {
           .metrics_path = "/metrics",
           .running_gauge = "llamacpp:requests_processing",
           .waiting_gauge = "llamacpp:requests_deferred",
-          .load_fallback = {.path = "/slots"},
+          .load = {metrics, {.path = "/slots"}},
           .counter = TokenCounter::template_then_text,
           .tokenize = {Base::root, "/tokenize", "/tokens"},
           .boundary = Boundary::prompt_and_one_token,
@@ -101,14 +109,15 @@ std::span<const DialectTraits> dialects() {
       {
           .dialect = Dialect::tensorrt_llm,
           .name = "tensorrt-llm",
-          .owner = "tensorrt_llm",
+          .owners = "tensorrt_llm",
           .health = health,
           .version = {version},
           .metrics_path = "/prometheus/metrics",
           .running_gauge = "trtllm_num_requests_running",
           .waiting_gauge = "trtllm_num_requests_waiting",
           .kv_gauges = {"trtllm_kv_cache_utilization"},
-          .load_fallback = {.path = "/metrics"},
+          .load = {{.path = "/prometheus/metrics"}, metrics},
+          .load_freezes_when_idle = true,
           .cache_control = CacheControl::salt,
           .ignore_eos = true,
           .rejects_unknown_fields = true,
@@ -120,6 +129,7 @@ std::span<const DialectTraits> dialects() {
           .health = {Base::api, "/models"},
           .context_limit = {listed_limit, {Base::api, "/models", "/data/*/context_length"}},
           .thinking = ThinkingSwitch::reasoning_effort,
+          .may_have_quirks = true,
       },
   };
   return table;

@@ -125,13 +125,19 @@ std::optional<Load> load_from_gauges(const DialectTraits& traits, std::string_vi
   return load;
 }
 
-// An array of llama-server's slots, or of TensorRT-LLM's iterations with the newest last.
-std::optional<Load> load_from_records(std::string_view text) {
-  JsonParser parser;
+// An array of llama-server's slots, of SGLang's ranks, or of TensorRT-LLM's iterations with the
+// newest last.
+std::optional<Load> load_from_records(JsonView records) {
   std::optional<Load> load;
-  for (const JsonView record : parser.parse(text)) {
+  for (const JsonView record : records) {
+    const Load so_far = load.value_or(Load{});
     if (const JsonView busy = record["is_processing"]; busy.is(WireType::boolean)) {
-      load = Load{.running = load.value_or(Load{}).running + (busy.is_true() ? 1 : 0)};
+      load = Load{.running = so_far.running + (busy.is_true() ? 1 : 0)};
+    } else if (const std::optional<double> running = record["num_running_reqs"].number()) {
+      load = Load{so_far.running + *running,
+                  so_far.waiting.value_or(0) + record["num_waiting_reqs"].number().value_or(0) +
+                      record["num_unreceived_reqs"].number().value_or(0),
+                  std::max(so_far.kv_used, record["token_usage"].number())};
     } else if (const std::optional<double> active = record["numActiveRequests"].number()) {
       load = Load{.running = *active, .waiting = record["numQueuedRequests"].number()};
       const std::optional<double> used = record["kvCacheStats"]["usedNumBlocks"].number();
@@ -142,6 +148,30 @@ std::optional<Load> load_from_records(std::string_view text) {
     }
   }
   return load;
+}
+
+// One line for each engine. Older versions give only blocks.
+std::optional<std::int64_t> kv_tokens_in_labels(std::string_view text, std::string_view gauge) {
+  std::int64_t sum = 0;
+  while (!text.empty()) {
+    const std::string_view line = take_text_line(text);
+    const auto label = [&](std::string_view name) {
+      std::int64_t count = 0;
+      RE2::PartialMatch(line, RE2(fmt::format(R"re([{{,]{}="(\d{{1,9}})")re", name), RE2::Latin1),
+                        &count);
+      return count;
+    };
+    if (line.starts_with(gauge) && sum < INT32_MAX) {
+      const std::int64_t tokens = label("kv_cache_size_tokens");
+      sum += tokens > 0 ? tokens : label("num_gpu_blocks") * label("block_size");
+    }
+  }
+  return sum > 0 ? std::optional(sum) : std::nullopt;
+}
+
+Inquiry<std::int64_t> count_at(const FactLocation& source, Replies replies) {
+  return first_fact<std::int64_t>({&source, source.path.empty() ? 0U : 1U}, {}, replies,
+                                  positive_count);
 }
 
 }  // namespace
@@ -192,7 +222,8 @@ Inquiry<Dialect> recognise(Replies replies) {
   }
   for (const JsonView model : models) {
     const std::string_view owner = model["owned_by"].string();
-    const auto found = std::ranges::find(dialects(), owner, &DialectTraits::owner);
+    const auto found = std::ranges::find_if(
+        dialects(), [&](const DialectTraits& one) { return is_listed(owner, one.owners); });
     if (!owner.empty() && found != dialects().end()) {
       return {.answer = found->dialect};
     }
@@ -239,23 +270,34 @@ Inquiry<std::int64_t> count_tokens(Dialect dialect, const ChatRequest& request, 
   return {.answer = positive_count(value_at(parser, replies[0], traits.tokenize.pointer))};
 }
 
+Inquiry<std::int64_t> prompt_limit(Dialect dialect, Replies replies) {
+  return count_at(traits_of(dialect).prompt_limit, replies);
+}
+
+Inquiry<std::int64_t> kv_capacity(Dialect dialect, Replies replies) {
+  const DialectTraits& traits = traits_of(dialect);
+  if (traits.kv_info_gauge.empty() || replies.empty() || !replies[0].ok()) {
+    return count_at(traits.kv_tokens, replies);
+  }
+  return {.answer = kv_tokens_in_labels(replies[0].body, traits.kv_info_gauge)};
+}
+
 Inquiry<Load> server_load(Dialect dialect, Replies replies) {
   const DialectTraits& traits = traits_of(dialect);
-  if (traits.metrics_path.empty()) {
-    return {};
+  for (std::size_t i = 0; i < traits.load.size(); ++i) {
+    if (i == replies.size()) {
+      return {.next = traits.load[i].get()};
+    }
+    JsonParser parser;
+    const JsonView records = value_at(parser, replies[i], traits.load[i].pointer);
+    const std::optional<Load> load = records.is(WireType::array) || !replies[i].ok()
+                                         ? load_from_records(records)
+                                         : load_from_gauges(traits, replies[i].body);
+    if (load) {
+      return {.answer = load};
+    }
   }
-  if (replies.empty()) {
-    return {.next = FactLocation{.path = traits.metrics_path}.get()};
-  }
-  if (replies.size() > 1) {
-    return {.answer = replies[1].ok() ? load_from_records(replies[1].body) : std::nullopt};
-  }
-  const std::optional<Load> load =
-      replies[0].ok() ? load_from_gauges(traits, replies[0].body) : std::nullopt;
-  if (load || traits.load_fallback.path.empty()) {
-    return {.answer = load};
-  }
-  return {.next = traits.load_fallback.get()};
+  return {};
 }
 
 }  // namespace qualify::protocol

@@ -1,6 +1,7 @@
 // The two APIs say the same things in different shapes, so their writers sit side by side.
 #include "request_bodies.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace qualify::protocol {
@@ -157,7 +158,12 @@ void add_cache_control(JsonObject& body, const ChatRequest& request, const Diale
     return;
   }
   if (traits.cache_control == CacheControl::salt) {
-    body.string("cache_salt", request.cache_salt);
+    // vLLM refuses a salt that has more than 128 characters, or any of these.
+    constexpr std::size_t longest_salt = 128;
+    std::string salt = request.cache_salt.substr(0, longest_salt);
+    std::ranges::replace_if(
+        salt, [](char one) { return one == '/' || one == '@' || one == '\\'; }, '-');
+    body.string("cache_salt", salt);
   } else if (traits.cache_control == CacheControl::cache_prompt) {
     body.raw("cache_prompt", "false");
   }

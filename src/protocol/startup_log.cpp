@@ -51,13 +51,16 @@ const FailureSign failure_signs[] = {
      {"error: (?:unrecognized arguments|invalid argument:|unknown argument|argument -)"
       "|error while handling argument|Error: (?:unknown (?:shorthand )?flag|No such option)"
       "|Error: --enable-[a-z-]+ requires --"
-      "|Value ?[Ee]rror[:,] User-specified (?:max_model_len|context_length) .* is greater than",
+      "|Value ?[Ee]rror[:,] (?:Warning: )?User-specified (?:max_model_len|context_length) .* is "
+      "greater than",
       RE2::Latin1}},
     {StartupFailure::model_unreadable,
      "model_unreadable",
      "the model is missing or damaged",
      {"error loading model|failed to open GGUF file|Invalid repository ID or local directory"
-      "|SafetensorError",
+      "|SafetensorError|(?:OSError|Value error,).*(?:Repo id must|is not a local folder and"
+      "|does not appear to have a file named|couldn't find them in the cached files|gated repo)"
+      "|Cannot find any model weights",
       RE2::Latin1}},
 };
 

@@ -1,4 +1,5 @@
 #include "qualify/base/basics.hpp"
+#include "qualify/bundle/identity.hpp"
 #include "qualify/report/history.hpp"
 #include "qualify/report/summary.hpp"
 
@@ -65,11 +66,16 @@ std::string startup_text(const bundle::StartupObserved& startup) {
 
 void add_comparisons(const Decision& decision, Lines& lines) {
   for (const decide::IdentityComparison& comparison : decision.comparisons) {
-    lines.emplace_back("Comparison",
-                       fmt::format("{}{}with {}, {}{}{}", decision.variant,
-                                   decision.variant.empty() ? "" : " ", comparison.profile,
-                                   comparison.kind(), comparison.differences.empty() ? "" : ": ",
-                                   fmt::join(comparison.differences, "; ")));
+    std::vector<std::string> differences = comparison.differences;
+    if (std::ranges::count(differences, bundle::withheld_difference) > 1) {
+      const std::size_t count = std::erase(differences, bundle::withheld_difference);
+      differences.push_back(fmt::format("{} withheld settings differ", count));
+    }
+    lines.emplace_back(
+        "Comparison",
+        fmt::format("{}{}with {}, {}{}{}", decision.variant, decision.variant.empty() ? "" : " ",
+                    comparison.profile, comparison.kind(),
+                    comparison.differences.empty() ? "" : ": ", fmt::join(differences, "; ")));
   }
   for (const Decision& variant : decision.variants) {
     add_comparisons(variant, lines);

@@ -37,7 +37,8 @@ std::string bullets(const std::vector<decide::Finding>& findings) {
 
 }  // namespace
 
-std::string decision_text(const decide::Decision& decision, bool colour) {
+std::string decision_text(const decide::Decision& decision, bool colour,
+                          const std::vector<std::string>& private_changes) {
   std::string text = fmt::format("Campaign {}\n\n{}\n", printable(decision.campaign),
                                  table_text(results_table(decision)));
   if (!decision.gates.empty()) {
@@ -45,6 +46,9 @@ std::string decision_text(const decide::Decision& decision, bool colour) {
   }
   for (const auto& [label, line] : circumstances(decision)) {
     text += hanging(fmt::format("  {:<13}", label), line);
+  }
+  if (!private_changes.empty()) {
+    text += hanging(fmt::format("  {:<13}", "Private"), joined(private_changes, "; "));
   }
   for (const decide::Finding& note : decision.notes) {
     const bool blames = note.attribution != decide::Attribution::unattributed;

@@ -155,7 +155,7 @@ void check_executors(const campaign::Campaign& campaign, Complaints& complaints)
     if (campaign.steps[index].settings["executor"].text_or_empty() == "cuda" &&
         !kernels::gpu_name()) {
       complaints.at_value(fmt::format("/step/{}/executor", index),
-                          "there is no GPU here that this build can use",
+                          "there is no GPU here that this build can use: " + kernels::why_no_gpu(),
                           R"(use "host" or "auto")");
     }
   }

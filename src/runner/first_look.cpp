@@ -35,15 +35,19 @@ FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
       (insist && !model.empty()) || has(look.models, model) || look.models.empty();
   look.model = takes_it ? model : look.models.front();
 
-  const protocol::ChatRequest greeting{
-      .messages = {protocol::text_message(protocol::Role::user, "Hello")}, .max_tokens = 1};
+  const auto chats = [&] {
+    return protocol::inquire(
+               [&](protocol::Replies replies) { return protocol::find_quirks(*dialect, replies); },
+               send)
+        .has_value();
+  };
   look.only_embeds =
       send({protocol::Method::post, protocol::Base::api, "/embeddings", R"({"input":"pear"})"})
           .ok();
   // Most of the campaign hangs on this, so a hiccup must not pass for a lack.
   for (int tries = 0; tries < 3 && look.only_embeds; ++tries) {
     std::this_thread::sleep_for(tries * std::chrono::milliseconds(300));
-    look.only_embeds = !send(protocol::chat_call(greeting, *dialect)).ok();
+    look.only_embeds = !chats();
   }
   if (look.only_embeds && !has(std::array{400, 404, 405, 422, 500, 501}, last.status)) {
     throw InputError("{} is not answering chat requests just now: {}", server.api,
@@ -56,6 +60,8 @@ FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
                               .hashing = {digest_cache_file()}});
   look.process_visible = seen.owner.state == host::PortOwner::State::found;
   look.identity = std::move(seen.identity);
+  look.identity.kv_tokens = protocol::inquire(
+      [&](protocol::Replies replies) { return protocol::kv_capacity(*dialect, replies); }, send);
   return look;
 }
 

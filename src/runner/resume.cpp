@@ -131,7 +131,7 @@ void require_same_host(RunContext& context) {
 
 void warn_of_memory_gates(const decide::StoredRun& run, Progress& progress) {
   const campaign::Campaign& campaign = run.plan.campaign;
-  if (!has(campaign.gates, campaign::memory_metrics, &campaign::Gate::step)) {
+  if (!campaign.gates_memory_in_use()) {
     return;
   }
   for (const campaign::Profile& profile : campaign.profiles) {

@@ -146,7 +146,9 @@ bool Trial::probe(const std::vector<Server*>& servers) {
     const steps::Outcome candidate = run_step(context_, *step, servers);
     for (Server* server : servers) {
       server->launcher().throw_if_crashed(lost_its_last_request(candidate));
-      if (server == incumbent_ && campaign_.budget) {
+      const bool is_candidate = server->profile().role == campaign::Role::candidate;
+      if (is_candidate ? lost_its_last_request(candidate)
+                       : server == incumbent_ && campaign_.budget) {
         server->throw_if_gone();
       }
       work_done_ += step->runs_on(server->profile().name) ? work_of(*step, context_.plan) : 0;
@@ -316,7 +318,7 @@ void Trial::put_back(bool restore_incumbent) {
         });
     restoration_ = restore(context_, *incumbent_, place_was_lent);
     if (incumbent_->launcher().ever_stopped() && !restoration_.needs_a_person() &&
-        has(campaign_.gates, campaign::memory_metrics, &campaign::Gate::step)) {
+        campaign_.gates_memory_in_use()) {
       context_.attempt([&] { record_fresh_memory(context_, *incumbent_); });
     }
     if (owes_repeats_ && caught_signal() == 0 && !restoration_.needs_a_person()) {

@@ -134,6 +134,7 @@ class Bench:
         self.binary = BINARY
         self.services = []
         self.runs = 0
+        self.patience = 600  # for a command, in seconds
         self.env = {
             name: value for name, value in os.environ.items() if not name.startswith("XDG_")
         }
@@ -156,7 +157,7 @@ class Bench:
         return subprocess.Popen(command, cwd=self.folder, env=self.env, text=True, **streams)
 
     def finish(self, process, bundle=None):
-        out, err = process.communicate(timeout=600)
+        out, err = process.communicate(timeout=self.patience)
         return Run(subprocess.CompletedProcess([], process.returncode, out, err), bundle)
 
     def qualify(self, *arguments):
@@ -187,5 +188,5 @@ def journal(bundle):
     return [json.loads(line) for line in lines]
 
 
-def wait_for_record(bundle, **fields):
-    wait_for(lambda: any(fields.items() <= record.items() for record in journal(bundle)))
+def wait_for_record(bundle, seconds=60, **fields):
+    wait_for(lambda: any(fields.items() <= record.items() for record in journal(bundle)), seconds)

@@ -1,4 +1,5 @@
 import json
+import re
 
 from harness import PREFLIGHT, SMALL_TOP_P
 from kernel_harness import defective
@@ -78,3 +79,9 @@ def test_no_gate_can_excuse_a_failed_row(bench):
     step = SMALL_TOP_P | {"patch": "split_stock"}
     run = bench.run({"step": [step], "gate": [{"metric": "top_p.pass_rate", "at_least": 0.001}]})
     assert run.reasons == [("gate_failed", "candidate")]
+
+
+def test_auto_says_why_it_took_the_host(bench):
+    bench.env["CUDA_VISIBLE_DEVICES"] = ""
+    note = bench.run({"step": [SMALL_TOP_P]}).message("step_note")
+    assert re.search("ran on the host, since (CUDA cannot .*: .+|this build has no CUDA)", note)

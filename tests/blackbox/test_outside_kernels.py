@@ -39,11 +39,9 @@ def test_the_shorthand_takes_each_form_and_shows_times_beside_errors(bench, form
         ("changes_its_input", "input_changed", "patch changed its input"),
         ("returns_an_error", "kernel_failed", "patch returned an error"),
         ("has_a_later_abi", "kernel_failed", "version 1 of the ABI"),
-        ("wants_a_gpu", "kernel_failed", "there is no GPU"),
     ],
 )
 def test_what_a_library_does_wrong_is_a_finding(bench, defect, cause, words):
-    bench.env["CUDA_VISIBLE_DEVICES"] = ""
     run = bench.run({"step": [QUICK | {"patch": defective(defect)}]})
     assert run.reasons == [("gate_failed", "candidate")]
     assert causes(bench, run) == {cause}
@@ -163,3 +161,14 @@ def test_llama_cpps_sampler_is_near_the_reference_in_mass(bench):
     run = bench.run({"step": [QUICK | {"patch": patch, "policy": "mass", "mass_tolerance": 1e-3}]})
     assert run.code == 0, run
     assert "libllama.so" in (run.bundle / "private/kernels/top_p/patch.log").read_text()
+
+
+@pytest.mark.parametrize("form", ["library", "command"])
+def test_a_gpu_that_is_absent_or_full_is_the_environments_fault(bench, form):
+    bench.env["CUDA_VISIBLE_DEVICES"] = ""
+    full = numpy_kernel(bench, "raise RuntimeError('CUDA out of memory. Tried to allocate 2 MiB')")
+    patch = defective("wants_a_gpu") if form == "library" else full
+    run = bench.run({"step": [QUICK | {"patch": patch, "seeds": [1, 2], "reproducers": 1}]})
+    assert {blame for _, blame in run.reasons} == {"environment"}, run
+    assert causes(bench, run) == {"gpu_unavailable"}
+    assert not (run.bundle / "reproducers").exists()

@@ -8,6 +8,7 @@ import urllib.request
 import pytest
 from harness import child, journal, wait_for, wait_for_record
 from host_harness import QUICK, SLOW, changes, exclusive, friction, install_gpus
+from settings_harness import engine_command
 
 HERE = socket.gethostname()
 ELSEWHERE = "192.0.2.1"  # reserved for documentation. It is only compared, never contacted
@@ -81,11 +82,13 @@ class TestReservation:
         assert friction(run) == [("device_reservation", "environment")]
         assert {"model_fit", "kv_fit"} <= set(run.decision["untested"])
 
-    @pytest.mark.parametrize(
-        "candidate", [child(gpu_memory_fraction=0.95), child("--gpu_memory_utilization=0.95")]
-    )
-    def test_it_is_found_before_launch_where_the_fraction_is_stated(self, bench, candidate):
-        run = self.run(bench, candidate)
+    def test_vllms_flag_is_only_a_cap_so_it_is_for_the_engine_to_refuse(self, bench):
+        bench.write("model/model.safetensors", "weights")
+        command = engine_command(bench, "vllm", "serve", "model", "--gpu-memory-utilization=0.95")
+        assert self.run(bench, {"command": command}).code == 0
+
+    def test_it_is_found_before_launch_where_the_fraction_is_stated(self, bench):
+        run = self.run(bench, child(gpu_memory_fraction=0.95))
         self.assert_no_verdict_on_fit(run)
         assert "of 31.82 GiB asks for 30.23 GiB, and 30.20 GiB is free" in run.message(
             "run_incomplete"

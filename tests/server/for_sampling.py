@@ -1,5 +1,6 @@
 """Faults of the sampler, and a model that is sometimes wrong."""
 
+import os
 import random
 
 from faults import FEATURES, Turn, fault, near_miss
@@ -74,3 +75,9 @@ def n_ignored(turn: Turn) -> None:
 @fault("parsing")
 def new_limit_ignored(turn: Turn) -> None:
     turn.request.pop("max_completion_tokens", None)
+
+
+@fault("request")
+def dies_of_a_seed(turn: Turn) -> None:
+    if "seed" in turn.request:
+        os._exit(1)

@@ -117,7 +117,9 @@ def scored(
         logits.setdefault(token, UNLIKELY_LOGIT)
         logits = {one: logit / temperature for one, logit in logits.items()}
         total = log_total(logits)
-        top = [logprob_entry(one, logits[one] - total) for one in ranked(logits)[:listed]]
+        # As in vLLM, the token itself comes first, and pushes out the last if it is not among them.
+        order = [token, *(one for one in ranked(logits)[:listed] if one != token)][:listed]
+        top = [logprob_entry(one, logits[one] - total) for one in order]
         entries.append(logprob_entry(token, logits[token] - total) | {"top_logprobs": top})
         state = advanced(state, [token])
     return entries

@@ -120,7 +120,7 @@ class Handler(BaseHTTPRequestHandler):
         options = self.server.options
         model = {
             "id": options.served_model_name,
-            "owned_by": "vllm",
+            "owned_by": options.owned_by,
             "max_model_len": None if options.no_limit_stated else options.max_model_len,
         }
         adapters = [model | {"id": name, "parent": model["id"]} for name in options.adapter]
@@ -133,7 +133,9 @@ class Handler(BaseHTTPRequestHandler):
         if not options.no_gauges:
             pages["/metrics"] = (
                 f"vllm:num_requests_running {running}\nvllm:num_requests_waiting 0\n"
+                f'vllm:cache_config_info{{engine="0",kv_cache_size_tokens="{options.kv_tokens}"}} 1\n'
             )
+        pages |= dict(options.page)
         if not self.admitted():
             return
         if self.is_unwell_once():
@@ -271,6 +273,9 @@ def main() -> None:
     parser.add_argument("--load-seconds", type=float, default=0)
     parser.add_argument("--ballast-mib", type=int, default=0)
     parser.add_argument("--no-gauges", action="store_true")
+    parser.add_argument("--kv-tokens", type=int, help="what it says that its cache holds")
+    parser.add_argument("--owned-by", default="vllm")
+    parser.add_argument("--page", nargs=2, action="append", default=[], metavar=("PATH", "TEXT"))
     parser.add_argument("--die-saying", help="prints this and exits, as a failed start does")
     parser.add_argument(
         "--default", action="append", default=[], type=default_field, metavar="NAME=VALUE"

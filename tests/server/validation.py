@@ -88,6 +88,8 @@ def check(request: Json, least_tokens: int = 1) -> None:
     for message in request["messages"]:
         check_message(message)
     check_tools(request)
+    salt = request.get("cache_salt") or ""
+    require(len(salt) <= 128 and not set(salt) & set("@/\\\0"), "cache_salt is invalid")
     stops = request.get("stop", [])
     require(all(one and isinstance(one, str) for one in stops), "stop must hold non-empty strings")
     for token_id, bias in request.get("logit_bias", {}).items():

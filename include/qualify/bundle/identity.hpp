@@ -96,6 +96,10 @@ struct Identity {
   // A commitment to the pid and start time of the port's owner, so that a restart shows.
   std::string process;
 
+  // These two are no part of the digest. What its KV cache holds varies a little between starts.
+  std::optional<std::int64_t> kv_tokens;
+  std::set<std::string> quirks;  // as protocol/quirks.hpp names them
+
   // How many of the digests came from the cache of unchanged files instead of a fresh read.
   std::uint64_t reused_digests = 0;
 };
@@ -120,6 +124,9 @@ inline constexpr std::string_view worker_setting_prefix = "worker ";
 // Ends the variables by which a scheduler gives a job its GPUs.
 inline constexpr std::string_view device_choice_suffix = "_VISIBLE_DEVICES";
 
+// One such difference stands for each.
+inline constexpr const char* withheld_difference = "a withheld setting differs";
+
 // The names of the libraries that differ, those in use first. One that only a warm server has
 // mapped is no difference.
 std::vector<std::string> differing_libraries(const Identity& from, const Identity& to);
@@ -128,7 +135,8 @@ std::vector<std::string> differing_libraries(const Identity& from, const Identit
 std::vector<std::string> identity_differences(const Identity& from, const Identity& to);
 
 // The same, less those that only repeat another: new weights are also a new --model and new
-// declared files, and a new --ctx-size is also a new context limit.
+// declared files, a new --ctx-size is also a new context limit, and another engine is also other
+// programs and other names for its flags.
 std::vector<std::string> independent_differences(const Identity& from, const Identity& to);
 
 // The same for identities from two runs. Commitments are under each run's own salt, so only their

@@ -117,6 +117,10 @@ struct Gate {
 
 // The prefix of the metrics that are sampled through the run, not by a step.
 inline constexpr const char* memory_metrics = "memory";
+// The one of them that a server states, where the others are measured.
+inline constexpr const char* kv_tokens_metric = "memory.kv_tokens";
+// Takes the place of a step's id in `accept`.
+inline constexpr const char* quirks_name = "quirks";
 
 // Claims that some step must establish. Each is off at its default.
 struct Requirements {
@@ -179,6 +183,7 @@ struct Campaign {
 
   const Profile* profile(std::string_view profile_name) const;
   const Step* step(std::string_view id) const;
+  bool gates_memory_in_use() const;
   // Those of the campaign, after the baseline and before the restored check and the repeats.
   std::vector<const Step*> all_steps() const;
   // Empty in a campaign with a single candidate.

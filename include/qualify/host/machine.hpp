@@ -54,9 +54,6 @@ std::uint64_t free_disk_bytes(const fs::path& path);
 // there an index in CUDA_VISIBLE_DEVICES rules none out, unless CUDA_DEVICE_ORDER is PCI_BUS_ID.
 std::vector<Gpu> gpus_open_to(const Command& command);
 
-// The value of vLLM's --gpu-memory-utilization, in any spelling.
-std::optional<double> stated_gpu_memory_fraction(const Command& command);
-
 // `server` is the incumbent's processes.
 std::vector<bundle::GpuState> gpu_states(const std::vector<ProcessId>& server);
 

@@ -72,4 +72,8 @@ FrozenFiles prepare_identity(const Command& command, const std::vector<fs::path>
 // Of the running qualify executable.
 bundle::FileIdentity own_executable(const HashOptions& options = {});
 
+// How two sidecars differ in the settings that their public identities withhold, fit for a
+// terminal. Empty if either text is no sidecar.
+std::vector<std::string> withheld_differences(const std::string& from, const std::string& to);
+
 }  // namespace qualify::host

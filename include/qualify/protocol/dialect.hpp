@@ -37,7 +37,7 @@ struct DialectTraits {
   std::string_view name;
 
   // Recognised by "owned_by" in the model list, or else by a reply to `signature` that starts so.
-  std::string_view owner;
+  std::string_view owners;  // with spaces between
   FactLocation signature;
   std::string_view signature_text;
 
@@ -50,17 +50,24 @@ struct DialectTraits {
   std::string_view running_gauge;
   std::string_view waiting_gauge;
   std::vector<std::string_view> kv_gauges;  // the first that is present counts
-  FactLocation load_fallback;               // JSON, for when those gauges are missing
+  // Each is that text or JSON, and the first that gives a load counts.
+  std::vector<FactLocation> load;
+  bool load_freezes_when_idle = false;  // it is that of the last batch that ran
+  // What the KV cache holds: a count in JSON, or with no pointer a label of `kv_info_gauge`.
+  FactLocation kv_tokens;
+  std::string_view kv_info_gauge;
 
   TokenCounter counter = TokenCounter::none;
   FactLocation tokenize;
   Boundary boundary = Boundary::unknown;
   std::int64_t reserved_tokens = 0;  // of the limit, which no prompt may use
+  FactLocation prompt_limit;         // where it states a lower one for prompts
 
   ThinkingSwitch thinking = ThinkingSwitch::template_argument;
   CacheControl cache_control = CacheControl::none;
   bool ignore_eos = false;
   bool rejects_unknown_fields = false;
+  bool may_have_quirks = false;  // see quirks.hpp
 
   // Switches off the samplers that the engine has beyond OpenAI's, whatever its defaults are. Empty
   // where a request cannot.

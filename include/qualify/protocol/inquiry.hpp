@@ -54,6 +54,13 @@ Inquiry<std::string> server_version(Dialect dialect, Replies replies);
 // The tokens that one request may use. Ollama knows only once the model is loaded.
 Inquiry<std::int64_t> context_limit(Dialect dialect, std::string_view model, Replies replies);
 
+// A prompt must be shorter than this, where a server states it. It may be below the context limit,
+// for a small cache or for draft tokens.
+Inquiry<std::int64_t> prompt_limit(Dialect dialect, Replies replies);
+
+// The tokens that all requests together may hold in the KV cache.
+Inquiry<std::int64_t> kv_capacity(Dialect dialect, Replies replies);
+
 struct Load {
   double running = 0;
   std::optional<double> waiting;

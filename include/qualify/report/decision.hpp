@@ -11,7 +11,9 @@
 
 namespace qualify::report {
 
-std::string decision_text(const decide::Decision& decision, bool colour);
+// `private_changes` are the differences that the decision withholds.
+std::string decision_text(const decide::Decision& decision, bool colour,
+                          const std::vector<std::string>& private_changes = {});
 std::string decision_markdown(const decide::Decision& decision);
 std::string decision_junit(const decide::Decision& decision);
 

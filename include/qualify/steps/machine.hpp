@@ -28,6 +28,7 @@ struct Context {
   std::optional<std::int64_t> incumbents_context_tokens;
   // With the incumbent. Only against a baseline may it not, and then no times are compared.
   bool shares_a_kind_of_machine = true;
+  std::set<std::string> quirks;
 };
 
 // For a step on a server. `first_look` is the incumbent's identity, or null.

@@ -120,6 +120,7 @@ struct PairedGrades {
 };
 
 inline constexpr std::string_view rate_limit_stayed = "a rate limit did not lift";
+inline constexpr std::string_view gpu_was_unavailable = "no GPU was free for it";
 
 struct Outcome {
   bool finished = false;

@@ -19,6 +19,7 @@ inline constexpr const char* failed = "kernel_failed";
 inline constexpr const char* crashed = "kernel_crashed";
 inline constexpr const char* timeout = "kernel_timeout";
 inline constexpr const char* malformed = "malformed_output";
+inline constexpr const char* no_gpu = "gpu_unavailable";  // the environment's, not the kernel's
 }  // namespace kernel_fault
 
 // Of an outside kernel. A built-in one is part of qualify's own executable, which the plan names.
@@ -53,6 +54,7 @@ struct KernelRun {
   std::string fault;
   std::string error;  // a clause that follows the kernel's name, and names nothing private
   std::string executor;
+  std::string why_on_host;  // where `auto` found no GPU
   std::optional<KernelIdentity> identity;
   double elapsed_us = 0;
   bool timed_whole_process = false;

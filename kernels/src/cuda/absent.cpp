@@ -1,21 +1,22 @@
 // Takes the place of executor.cu in a build with no CUDA.
-#include <stdexcept>
-
 #include "job.hpp"
 #include "qualify/kernels/device_call.hpp"
+#include "qualify/kernels/top_p.hpp"
 
 namespace qualify::kernels {
 
-std::optional<std::string> find_gpu() {
-  return std::nullopt;
+std::string find_gpu() {
+  throw GpuUnavailable("this build has no CUDA");
 }
 
+void release_gpu() {}
+
 double run_on_gpu(const Job&) {
-  throw std::runtime_error("this build has no CUDA");
+  throw GpuUnavailable("this build has no CUDA");
 }
 
 double call_on_gpu(float*, std::size_t, const std::function<void(float*)>&) {
-  throw std::runtime_error("this build has no CUDA");
+  throw GpuUnavailable("this build has no CUDA");
 }
 
 }  // namespace qualify::kernels

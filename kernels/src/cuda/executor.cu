@@ -1,26 +1,45 @@
+#include <atomic>
+
 #include "cuda/block.cuh"
 #include "cuda/resources.cuh"
 #include "job.hpp"
 #include "qualify/kernels/device_call.hpp"
+#include "qualify/kernels/top_p.hpp"
 
 namespace qualify::kernels {
 
-std::optional<std::string> find_gpu() {
+namespace {
+
+// Destroying a context that was never made would make one first.
+std::atomic<bool> has_context = false;
+
+}  // namespace
+
+std::string find_gpu() {
   int device = 0;
   cudaDeviceProp properties;
   cudaFuncAttributes attributes;
-  // The last call fails if this build has no code for the GPU.
-  if (cudaGetDevice(&device) != cudaSuccess ||
-      cudaGetDeviceProperties(&properties, device) != cudaSuccess ||
-      cudaFuncGetAttributes(&attributes, cuda::entry<exact::Resolve, exact::Arguments>) !=
-          cudaSuccess) {
-    cudaGetLastError();
-    return std::nullopt;
-  }
+  cuda::check(cudaGetDevice(&device), "find a GPU");
+  cuda::check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
+  has_context = true;
+  // This fails if the build has no code for the GPU.
+  const cudaError_t loaded =
+      cudaFuncGetAttributes(&attributes, cuda::entry<exact::Resolve, exact::Arguments>);
+  release_gpu();
+  cuda::check(loaded, "load a kernel");
   return properties.name;
 }
 
+// In spite of its name, the call touches nothing of any other process.
+void release_gpu() {
+  if (has_context.exchange(false)) {
+    cudaDeviceReset();
+    cudaGetLastError();
+  }
+}
+
 double run_on_gpu(const Job& job) {
+  has_context = true;
   const Rows& rows = job.rows;
   cuda::Array<float> input(rows.extent());
   cuda::Array<float> output(rows.extent());

@@ -8,14 +8,21 @@
 #include <stdexcept>
 #include <string>
 
+#include "qualify/kernels/top_p.hpp"
+
 namespace qualify::kernels::cuda {
 
 inline void check(cudaError_t error, const char* action) {
-  if (error != cudaSuccess) {
-    cudaGetLastError();  // or the next launch would be blamed for it
-    throw std::runtime_error(std::string("CUDA cannot ") + action + ": " +
-                             cudaGetErrorString(error));
+  if (error == cudaSuccess) {
+    return;
   }
+  cudaGetLastError();  // or the next launch would be blamed for it
+  const std::string message =
+      std::string("CUDA cannot ") + action + ": " + cudaGetErrorString(error);
+  if (error == cudaErrorMemoryAllocation || error == cudaErrorDevicesUnavailable) {
+    throw GpuUnavailable(message);
+  }
+  throw std::runtime_error(message);
 }
 
 template <class T>

@@ -98,7 +98,7 @@ std::map<std::string, MetricKind> metrics_of(const Campaign& campaign) {
     add(step.id, {{"pass_rate"}});
     if (!step.is_pre_weight()) {
       add(step.id, {{"regressions", true}});
-      add(memory_metrics, {{"peak_mib"}, {"after_mib"}});
+      add(memory_metrics, {{"peak_mib"}, {"after_mib"}, {"kv_tokens"}});
     }
     add(step.id, step.metrics());
   }
@@ -160,7 +160,8 @@ void check_accepted(const Campaign& campaign, Complaints& complaints) {
     }
   }
   for (const std::string& name : campaign.accepted) {
-    if (const std::string step = name.substr(0, name.find('.')); !has(comparing, step)) {
+    if (const std::string step = name.substr(0, name.find('.'));
+        !has(comparing, step) && step != quirks_name) {
       complaints.at_value("/accept",
                           fmt::format("no step {} compares with the incumbent", in_quotes(step)),
                           comparing.empty() ? "remove it" : suggest(step, comparing));

@@ -28,8 +28,7 @@ Shape profile_shape() {
       {"mounts", shape::map(shape::path()),
        "For a path in the container, where this host sees the same files."},
       {"gpu_memory_fraction", shape::number(0.01, 1),
-       "The share of a GPU's memory that the server reserves. By default, from "
-       "`--gpu-memory-utilization` in its `command`."},
+       "The share of a GPU's memory that must be free for the server to be started."},
       {"reclaim_page_cache", shape::boolean(),
        "Once qualify has started it and it is idle, drop its `files` from the page cache.",
        "false"},

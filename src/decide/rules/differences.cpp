@@ -2,6 +2,7 @@
 // accepts it by name or a gate sets another limit for it.
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/quirks.hpp"
 #include "rules.hpp"
 
 namespace qualify::decide {
@@ -36,6 +37,11 @@ bool covers(const std::string& accepted, const std::string& name) {
   return name == accepted || name.starts_with(accepted + '.') || name.starts_with(accepted + '/');
 }
 
+bool is_accepted(const Evidence& run, const std::string& name) {
+  return std::ranges::any_of(run.campaign.accepted,
+                             [&](const auto& one) { return covers(one, name); });
+}
+
 std::string what_changed(const IdentityFindings& identities) {
   const auto found = std::ranges::find(identities.comparisons, campaign::incumbent_name,
                                        &IdentityComparison::profile);
@@ -43,7 +49,7 @@ std::string what_changed(const IdentityFindings& identities) {
     return "";
   }
   std::vector<std::string> changes = found->differences;
-  if (const std::size_t count = std::erase(changes, "a withheld setting differs"); count > 0) {
+  if (const std::size_t count = std::erase(changes, bundle::withheld_difference); count > 0) {
     changes.push_back(plural(count, "private setting") +
                       ", which the bundle has in private/identities");
   }
@@ -72,13 +78,39 @@ std::string refusal(const campaign::Step& step, const std::vector<Difference>& d
                                 : "the replies");
 }
 
+// A client that works with the incumbent may not work with a candidate that has another.
+void judge_quirks(const Evidence& run, const IdentityFindings& identities, Findings& found) {
+  const auto* ours = run.timeline.identity(campaign::candidate_name, bundle::moment::before);
+  const auto* theirs = run.timeline.identity(campaign::incumbent_name, bundle::moment::before);
+  for (const std::string& quirk : ours == nullptr ? protocol::Quirks() : ours->quirks) {
+    const std::string name = fmt::format("{}.{}", campaign::quirks_name, quirk);
+    const std::string fact = "the candidate " + protocol::describe_quirk(quirk);
+    if (theirs != nullptr && theirs->quirks.contains(quirk)) {
+      found.note("quirk", "", fact + "; so does the incumbent");
+    } else if (is_accepted(run, name)) {
+      found.note("difference_accepted", "", fmt::format("the plan accepts {}: {}", name, fact),
+                 Attribution::candidate);
+    } else if (theirs == nullptr && quirk != protocol::quirk::no_done) {
+      found.note("quirk", "", fact);
+    } else {
+      found.block(reason::gate_failed, "",
+                  theirs == nullptr ? Attribution::unattributed : Attribution::candidate,
+                  fmt::format("{}.{} If that is meant: accept = [\"{}\"]", fact,
+                              what_changed(identities), name));
+    }
+  }
+}
+
 }  // namespace
 
 GateFindings with_what_changed(const Evidence& run, const IdentityFindings& identities,
                                GateFindings gates) {
   for (Finding& reason : gates.reasons) {
     const campaign::Step* step = run.campaign.step(reason.step);
-    if (reason.code == reason::gate_failed && step != nullptr && step->goes_by_rounds) {
+    const bool is_a_default = step != nullptr
+                                  ? step->goes_by_rounds
+                                  : contains(reason.message, campaign::kv_tokens_metric);
+    if (reason.code == reason::gate_failed && is_a_default) {
       reason.message +=
           fmt::format(".{} If that is meant, loosen the gate", what_changed(identities));
       break;
@@ -90,6 +122,7 @@ GateFindings with_what_changed(const Evidence& run, const IdentityFindings& iden
 Findings judge_differences(const Evidence& run, const IdentityFindings& identities) {
   Findings found;
   Findings after_any_cause;
+  judge_quirks(run, identities, found);
   for (const campaign::Step& step : run.campaign.steps) {
     const steps::Outcome* outcome = run.outcome(step.id, campaign::candidate_name);
     if (outcome == nullptr) {
@@ -98,8 +131,7 @@ Findings judge_differences(const Evidence& run, const IdentityFindings& identiti
     std::vector<Difference> blocking;
     std::vector<std::string> accepted;
     for (Difference& difference : differences_in(step, *outcome)) {
-      if (std::ranges::any_of(run.campaign.accepted,
-                              [&](const auto& one) { return covers(one, difference.name); })) {
+      if (is_accepted(run, difference.name)) {
         accepted.push_back(difference.name);
       } else if (!has(run.campaign.gates, difference.name, &campaign::Gate::metric)) {
         blocking.push_back(std::move(difference));

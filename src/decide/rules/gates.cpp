@@ -155,6 +155,9 @@ class GateJudge {
 
   // The metric, after what it means where its kind says.
   std::string subject() const {
+    if (gate_.metric == campaign::kv_tokens_metric) {
+      return fmt::format("what the KV cache holds, {},", gate_.metric);
+    }
     const campaign::Step* step = run_.campaign.step(gate_.step());
     for (const auto& kind :
          step == nullptr ? std::vector<campaign::MetricKind>() : step->metrics()) {

@@ -94,6 +94,28 @@ MemoryRange range_of(const MemorySeries& series, const std::string& profile, boo
   return range;
 }
 
+std::optional<std::int64_t> stated_kv_tokens(const Evidence& run, const std::string& profile) {
+  const bundle::Identity* identity = run.timeline.identity(profile, bundle::moment::before);
+  return identity == nullptr ? std::nullopt : identity->kv_tokens;
+}
+
+// Such an engine gives its cache whatever its weights leave. So a limit on memory says something
+// only where the caches do not explain the result.
+std::string cache_makes_up_for_it(const Evidence& run, const campaign::Gate& gate, bool passes) {
+  constexpr double between_starts = 1.02;
+  const auto ours =
+      static_cast<double>(stated_kv_tokens(run, campaign::candidate_name).value_or(0));
+  const auto theirs = static_cast<double>(stated_kv_tokens(run, gate.relative_to).value_or(0));
+  if (!gate.at_most || ours * theirs == 0 ||
+      (passes ? theirs / ours : ours / theirs) <= between_starts) {
+    return "";
+  }
+  return fmt::format(
+      "the engine fills its share of memory with KV cache, and the candidate's holds {} tokens "
+      "against {}; gate {} in its place",
+      ours, theirs, campaign::kv_tokens_metric);
+}
+
 }  // namespace
 
 void measure_memory(const Evidence& run, Measures& measures) {
@@ -106,6 +128,11 @@ void measure_memory(const Evidence& run, Measures& measures) {
         run.timeline.other_looks.contains(profile.name)) {
       peak.doubt = after.doubt =
           "its probes were interrupted, so its memory did not build up over all of them";
+    }
+    const bundle::StartupObserved logged = value_in(run.timeline.startups, profile.name);
+    if (const auto stated = stated_kv_tokens(run, profile.name); stated || logged.kv_tokens) {
+      measures.by_profile[profile.name][campaign::kv_tokens_metric].value =
+          stated ? *stated : *logged.kv_tokens;
     }
     if (const MemorySeries* series = series_of(run, profile.name, measured)) {
       peak.value = std::ranges::max(series->mib);
@@ -125,8 +152,8 @@ std::string unlike_memory(const Evidence& run, const campaign::Gate& gate) {
   const MemorySeries* our_series = series_of(run, campaign::candidate_name, measured);
   const MemorySeries* their_series = series_of(run, gate.relative_to, measured);
   // 0.1.0 did not record how fresh a server was, and its bundles decide as they did.
-  if (our_series == nullptr || their_series == nullptr || !our_series->fresh_mib ||
-      !their_series->fresh_mib) {
+  if (gate.metric == campaign::kv_tokens_metric || our_series == nullptr ||
+      their_series == nullptr || !our_series->fresh_mib || !their_series->fresh_mib) {
     return "";
   }
   if (measured == scope::host) {
@@ -141,7 +168,7 @@ std::string unlike_memory(const Evidence& run, const campaign::Gate& gate) {
   const bool may_fail = (gate.at_most && candidate.most > *gate.at_most * other.least) ||
                         (gate.at_least && candidate.least < *gate.at_least * other.most);
   if (surely_fails || !may_fail) {
-    return "";
+    return cache_makes_up_for_it(run, gate, !may_fail);
   }
   return candidate.most - candidate.least > other.most - other.least ? candidate.why : other.why;
 }

@@ -147,7 +147,7 @@ ContainerDescription from_pod(const Json& pod, const std::string& name) {
                                  .mounts = pod_mounts(pod, spec),
                                  .node = text_of(pod, "/spec/nodeName")};
   // With no command, the program is the image's own, and counts with the image.
-  append_words(spec.value("command", Json::array({"entrypoint"})), container.words);
+  append_words(spec.value("command", Json::array({unknown_entrypoint})), container.words);
   append_words(part_of(spec, "/args"), container.words);
   // A variable may use those before it, and an argument any.
   for (const Json& variable : part_of(spec, "/env")) {

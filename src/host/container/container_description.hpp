@@ -13,6 +13,9 @@
 
 namespace qualify::host {
 
+// Stands for the image's own program, where a pod has no command.
+inline constexpr const char* unknown_entrypoint = "entrypoint";
+
 struct ContainerDescription {
   std::string id;
   std::string image_sha256;
@@ -36,6 +39,11 @@ class ContainerUnknown : public std::runtime_error {
 
 // One for each container or pod that is listed. Throws ContainerUnknown.
 std::vector<ContainerDescription> describe_containers(const ContainerQuery& query);
+
+// The server in a container. Adds to the survey whatever launches it. `processes` are the
+// container's, where this host sees them.
+ProcessView view_container(const ContainerDescription& container,
+                           const std::vector<ProcessId>& processes, Survey& survey);
 
 struct ContainerSurvey {
   Survey survey;                     // not yet hashed

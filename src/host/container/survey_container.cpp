@@ -1,5 +1,6 @@
 #include "container_description.hpp"
 #include "identity/setting_rules.hpp"
+#include "qualify/base/text.hpp"
 
 namespace qualify::host {
 namespace {
@@ -9,24 +10,11 @@ std::vector<ProcessId> processes_in(const ContainerDescription& container) {
   std::vector<ProcessId> members;
   for (const ProcessStatus& process : running_processes()) {
     const std::string groups = read_or_empty(proc_path(process.id.pid, "cgroup"));
-    if (contains(groups, container.id) && !contains(groups, "conmon-")) {
+    if (!container.id.empty() && contains(groups, container.id) && !contains(groups, "conmon-")) {
       members.push_back(process.id);
     }
   }
   return members;
-}
-
-// Such weights would otherwise pass for a name on a hub, and count by that name alone.
-void require_readable_mounts(const ProcessView& process, Survey& survey) {
-  for (const Argument& argument : process.command_line.arguments) {
-    const fs::path path = process.folder / argument.value;
-    std::error_code unreadable;
-    if (kind_of_setting(argument.name) == SettingKind::model && argument.value.starts_with('/') &&
-        !process.is_in_image(path) && !fs::exists(process.reach(path), unreadable)) {
-      survey.problems.push_back(
-          {"its weights are on a volume that cannot be read here; say where with mounts", path});
-    }
-  }
 }
 
 Survey survey_one(const ContainerDescription& container, const ObserveRequest& request) {
@@ -38,14 +26,10 @@ Survey survey_one(const ContainerDescription& container, const ObserveRequest& r
       !container.published_ports->contains(std::to_string(request.endpoint.port))) {
     survey.problems.push_back({"its container publishes other ports than the one in its url"});
   }
-  ProcessView process{.started = container.started,
-                      .mounts = container.mounts,
-                      .folder = fs::path("/") / container.folder,
-                      .executable = container.words.at(0),
-                      .command_line = parse_command_line(container.words.at(0), container.words),
-                      .environment = container.environment};
-  process.environment.emplace("HOME", "/root");
-  require_readable_mounts(process, survey);
+  ProcessView process = view_container(container, processes_in(container), survey);
+  // An image's own program is known only by how it answers.
+  process.command_line.is_engine = process.command_line.is_engine ||
+                                   is_listed(request.server.dialect, "vllm sglang tensorrt-llm");
   if (survey.problems.empty()) {
     survey_settings(process, false, request.endpoint.port, survey);
   }
@@ -79,9 +63,7 @@ ContainerSurvey survey_container(const ObserveRequest& request) {
     found.survey.instance +=
         fmt::format("{}:{} ", container.id, container.started.time_since_epoch().count());
     found.elsewhere = found.elsewhere || (!container.node.empty() && !is_this_host(container.node));
-    if (!container.id.empty()) {
-      append(found.processes, processes_in(container));
-    }
+    append(found.processes, processes_in(container));
     // In the middle of a rollout, the old pods answer beside the new.
     if (&container != &containers.front() && digest_of_container(container, request) !=
                                                  digest_of_container(containers.front(), request)) {

@@ -30,7 +30,8 @@ bool is_title(const fs::path& executable, const std::vector<std::string>& words)
 
 class CommandLineParser {
  public:
-  explicit CommandLineParser(const std::vector<std::string>& words) : line_{.masked = words} {
+  explicit CommandLineParser(const std::vector<std::string>& words)
+      : line_{.is_engine = engine_begins_at(words).has_value(), .masked = words} {
     std::ranges::transform(words, line_.masked.begin(), mask_embedded_secrets);
   }
 
@@ -81,6 +82,9 @@ class CommandLineParser {
     const std::string following = value_follows() ? peek() : "";
     Argument flag{.value = joined ? word.substr(equals + 1) : ""};
     flag.name = canonical_flag(word.substr(0, equals), joined ? flag.value : following);
+    if (line_.is_engine && is_listed(word.substr(0, equals), "-n -r")) {
+      flag.name = word.starts_with("-n") ? "--nnodes" : "--node-rank";
+    }
     if (kind_of_setting(flag.name) == SettingKind::secret) {
       mask_secret(word, flag.name);
       return;
@@ -110,7 +114,7 @@ class CommandLineParser {
   void read_positional() {
     const std::string word = take();
     const std::string program = line_.script.empty() ? line_.masked.front() : line_.script;
-    const bool subcommand = word == "serve";
+    const bool subcommand = word == "serve" || word.ends_with("trtllm-serve");
     serving_ = serving_ || subcommand || program.ends_with("trtllm-serve");
     const bool model = serving_ && !subcommand && !has(line_.arguments, "--model", &Argument::name);
     line_.arguments.push_back({model ? "--model" : positional_name, word});
@@ -122,6 +126,25 @@ class CommandLineParser {
 };
 
 }  // namespace
+
+std::optional<std::size_t> engine_begins_at(const std::vector<std::string>& words) {
+  static const RE2 module(R"((vllm|sglang|tensorrt_llm)\..*)");
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::string name = fs::path(words[at]).filename();
+    if (name == "trtllm-serve" ||
+        (is_listed(name, "vllm sglang") && at + 1 < words.size() && words[at + 1] == "serve")) {
+      return at;
+    }
+    if (at >= 2 && words[at - 1] == "-m" && RE2::FullMatch(words[at], module)) {
+      std::size_t interpreter = at - 2;
+      while (interpreter > 0 && !is_interpreter(words[interpreter])) {
+        --interpreter;
+      }
+      return interpreter;
+    }
+  }
+  return std::nullopt;
+}
 
 CommandLine parse_command_line(const fs::path& executable, const std::vector<std::string>& words) {
   CommandLine line = CommandLineParser(words).parse(is_interpreter(executable));

@@ -11,8 +11,26 @@ namespace qualify::host {
 namespace {
 
 std::string flag_value(const ProcessView& process, std::string_view flag) {
-  const auto found = std::ranges::find(process.command_line.arguments, flag, &Argument::name);
-  return found == process.command_line.arguments.end() ? "" : found->value;
+  std::string last;
+  for (const Argument& argument : process.command_line.arguments) {
+    last = argument.name == flag ? argument.value : last;
+  }
+  return last;
+}
+
+// --revision is the main model's alone.
+std::string revision_of(const ProcessView& process, const std::string& name) {
+  const std::pair<const char*, const char*> flags[] = {
+      {"--model", "--revision"},
+      {"--tokenizer", "--tokenizer-revision"},
+      {"--speculative-draft-model-path", "--speculative-draft-model-revision"},
+      {"--speculative-config.model", "--speculative-config.revision"}};
+  for (const auto& [model, revision] : flags) {
+    if (flag_value(process, model) == name) {
+      return flag_value(process, revision);
+    }
+  }
+  return "";
 }
 
 // In the order of precedence that vLLM and huggingface_hub apply.
@@ -117,7 +135,7 @@ std::optional<HubChoice> hub_choice(const ProcessView& process, const std::strin
   if (repository.empty() || locate(process, name)) {
     return std::nullopt;
   }
-  const std::string revision = flag_value(process, "--revision");
+  const std::string revision = revision_of(process, name);
   const fs::path reference =
       process.reach(repository / "refs" / (revision.empty() ? "main" : revision));
   const std::string commit = trim(read_or_empty(reference));
@@ -136,8 +154,28 @@ std::optional<fs::path> locate_model(const ProcessView& process, const std::stri
   if (const auto choice = hub_choice(process, name)) {
     return locate(process, choice->known_as);
   }
-  const std::string revision = flag_value(process, "--revision");
+  const std::string revision = revision_of(process, name);
   return revision.empty() ? std::nullopt : locate(process, repository / "snapshots" / revision);
+}
+
+std::string why_model_is_unseen(const ProcessView& process, const std::string& name) {
+  static const RE2 commit("[0-9a-f]{40}");
+  const fs::path repository = repository_of(process, name);
+  if (locate_model(process, name) || RE2::FullMatch(revision_of(process, name), commit)) {
+    return "";
+  }
+  if (!process.mounts || contains(name, "://") || contains(name, '$')) {
+    return "a model that it names is not to be found";
+  }
+  if (!process.is_in_image(repository.empty() ? process.folder / name : repository)) {
+    return "its weights are on a volume that cannot be read here; say where with mounts";
+  }
+  // What a container downloads is no part of its image.
+  const bool is_offline = is_listed(process.variable("HF_HUB_OFFLINE"), "1 true TRUE");
+  return repository.empty() || is_offline
+             ? ""
+             : "it keeps a hub's model where it cannot be read; mount its cache, or give a commit "
+               "as --revision";
 }
 
 std::optional<fs::path> locate_module(const ProcessView& process, const std::string& module) {

@@ -66,6 +66,21 @@ Survey survey_tree(ProcessId owner, std::uint16_t port) {
   return survey;
 }
 
+// vLLM may hand its socket to a front end, which is then the sibling of the engine that has the
+// weights. The server is their parent.
+PortOwner with_its_launcher(PortOwner owner) {
+  const auto is_engine = [](pid_t pid) {
+    return engine_begins_at(split(read_or_empty(proc_path(pid, "cmdline")), '\0')).has_value();
+  };
+  const auto front =
+      owner.processes.empty() ? std::nullopt : process_status(owner.processes.front().pid);
+  const auto parent = front ? process_status(front->parent) : std::nullopt;
+  if (parent && is_engine(parent->id.pid) && !is_engine(front->id.pid)) {
+    owner.processes.insert(owner.processes.begin(), parent->id);
+  }
+  return owner;
+}
+
 // With SO_REUSEPORT any of several servers may answer, which is sound only if they are alike.
 void check_other_owners(const PortOwner& owner, const ObserveRequest& request, Survey& survey) {
   const auto digest_of = [&](ProcessId root) {
@@ -163,7 +178,7 @@ ObservedIdentity container_identity(ObserveRequest request) {
 }  // namespace
 
 ObservedIdentity observe_identity(const ObserveRequest& request) {
-  const PortOwner owner = find_port_owner(request.endpoint);
+  const PortOwner owner = with_its_launcher(find_port_owner(request.endpoint));
   // This host's engine can say nothing of a server on another host. A command of the user's may.
   if (request.container &&
       (owner.state != PortOwner::State::remote || !request.container->command.arguments.empty())) {

@@ -58,6 +58,34 @@ constexpr std::string_view flag_aliases = R"(
 --pipeline-parallel-size -pp --pp-size
 --data-parallel-size -dp --dp --dp-size
 --quantization -q
+--api-server-count -asc
+--decode-context-parallel-size -dcp --dcp-size
+--prefill-context-parallel-size -pcp
+--data-parallel-rank -dpn
+--data-parallel-start-rank -dpr
+--data-parallel-size-local -dpl
+--data-parallel-address -dpa
+--data-parallel-rpc-port -dpp
+--data-parallel-backend -dpb
+--data-parallel-hybrid-lb -dph
+--data-parallel-external-lb -dpe
+--data-parallel-multi-port-external-lb -dpm
+--enable-expert-parallel -ep
+--gpu-memory-utilization --device-memory-utilization
+--speculative-config -sc
+--diffusion-config -dc
+--compilation-config -cc
+--attention-config -ac
+--dist-init-addr --nccl-init-addr
+--attn-dp-size --attention-data-parallel-size
+--attn-cp-size --attention-context-parallel-size
+--moe-dp-size --moe-data-parallel-size
+--ep-size --ep --expert-parallel-size
+--cuda-graph-prefill-max-context --context-bucket
+--enable-aiter-allreduce-fusion --enable-rocm-allreduce-fusion
+--enable-hierarchical-cache --enable-hicache
+--hisparse-config --hierarchical-sparse-attention-extra-config
+--speculative-draft-model-path --speculative-draft-model
 )";
 
 // In both lists: llama-server and Ollama's runner, then vLLM, SGLang and TensorRT-LLM.
@@ -79,11 +107,16 @@ tensor-parallel-size pipeline-parallel-size data-parallel-size max-model-len max
 max-num-batched-tokens gpu-memory-utilization dtype kv-cache-dtype quantization block-size
 swap-space cpu-offload-gb load-format tokenizer-mode tool-call-parser reasoning-parser
 distributed-executor-backend attention-backend num-speculative-tokens max-logprobs max-loras
+override-generation-config default-chat-template-kwargs chat-template-content-format hf-overrides
+speculative-config spec-method spec-tokens compilation-config attention-config logprobs-mode nnodes
+structured-outputs-config kv-cache-memory-bytes num-gpu-blocks-override limit-mm-per-prompt
+scheduling-policy long-prefill-token-threshold api-server-count model-impl numa-bind
 
 context-length mem-fraction-static max-running-requests max-total-tokens chunked-prefill-size
 max-prefill-tokens schedule-policy sampling-backend grammar-backend page-size cuda-graph-max-bs
 random-seed speculative-algorithm speculative-num-steps speculative-eagle-topk
-speculative-num-draft-tokens ep-size
+speculative-num-draft-tokens ep-size sampling-defaults preferred-sampling-params
+json-model-override-args schedule-conservativeness stream-interval
 
 backend max-batch-size max-num-tokens max-seq-len max-beam-width free-gpu-memory-fraction
 kv-cache-free-gpu-memory-fraction
@@ -100,6 +133,8 @@ enforce-eager enable-prefix-caching enable-chunked-prefill enable-auto-tool-choi
 enable-expert-parallel async-scheduling trust-remote-code disable-custom-all-reduce
 
 disable-radix-cache disable-cuda-graph enable-torch-compile enable-dp-attention enable-mixed-chunk
+disable-overlap-schedule allow-auto-truncate enable-deterministic-inference sleep-on-idle
+allow-credentials
 )";
 
 constexpr std::string_view tuning_variables = R"(
@@ -110,17 +145,38 @@ LLAMA_ARG_BATCH LLAMA_ARG_UBATCH VLLM_ATTENTION_BACKEND VLLM_USE_V1 VLLM_USE_FLA
 VLLM_WORKER_MULTIPROC_METHOD NCCL_P2P_DISABLE NCCL_IB_DISABLE PYTORCH_CUDA_ALLOC_CONF
 OLLAMA_CONTEXT_LENGTH OLLAMA_FLASH_ATTENTION OLLAMA_KEEP_ALIVE OLLAMA_KV_CACHE_TYPE
 OLLAMA_MAX_LOADED_MODELS OLLAMA_MAX_QUEUE OLLAMA_NUM_PARALLEL
+VLLM_USE_RUST_FRONTEND VLLM_CPU_KVCACHE_SPACE VLLM_CPU_OMP_THREADS_BIND SGLANG_AUTO_NUMA_BIND
 )";
 
 constexpr std::string_view model_flags = R"(
 model mmproj lora spec-draft-model model-vocoder control-vector tokenizer tokenizer-path
-speculative-model speculative-draft-model-path
+speculative-model speculative-draft-model-path spec-model speculative-config.model
+speculative-config.speculative-model speculative-config.speculative-model-dir uno-lora-path
+kt-weight-path
 )";
 
 constexpr std::string_view input_flags = R"(
 chat-template chat-template-file grammar-file json-schema-file models-preset config
 chat-template-kwargs grammar json-schema reverse-prompt reasoning-budget-message
-generation-config extra-llm-api-options tool-parser-plugin ld-preload
+generation-config extra-llm-api-options tool-parser-plugin ld-preload reasoning-parser-plugin
+completion-template hf-config-path quantization-param-path modelopt-checkpoint-restore-path
+mm-encoder-fp8-scale-path speculative-token-map speculative-adaptive-config deepep-config
+speculative-dspark-sps-table-path speculative-dspark-confidence-sts-path dllm-algorithm-config
+speculative-ngram-external-corpus-path lmcache-config-file flexkv-config-file decrypted-config-file
+decrypted-draft-config-file
+)";
+
+constexpr std::string_view list_flags = R"(
+api-key served-model-name lora-modules lora-paths lora-target-modules logits-processors
+ignore-patterns allowed-media-domains allowed-local-media-paths cudagraph-capture-sizes
+cuda-graph-bs cuda-graph-bs-decode cuda-graph-bs-prefill numa-node numa-bind-nodes numa-bind-cpus
+gc-threshold log-requests-target uvicorn-access-log-exclude-prefixes bucket-time-to-first-token
+tokenizer-metrics-allowed-custom-labels bucket-inter-token-latency bucket-e2e-request-latency
+prompt-tokens-buckets generation-tokens-buckets flashinfer-autotune-skip-ops encoder-urls
+encoder-register-urls custom-weight-loader prefill-delayer-forward-passes-buckets
+prefill-delayer-wait-seconds-buckets debug-tensor-dump-layers return-aux-hidden-state-layer-ids
+sleep-preserve-parameter-names kv-cache-dtype-skip-layers cpu-offload-params offload-params
+collect-detailed-traces
 )";
 
 constexpr std::string_view incidental_switches =
@@ -140,6 +196,19 @@ std::string bare_name(std::string_view name) {
 
 bool is_listed_switch(const std::string& bare, std::string_view list) {
   return is_listed(bare, list) || (bare.starts_with("no-") && is_listed(bare.substr(3), list));
+}
+
+// Its name ends like a place, but it leads to a file that shapes answers.
+bool is_input_variable(const std::string& name) {
+  static const RE2 input(R"(\$(VLLM|SGLANG)_.*(CONFIG|REDIRECT|PACK|APP)_(PATH|DIR))");
+  return RE2::FullMatch(name, input) && !contains(name, "LOGGING");
+}
+
+// As VLLM_DISABLE_COMPILE_CACHE=1 is. A fused kernel may have "log" in its name, too.
+bool only_looks_incidental(const std::string& bare, std::string_view value) {
+  static const RE2 on_or_off("(?i)[01yn]|true|false|yes|no|on|off");
+  static const RE2 name(".*-(cache|path)|.*-opt-use-.*");
+  return RE2::FullMatch(bare, name) && RE2::FullMatch(value, on_or_off);
 }
 
 bool is_incidental(const std::string& name, const std::string& bare) {
@@ -166,7 +235,7 @@ bool names_a_secret(const std::string& name) {
 
 }  // namespace
 
-SettingKind kind_of_setting(const std::string& name) {
+SettingKind kind_of_setting(const std::string& name, std::string_view value) {
   const std::string bare = bare_name(name);
   if (is_listed(bare, tuning_flags) || is_listed_switch(bare, tuning_switches) ||
       (name.starts_with('$') && is_listed(name.substr(1), tuning_variables))) {
@@ -175,17 +244,22 @@ SettingKind kind_of_setting(const std::string& name) {
   if (is_listed(bare, model_flags)) {
     return SettingKind::model;
   }
-  if (is_listed(bare, input_flags)) {
+  if (is_listed(bare, input_flags) || is_input_variable(name)) {
     return SettingKind::input;
   }
   if (names_a_secret(bare)) {
     return SettingKind::secret;
   }
-  return is_incidental(name, bare) ? SettingKind::incidental : SettingKind::other;
+  return is_incidental(name, bare) && !only_looks_incidental(bare, value) ? SettingKind::incidental
+                                                                          : SettingKind::other;
 }
 
 std::string canonical_flag(std::string flag, std::string_view value) {
   std::ranges::replace(flag, '_', '-');
+  // vLLM takes one member of a JSON value as `-sc.model`.
+  if (const std::size_t dot = flag.find('.'); dot != std::string::npos) {
+    return canonical_flag(flag.substr(0, dot), value) + flag.substr(dot);
+  }
   // Other programs use these letters too: `-c server.yaml` is no context size.
   if (is_listed(flag, "-b -c -n -s -t") && !parse_integer<long long>(value)) {
     return flag;
@@ -204,11 +278,11 @@ bool is_switch(const std::string& flag) {
 }
 
 bool takes_list(const std::string& flag) {
-  return is_listed(flag, "--api-key --served-model-name --lora-modules --lora-paths");
+  return flag.starts_with("--") && is_listed(flag.substr(2), list_flags);
 }
 
 bool embeds_models(const std::string& flag) {
-  return is_listed(flag, "--lora-modules --lora-paths --speculative-config");
+  return is_listed(flag, "--lora-modules --lora-paths --default-mm-loras --speculative-config");
 }
 
 bool is_relevant_variable(std::string_view name) {

@@ -2,6 +2,7 @@
 // variables after a dollar sign ("$OMP_NUM_THREADS").
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,7 @@ enum class SettingKind {
   other,       // counts, but neither name nor value is public
 };
 
-SettingKind kind_of_setting(const std::string& name);
+SettingKind kind_of_setting(const std::string& name, std::string_view value = "");
 
 // One spelling for all of a flag's aliases.
 std::string canonical_flag(std::string flag, std::string_view value);
@@ -58,10 +59,15 @@ struct CommandLine {
   std::string module;
   // It has replaced its arguments with a title, as has an interpreter that seems to run nothing.
   bool overwritten = false;
+  // It runs vLLM, SGLang or TensorRT-LLM, which close their weights once they have read them.
+  bool is_engine = false;
 
   std::vector<Argument> arguments;  // in order
   std::vector<std::string> masked;  // every word, fit for the sidecar
 };
+
+// Where such an engine's own command begins, after whatever wraps it.
+std::optional<std::size_t> engine_begins_at(const std::vector<std::string>& words);
 
 CommandLine parse_command_line(const fs::path& executable, const std::vector<std::string>& words);
 

@@ -11,8 +11,8 @@ namespace {
 
 class SettingsReader {
  public:
-  SettingsReader(const ProcessView& process, bool worker, std::uint16_t port, Survey& survey)
-      : process_(process),
+  SettingsReader(ProcessView process, bool worker, std::uint16_t port, Survey& survey)
+      : process_(std::move(process)),
         worker_(worker),
         port_(fmt::format(R"(\b{}\b)", port)),
         survey_(survey) {}
@@ -33,9 +33,33 @@ class SettingsReader {
     }
   }
 
+  // The flags in an engine's file take the place of the file's name. Its command line wins.
+  void take_in_config_files() {
+    std::vector<Argument>& arguments = process_.command_line.arguments;
+    std::vector<Argument> from_files;
+    std::erase_if(arguments, [&](const Argument& argument) {
+      const auto path = is_listed(argument.name, "--config --extra-llm-api-options")
+                            ? locate(process_, argument.value)
+                            : std::nullopt;
+      const auto inside = path ? arguments_in_file(process_.reach(*path)) : std::nullopt;
+      if (inside) {
+        add_files(FileRole::input, *path);
+        append(from_files, *inside);
+      }
+      return inside.has_value();
+    });
+    std::erase_if(from_files,
+                  [&](const Argument& one) { return has(arguments, one.name, &Argument::name); });
+    arguments.insert(arguments.begin(), from_files.begin(), from_files.end());
+  }
+
   void read_arguments() {
     for (const Argument& argument : process_.command_line.arguments) {
       read(argument);
+    }
+    if (process_.command_line.is_engine &&
+        !has(process_.command_line.arguments, "--model", &Argument::name)) {
+      survey_.problems.push_back({"its command does not show which model it serves"});
     }
   }
 
@@ -49,9 +73,13 @@ class SettingsReader {
 
  private:
   void read(const Argument& argument) {
-    const SettingKind kind = kind_of_setting(argument.name);
+    const SettingKind kind = kind_of_setting(argument.name, argument.value);
     if (kind == SettingKind::model) {
       note_hub_choice(argument.value);
+      // A draft may go by a method's name, such as "ngram".
+      if (argument.name == "--model" || contains(argument.value, '/')) {
+        require_model(argument.value);
+      }
     }
     if (kind == SettingKind::incidental || kind == SettingKind::secret) {
       return;
@@ -60,6 +88,7 @@ class SettingsReader {
     setting.public_name = kind != SettingKind::other || argument.name == positional_name;
     if (kind == SettingKind::tuning) {
       setting.public_value = is_plain_value(argument.value);
+      add_models_inside(argument);
     } else if (kind == SettingKind::input) {
       setting.sources = add_inputs(argument);
       // llama-server has templates built in, each with a short name.
@@ -87,13 +116,28 @@ class SettingsReader {
 
   // As in `--lora-scaled a.gguf:0.5`, `--lora-modules name=org/adapter` or a JSON value.
   void add_models_inside(const Argument& argument) {
-    for (const std::string& piece : words_of(argument.value, R"(,=:{}"' )")) {
-      const bool is_model =
-          is_weight_file(piece) || (embeds_models(argument.name) && contains(piece, '/'));
-      if (const auto model = is_model ? locate_model(process_, piece) : std::nullopt) {
+    std::string key;
+    for (const std::string& piece : words_of(argument.value, ",=:{}\"' \t\n")) {
+      const bool is_named = embeds_models(argument.name) && contains(piece, '/');
+      const bool may_be_one = is_named || is_weight_file(piece) ||
+                              (embeds_models(argument.name) && is_listed(key, "model path"));
+      if (const auto model = may_be_one ? locate_model(process_, piece) : std::nullopt) {
         add_files(FileRole::weights, *model);
         note_hub_choice(piece);
+      } else if (is_named && key != "base_model_name") {
+        require_model(piece);
       }
+      key = piece;
+    }
+  }
+
+  // Any other server shows its weights by having them open, unless it is in a container.
+  void require_model(const std::string& name) {
+    if (!process_.command_line.is_engine && !(process_.mounts && contains(name, '/'))) {
+      return;
+    }
+    if (const std::string why = why_model_is_unseen(process_, name); !why.empty()) {
+      survey_.problems.push_back({why, name});
     }
   }
 
@@ -124,7 +168,7 @@ class SettingsReader {
     return survey_named_file(process_, {.role = role, .path = path, .of_worker = worker_}, survey_);
   }
 
-  const ProcessView& process_;
+  ProcessView process_;
   bool worker_;
   RE2 port_;
   Survey& survey_;
@@ -143,6 +187,9 @@ void survey_settings(const ProcessView& process, bool worker, std::uint16_t port
   SettingsReader reader(process, worker, port, survey);
   if (!worker) {
     reader.read_program();
+    if (process.command_line.is_engine) {
+      reader.take_in_config_files();
+    }
     reader.read_arguments();
     reader.read_environment();
     return;

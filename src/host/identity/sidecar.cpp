@@ -1,4 +1,5 @@
 #include "qualify/base/json_fields.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/host/machine.hpp"
 #include "setting_rules.hpp"
 #include "survey.hpp"
@@ -62,6 +63,35 @@ Survey read_sidecar(const std::string& text) {
   } catch (const std::exception&) {
     return {};  // nothing is carried over, which can only show more drift
   }
+}
+
+std::vector<std::string> withheld_differences(const std::string& from, const std::string& to) {
+  using Values = std::map<std::string, std::vector<std::string>>;
+  std::array<Values, 2> values;
+  std::set<std::string> withheld;
+  for (std::size_t side = 0; side < values.size(); ++side) {
+    const Survey survey = read_sidecar(side == 0 ? from : to);
+    if (survey.files.empty() && survey.settings.empty()) {
+      return {};
+    }
+    for (const UsedSetting& setting : survey.settings) {
+      values.at(side)[setting.name].push_back(setting.value.empty() ? "set" : setting.value);
+      if (!setting.public_name || !setting.public_value) {
+        withheld.insert(setting.name);
+      }
+    }
+  }
+  std::vector<std::string> differences;
+  for (const std::string& name : withheld) {
+    const auto shown = [&](const Values& of) {
+      return of.contains(name) ? visible(joined(of.at(name), " ")) : "unset";
+    };
+    if (value_in(values[0], name) != value_in(values[1], name)) {
+      differences.push_back(
+          fmt::format("{} is {}, not {}", visible(name), shown(values[1]), shown(values[0])));
+    }
+  }
+  return differences;
 }
 
 }  // namespace qualify::host

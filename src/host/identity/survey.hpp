@@ -111,6 +111,9 @@ void survey_loaded_files(const ProcessView& process, bool worker, Survey& survey
 // the server listens on, which no setting may depend on.
 void survey_settings(const ProcessView& process, bool worker, std::uint16_t port, Survey& survey);
 
+// The flags that an engine's configuration file stands for. Nothing if it is no YAML table.
+std::optional<std::vector<Argument>> arguments_in_file(const fs::path& source);
+
 // The packages of a Python interpreter. Does nothing for another program.
 void survey_python_source(const ProcessView& process, bool worker, Survey& survey);
 
@@ -143,6 +146,10 @@ std::optional<fs::path> locate(const ProcessView& process, const std::string& na
 
 // The same, or else the snapshot of `org/name` in the process's Hugging Face cache.
 std::optional<fs::path> locate_model(const ProcessView& process, const std::string& name);
+
+// Why the model that this argument names is not there to be hashed. Empty if it is, or if an image
+// or a commit vouches for it.
+std::string why_model_is_unseen(const ProcessView& process, const std::string& name);
 
 // Empty if the name is a path, or stands for no snapshot through a reference.
 std::optional<HubChoice> hub_choice(const ProcessView& process, const std::string& name);

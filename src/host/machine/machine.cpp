@@ -128,19 +128,6 @@ std::vector<Gpu> gpus_open_to(const Command& command) {
   return open;
 }
 
-std::optional<double> stated_gpu_memory_fraction(const Command& command) {
-  std::optional<double> stated;
-  const ProcessView process = view_command(command);
-  for (const auto& [name, value] : process.command_line.arguments) {
-    double fraction = 0;
-    if (name == "--gpu-memory-utilization" &&
-        std::from_chars(value.data(), value.data() + value.size(), fraction).ec == std::errc()) {
-      stated = fraction;
-    }
-  }
-  return stated;
-}
-
 std::vector<bundle::GpuState> gpu_states(const std::vector<ProcessId>& server) {
   const std::vector<Gpu> gpus = query_gpus();
   if (gpus.empty()) {
@@ -153,7 +140,7 @@ std::vector<bundle::GpuState> gpu_states(const std::vector<ProcessId>& server) {
     bundle::GpuState& state =
         states.emplace_back(bundle::GpuState{gpu.compute_mode, gpu.total_mib, gpu.used_mib});
     for (const GpuProcess& user : users) {
-      // The kernel steps leave this very process with a context on the GPU.
+      // During a kernel step, this very process has a context on the GPU.
       if (user.gpu_uuid != gpu.uuid || user.pid == own_process().pid) {
         continue;
       }

@@ -147,7 +147,7 @@ bool is_given_back(const std::string& name, const std::string& value) {
   if (!is_relevant_variable(name) || name.ends_with("PATH") || name == "LD_PRELOAD") {
     return false;
   }
-  const SettingKind kind = kind_of_setting("$" + name);
+  const SettingKind kind = kind_of_setting("$" + name, value);
   return kind != SettingKind::secret && kind != SettingKind::incidental &&
          !name.ends_with("FLAGS") && is_valid_utf8(name + value) &&
          mask_embedded_secrets(value) == value;

@@ -5,6 +5,7 @@
 
 #include "qualify/base/text.hpp"
 #include "qualify/decide/grades.hpp"
+#include "qualify/kernels/top_p.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "step_driver.hpp"
 
@@ -130,7 +131,11 @@ steps::Outcome run_step(RunContext& context, const campaign::Step& step,
                              step.goes_by_rounds ? 0 : total,
                              [&] { return remark_on(context, step, drivers); });
   };
-  const auto close_all = [&] { std::ranges::for_each(drivers, &StepDriver::close); };
+  const auto close_all = [&] {
+    // A server that starts later sizes its cache from the memory that is free.
+    kernels::release_gpu();
+    std::ranges::for_each(drivers, &StepDriver::close);
+  };
   try {
     take_turns(drivers, show_progress);
     close_all();

@@ -200,10 +200,8 @@ void Connection::choose_model() {
   }
 }
 
-void Connection::load_model() const {
-  const protocol::ChatRequest greeting{
-      .messages = {protocol::text_message(protocol::Role::user, "Hello")}, .max_tokens = 1};
-  client::Request request = request_for({protocol::chat_call(greeting, *dialect_)});
+protocol::Exchange Connection::await_reply(const protocol::HttpCall& call) const {
+  client::Request request = request_for({call});
   request.limits = client::limits_within(host::to_duration(profile_.limits.ready));
   context_.client.submit(0, std::move(request));
   std::optional<client::Completion> done;
@@ -214,9 +212,15 @@ void Connection::load_model() const {
     }
   }
   context_.throw_if_interrupted();
-  if (!done->exchange.ok()) {
+  return protocol::without_secrets(done->exchange, private_text_);
+}
+
+void Connection::load_model() const {
+  const protocol::ChatRequest greeting{
+      .messages = {protocol::text_message(protocol::Role::user, "Hello")}, .max_tokens = 1};
+  if (const auto reply = await_reply(protocol::chat_call(greeting, *dialect_)); !reply.ok()) {
     throw TrialFailure({profile_.name, bundle::cause::start_failed, "did not load its model"},
-                       describe_refusal(protocol::without_secrets(done->exchange, private_text_)));
+                       describe_refusal(reply));
   }
 }
 
@@ -233,6 +237,12 @@ bundle::ServerIdentity Connection::introduce() {
     load_model();
     context_tokens = context_limit();
   }
+  if (!quirks_ && protocol::traits_of(dialect).may_have_quirks) {
+    const auto found =
+        protocol::inquire([&](Replies replies) { return protocol::find_quirks(dialect, replies); },
+                          [&](const protocol::HttpCall& call) { return await_reply(call); });
+    quirks_ = found.value_or(protocol::Quirks());
+  }
   const auto version = protocol::inquire(
       [&](Replies replies) { return protocol::server_version(dialect, replies); }, send);
   return {std::string(name_of(dialect)), visible(version.value_or(""), 64), context_tokens};
@@ -247,10 +257,33 @@ steps::ModelList Connection::list_models() {
           mapped(loaded, model_digest)};
 }
 
+std::optional<std::int64_t> Connection::kv_tokens() const {
+  return protocol::inquire(
+      [&](Replies replies) { return protocol::kv_capacity(*dialect_, replies); },
+      [&](const protocol::HttpCall& call) { return ask(call); });
+}
+
 std::optional<std::int64_t> Connection::requests_in_progress() {
+  protocol::HttpCall source;
+  std::string page;
   const auto load =
       protocol::inquire([&](Replies replies) { return protocol::server_load(*dialect_, replies); },
-                        [&](const protocol::HttpCall& call) { return ask(call); });
+                        [&](const protocol::HttpCall& call) {
+                          protocol::Exchange reply = ask(source = call);
+                          page = reply.body;
+                          return reply;
+                        });
+  if (load && !load->idle() && protocol::traits_of(*dialect_).load_freezes_when_idle) {
+    // Each batch changes the page, or adds to the list that reading it empties.
+    constexpr double longest_batch_seconds = 3;
+    const bool moves = context_.wait_until(longest_batch_seconds, [&] {
+      const std::string now = ask(source).body;
+      return now != page && now != "[]";
+    });
+    if (!moves) {
+      return 0;
+    }
+  }
   return load ? std::optional<std::int64_t>(std::llround(load->running + load->waiting.value_or(0)))
               : std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include "context.hpp"
 #include "qualify/client/url.hpp"
 #include "qualify/protocol/dialect.hpp"
+#include "qualify/protocol/quirks.hpp"
 #include "qualify/protocol/scrub.hpp"
 #include "qualify/steps/action.hpp"
 
@@ -43,6 +44,9 @@ class Connection {
 
   // Settles the model to ask for, and asks the server about itself. Throws TrialFailure.
   bundle::ServerIdentity introduce();
+  // Known once it is introduced.
+  protocol::Quirks quirks() const { return quirks_.value_or(protocol::Quirks()); }
+  std::optional<std::int64_t> kv_tokens() const;
   std::optional<std::int64_t> requests_in_progress();
   steps::ModelList list_models();
 
@@ -63,6 +67,8 @@ class Connection {
   const std::string& router_model() const;
   const std::string& model_for(const steps::HttpAction& action, bool routed) const;
   void choose_model();
+  // For a request that may have to load the model first.
+  protocol::Exchange await_reply(const protocol::HttpCall& call) const;
   void load_model() const;
 
   RunContext& context_;
@@ -72,6 +78,7 @@ class Connection {
   client::ServerUrl router_;
   std::string api_key_;
   std::optional<protocol::Dialect> dialect_;
+  std::optional<protocol::Quirks> quirks_;
   std::string model_;
   bool serves_one_model_ = true;
   bool model_unlisted_ = false;

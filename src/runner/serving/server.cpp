@@ -84,7 +84,7 @@ bool Server::relaunch() {
   constexpr std::int64_t launches_of_time_left = 4;
   if (!is_launched() ||
       context_.step_time_left_us().value_or(INT64_MAX) < launches_of_time_left * launch_us_ ||
-      has(context_.plan.campaign.gates, campaign::memory_metrics, &campaign::Gate::step)) {
+      context_.plan.campaign.gates_memory_in_use()) {
     return false;
   }
   launcher_.throw_if_crashed(false);
@@ -161,7 +161,10 @@ void Server::throw_if_gone() {
   if (connection_.url().loopback && !access_.is_contained() &&
       host::find_port_owner(launcher_.endpoint()).state == host::PortOwner::State::closed &&
       !connection_.ready()) {
-    throw TrialFailure({profile_.name, bundle::cause::not_serving, "has stopped serving"});
+    const bool is_candidate = profile_.role == campaign::Role::candidate;
+    throw TrialFailure(
+        {profile_.name, is_candidate ? bundle::cause::crashed : bundle::cause::not_serving,
+         is_candidate ? "stopped serving while it was probed" : "has stopped serving"});
   }
 }
 
@@ -209,6 +212,7 @@ host::ObservedIdentity Server::look(bool serving) {
     seen.identity.unbound = serving ? launcher_.doubt_about(seen.owner) : "it no longer answers";
   }
   seen.identity.model_unlisted = connection_.model_unlisted();
+  seen.identity.quirks = connection_.quirks();
   add_request_settings(seen.identity);
   return seen;
 }
@@ -235,6 +239,9 @@ void Server::observe_identity(const char* moment) {
         return (!serving && !restored) || !deserves_another_look(seen.identity);
       });
 
+  if (std::string_view(moment) == bundle::moment::before) {
+    seen.identity.kv_tokens = connection_.kv_tokens();
+  }
   processes_ =
       seen.identity.unbound.empty() ? seen.owner.processes : std::vector<host::ProcessId>();
   sidecar_ = seen.sidecar;

@@ -53,9 +53,7 @@ Startup::Startup(RunContext& context, const campaign::Profile& profile, host::Co
       oom_kills_(host::oom_kills()) {}
 
 void Startup::require_room() {
-  const std::optional<double> fraction = profile_.gpu_memory_fraction
-                                             ? profile_.gpu_memory_fraction
-                                             : host::stated_gpu_memory_fraction(command_);
+  const std::optional<double> fraction = profile_.gpu_memory_fraction;
   std::optional<host::Gpu> roomiest;
   const bool fits = context_.wait_until(seconds_for_memory_to_return, [&] {
     const std::vector<host::Gpu> gpus =

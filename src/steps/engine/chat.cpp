@@ -3,6 +3,7 @@
 #include "prompts/marker.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
+#include "qualify/protocol/quirks.hpp"
 #include "qualify/protocol/tool_observations.hpp"
 
 namespace qualify::steps {
@@ -156,6 +157,7 @@ ChatRequest conversation(const std::vector<std::string>& turns) {
 
 Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request, ChatOptions options) {
   apply_profile(session, options, request);
+  protocol::allow_for(session.context().quirks, request);
   const HttpAction action{protocol::chat_call(request, dialect_of(session)),
                           request.max_tokens,
                           options.hang_up_after,
@@ -166,6 +168,7 @@ Task<Answer> chat(Session& session, Attempt& attempt, ChatRequest request, ChatO
   protocol::Exchange exchange = co_await send_patiently(session, attempt, action, backoff);
 
   Answer answer{protocol::parse_reply(request, exchange), std::move(exchange), backoff.waited_us()};
+  protocol::allow_for(session.context().quirks, answer.reply);
   // Such a reply is spared the checks on how it ends.
   if (answer.exchange.ending == protocol::Ending::hung_up && !options.hang_up_after) {
     attempt.fail("cancelled", "the client hung up without being told to", Layer::harness);

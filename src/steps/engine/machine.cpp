@@ -18,7 +18,8 @@ Context context_of(const campaign::Plan& plan, const campaign::Step& step,
           incumbent,
           (first_look != nullptr ? *first_look : own).server.context_tokens,
           !plan.run.baseline || first_look == nullptr ||
-              bundle::why_machines_differ(*first_look, own).empty()};
+              bundle::why_machines_differ(*first_look, own).empty(),
+          own.quirks};
 }
 
 struct StepMachine::State {

@@ -132,6 +132,8 @@ void Draws::add(const protocol::TokenLogprobs& position, double scale) {
   if (logprobs.size() < 2 || logprobs.back() < masked) {
     return;
   }
+  // vLLM lists a drawn token from further down in the place of the last, which would pass for heat.
+  logprobs.resize(std::max<std::size_t>(logprobs.size() - 1, 2));
   const double chosen = position.chosen.logprob * scale;
   const auto is_among_first = [&](std::size_t count) {
     return count > 0 && chosen >= logprobs[count - 1];

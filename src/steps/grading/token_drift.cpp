@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <span>
 
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
@@ -20,11 +21,22 @@ constexpr double least_probability = 1e-6;
 // In nats. Rounding noise flips ties, but not a token that was e times as likely as the next.
 constexpr double clear_margin = 1;
 
-// Tokens that are parts of a character may share one spelling.
+// Each engine has its own way to spell a part of a character, and several parts may share one.
+std::string spelling_of(const TokenChance& chance) {
+  return contains(chance.token, "\uFFFD") ? "" : chance.token;
+}
+
 std::map<std::string, double> listed_probabilities(const TokenLogprobs& position) {
+  std::span<const TokenChance> top = position.top;
+  // vLLM puts the drawn token first, however far down it is. Likelier ones may then be missing.
+  if (top.size() > 2 && std::ranges::all_of(top.subspan(1), [&](const TokenChance& one) {
+        return one.logprob > top.front().logprob;
+      })) {
+    top = top.subspan(1);
+  }
   std::map<std::string, double> listed;
-  for (const TokenChance& chance : position.top) {
-    listed[chance.token] += std::exp(chance.logprob);
+  for (const TokenChance& chance : top) {
+    listed[spelling_of(chance)] += std::exp(chance.logprob);
   }
   return listed;
 }
@@ -104,7 +116,7 @@ std::vector<std::size_t> Drift::add_continuation(const GreedyReply& reference, s
        ++at) {
     const TokenLogprobs& theirs = reference.tokens[at];
     const TokenLogprobs& ours = other.tokens[at - start];
-    const bool flipped = theirs.chosen.token != ours.chosen.token;
+    const bool flipped = spelling_of(theirs.chosen) != spelling_of(ours.chosen);
     if (is_measured(theirs) && is_measured(ours)) {
       divergences.push_back(top_k_divergence(theirs, ours));
     } else if (!flipped) {

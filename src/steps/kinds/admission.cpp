@@ -29,8 +29,16 @@ class AdmissionScript {
 
   Task<> try_stated_limit(std::int64_t limit) {
     const std::optional<std::int64_t> by_rule = longest_prompt(dialect_of(session_), limit, 1);
-    const std::int64_t longest = by_rule.value_or(limit - unknown_rule_tokens);
     Attempt attempt{"at_limit#whole"};
+    const std::function ask_limit = [this](protocol::Replies replies) {
+      return protocol::prompt_limit(dialect_of(session_), replies);
+    };
+    std::int64_t longest = by_rule.value_or(limit - unknown_rule_tokens);
+    // A limit that the campaign sets is one that the server is held to.
+    if (!session_.settings()["context_tokens"].present()) {
+      const std::optional<std::int64_t> lower = co_await find_out(session_, attempt, ask_limit);
+      longest = std::min(longest, lower.value_or(limit) - 1);
+    }
     std::optional<PromptSize> size = co_await sizer_.fit(attempt, prompt_, longest, 0);
     // Where a word takes two tokens, a full stop reaches the counts between.
     if (size && size->tokens < longest) {

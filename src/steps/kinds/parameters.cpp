@@ -346,8 +346,9 @@ Question with_field(const std::string& field, const std::string& value,
 }
 
 void add_sampling(Questions& all) {
+  // vLLM counts only the reply's own tokens, so it takes a sentence for one to come up again.
   const auto changes_greedy_text = [](Asking& asking, Fields fields) {
-    return changes_text(asking, story(asking, 10), std::move(fields));
+    return changes_text(asking, story(asking, 24), std::move(fields));
   };
   append(all,
          Questions{{"defaults", "by what the server states", stated_defaults},

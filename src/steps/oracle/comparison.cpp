@@ -17,6 +17,7 @@ constexpr double temperature_when_asked_again = 0.7;
 constexpr std::int64_t askings_in_advance = 2;
 // The incumbent may depart from itself once in so many askings, and still be the oracle.
 constexpr std::size_t askings_for_a_lapse = 4;
+constexpr std::size_t refusals_of_a_dead_server = 3;
 // That an equal candidate is the only one to answer wrongly as often as this one was.
 constexpr double risk_of_seeming_unreliable = 0.002;
 
@@ -184,6 +185,12 @@ class Incumbent {
         ++record_.breakdowns[asking.seen.failure->cause];
       }
       reference.again.push_back(asking.seen);
+      // This is its first answer to a question that it was spared, and what a failure is paired
+      // with.
+      if (reference.was_spared && round == 1 && !asking.seen.failure) {
+        session_.record(asking.attempt);
+        continue;
+      }
       asking.attempt.id +=
           fmt::format("{}again-{}", contains(asking.attempt.id, '#') ? '-' : '#', round);
       asking.attempt.counted = ends_the_question(asking.seen);
@@ -206,9 +213,12 @@ class Follower {
 
   Task<> run() {
     for (const Reference& reference : record_.references) {
-      if (!session_.cut_short()) {
+      if (!session_.cut_short() && !has_gone()) {
         co_await ask_first(reference);
       }
+    }
+    if (has_gone()) {
+      blame_the_fatal_question();
     }
     // Where every first token is off, the forward pass is, and that is for `fidelity` to say.
     first_token_limit_ += 10 * stats::percentile(first_token_divergences_, 50).value_or(0);
@@ -240,6 +250,28 @@ class Follower {
     bool fails_alike = true;  // every time
   };
 
+  bool has_gone() const { return refused_connections_ >= refusals_of_a_dead_server; }
+
+  // The questions after it say nothing, and asking again would only wear out the incumbent.
+  void blame_the_fatal_question() {
+    const auto is_lost = [](const Doubt& one) {
+      return one.first.failure && one.first.failure->layer == Layer::transport;
+    };
+    std::size_t fatal = doubts_.size() - 1;
+    while (fatal > 0 && is_lost(doubts_[fatal - 1]) &&
+           doubts_[fatal - 1].reference + 1 == doubts_[fatal].reference) {
+      --fatal;
+    }
+    Doubt& doubt = doubts_[fatal];
+    doubt.attempt.failure->message =
+        fmt::format("{}, {}, and the server did not come back{}",
+                    doubt.reference->question->subject, doubt.first.failure->message,
+                    doubt.reference->was_spared ? "; the incumbent was spared this request" : "");
+    session_.record(doubt.attempt);
+    doubts_.clear();
+    session_.outcome().cut_short = "the server went away";
+  }
+
   // That a follower lived says something of the incumbent only if the two are one program.
   bool would_endanger(const Doubt& doubt) const {
     const bundle::ServerIdentity& ours = session_.context().server;
@@ -269,6 +301,8 @@ class Follower {
     if (const auto divergence = first_token_divergence(reference.seen, asking.seen)) {
       first_token_divergences_.push_back(*divergence);
     }
+    const bool was_refused = asking.seen.failure && asking.seen.failure->cause == "cannot_connect";
+    refused_connections_ = was_refused ? refused_connections_ + 1 : 0;
     if (reference.seen.failure && !asking.seen.failure) {
       only_incumbent_erred_.insert(check_of(*reference.question));
     }
@@ -426,6 +460,7 @@ class Follower {
   const IncumbentsRecord& record_;
   std::vector<Doubt> doubts_;
   Breakdowns breakdowns_;
+  std::size_t refused_connections_ = 0;  // in a row
   std::vector<double> first_token_divergences_;
   double first_token_limit_ = least_first_token_limit;
   std::vector<std::string> dismissed_;

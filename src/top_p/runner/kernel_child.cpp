@@ -83,7 +83,7 @@ double call_kernel(const qualify_top_p_kernel& kernel, const top_p::Problem& pro
         .count();
   }
   if (!kernels::gpu_name()) {
-    throw ChildFailure(ChildExit::no_gpu, "no usable GPU");
+    throw kernels::GpuUnavailable(kernels::why_no_gpu());
   }
   return kernels::call_on_gpu(memory.block().data(), memory.block().size(), call);
 }
@@ -135,6 +135,9 @@ std::optional<int> act_as_kernel_child(const std::vector<std::string>& arguments
   } catch (const ChildFailure& failure) {
     fmt::print(stderr, "{}\n", failure.what());
     return failure.code;
+  } catch (const kernels::GpuUnavailable& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return ChildExit::no_gpu;
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
     return EXIT_FAILURE;

@@ -39,8 +39,6 @@ std::string_view describe_child_exit(int code) {
       return "does not export qualify_top_p";
     case other_abi:
       return "does not describe a kernel in version 1 of the ABI";
-    case no_gpu:
-      return "takes device pointers, and there is no GPU that this build can use";
     case returned_error:
       return "returned an error";
     default:

@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fstream>
 
@@ -129,6 +131,17 @@ class OutsideCall {
     }
   }
 
+  // In the words of CUDA, PyTorch and Triton.
+  bool found_no_room_on_a_gpu(const host::ExitStatus& status) const {
+    static const RE2 words(
+        "CUDA out of memory|(?:CUDA error|\\[CUDA\\]): out of memory|cudaErrorMemoryAllocation"
+        "|CUDA_ERROR_OUT_OF_MEMORY|busy or unavailable|No CUDA GPUs are available"
+        "|Found no NVIDIA driver",
+        RE2::Latin1);
+    return (!source_.library.empty() && status.code == kernel_files::no_gpu) ||
+           RE2::PartialMatch(call_.log, words);
+  }
+
   void execute(double timeout_seconds) {
     const std::string logits = to_npy(problem_.logits);
     const std::string p = top_p::to_npy(problem_.p);
@@ -139,6 +152,9 @@ class OutsideCall {
     if (result.ending == host::CommandResult::Ending::timed_out) {
       throw KernelFault(kernel_fault::timeout,
                         fmt::format("ran past its time limit of {:g} s", timeout_seconds));
+    }
+    if (!result.succeeded() && found_no_room_on_a_gpu(result.status)) {
+      throw KernelFault(kernel_fault::no_gpu, "needs a GPU, and none here is usable and has room");
     }
     if (!result.succeeded()) {
       const std::string known(

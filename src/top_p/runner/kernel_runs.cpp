@@ -25,12 +25,15 @@ KernelCall call_built_in(kernels::Kernel kernel, const top_p::Problem& problem,
   kernels::Launch launch;
   try {
     launch = kernels::launch(kernel, batch, options);
+  } catch (const kernels::GpuUnavailable& error) {
+    return {{steps::kernel_fault::no_gpu, fmt::format("could not be run: {}", error.what())}};
   } catch (const std::exception& error) {
     return {{steps::kernel_fault::failed, fmt::format("failed: {}", error.what())}};
   }
   return {
       {.executor = launch.gpu.empty() ? std::string(name(launch.executor))
                                       : fmt::format("{} ({})", name(launch.executor), launch.gpu),
+       .why_on_host = options.executor ? "" : kernels::why_no_gpu(),
        .elapsed_us = launch.elapsed_us,
        .flagged_rows = launch.flagged_rows,
        .input_unchanged = memory.input_unchanged(),

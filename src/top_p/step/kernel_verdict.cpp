@@ -10,9 +10,9 @@ QUALIFY_JSON_FIELDS(KernelAction, side, input)
 QUALIFY_JSON_FIELDS(KernelIdentity, files, loaded, build_sha256)
 QUALIFY_JSON_FIELDS(KernelRow, kept, first_altered)
 QUALIFY_JSON_FIELDS(Reproducer, input, file, sha256, vocabulary, batch)
-QUALIFY_JSON_FIELDS(KernelRun, fault, error, executor, identity, elapsed_us, timed_whole_process,
-                    warnings, flagged_rows, input_unchanged, wrote_outside_rows, ignored_padding,
-                    output_sha256, rows, reproducers)
+QUALIFY_JSON_FIELDS(KernelRun, fault, error, executor, why_on_host, identity, elapsed_us,
+                    timed_whole_process, warnings, flagged_rows, input_unchanged,
+                    wrote_outside_rows, ignored_padding, output_sha256, rows, reproducers)
 
 std::string KernelIdentity::digest() const {
   return json_digest(*this);
@@ -27,7 +27,8 @@ namespace {
 std::optional<Failure> fault_of_run(const std::string& side, const KernelRun& run) {
   const Layer layer = side == "stock" ? Layer::stock : Layer::patch;
   if (!run.fault.empty()) {
-    return Failure{layer, run.fault, fmt::format("{} {}", side, run.error)};
+    return Failure{run.fault == kernel_fault::no_gpu ? Layer::environment : layer, run.fault,
+                   fmt::format("{} {}", side, run.error)};
   }
   if (!run.input_unchanged) {
     return Failure{layer, "input_changed", side + " changed its input"};

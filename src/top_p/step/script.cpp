@@ -118,6 +118,8 @@ class KernelScript {
   }
 
  private:
+  bool lost_the_gpu() const { return session_.outcome().cut_short == gpu_was_unavailable; }
+
   top_p::Problem generate(std::int64_t seed, std::size_t index) const {
     return {top_p::generate_logits(seed, std::span(shapes_).first(index), shapes_[index]),
             std::vector(shapes_[index].batch, static_cast<float>(settings_["p"].number()))};
@@ -140,6 +142,10 @@ class KernelScript {
       attempt.facts[side.name + "_identity"] = side.identity->digest();
     }
     side.hangs_in_a_row = run.fault == kernel_fault::timeout ? side.hangs_in_a_row + 1 : 0;
+    if (run.fault == kernel_fault::no_gpu) {
+      attempt.fail(run.fault, fmt::format("{} {}", side.name, run.error), Layer::environment);
+      session_.outcome().cut_short = gpu_was_unavailable;
+    }
     if (side.hangs_in_a_row == most_hangs_in_a_row) {
       session_.outcome().cut_short = fmt::format("{} ran past its time limit {} times in a row",
                                                  side.name, most_hangs_in_a_row);
@@ -170,7 +176,8 @@ class KernelScript {
     const auto failed = std::ranges::find_if(verdicts, [](const RowVerdict& verdict) {
       return verdict.failure && verdict.failure->layer == Layer::patch;
     });
-    if (failed != verdicts.end() && std::ssize(failures_) < settings_["reproducers"].integer() &&
+    if (failed != verdicts.end() && !lost_the_gpu() &&
+        std::ssize(failures_) < settings_["reproducers"].integer() &&
         failed_groups_.insert(tensor.group).second) {
       failures_.push_back({tensor.attempt.id, tensor.problem,
                            static_cast<std::uint32_t>(failed - verdicts.begin()),

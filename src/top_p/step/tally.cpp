@@ -17,6 +17,9 @@ void Tally::add_run(const std::string& side, const KernelRun& run) {
     remarks_.insert(fmt::format(
         "{0} reports no time of its own, so {0}_ms is that of its whole process", side));
   }
+  if (!run.why_on_host.empty()) {
+    remarks_.insert("the built-in kernels ran on the host, since " + run.why_on_host);
+  }
   if (run.ignored_padding) {
     remarks_.insert(side + " does not report the row stride it used, so padded rows are untested");
   }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,17 @@ std::optional<Executor> executor_named(std::string_view name);
 // The GPU that Executor::cuda would use. Nothing if the build has no CUDA, or the machine has no
 // driver or no GPU that the build can run on.
 std::optional<std::string> gpu_name();
+// In CUDA's words, where it has any. Empty if there is such a GPU.
+std::string why_no_gpu();
+
+// Gives up this process's context, which holds some hundred MiB of the GPU until then.
+void release_gpu();
+
+// The GPU is absent, full or taken, which says nothing of a kernel.
+class GpuUnavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 inline constexpr std::uint32_t max_vocabulary = 1U << 24;
 
@@ -57,8 +69,8 @@ struct Launch {
   std::uint32_t refused_rows = 0;
 };
 
-// Throws std::invalid_argument for sizes that do not fit together, and std::runtime_error when
-// CUDA is asked for and is absent or fails.
+// Throws std::invalid_argument for sizes that do not fit together, GpuUnavailable, and
+// std::runtime_error when CUDA fails otherwise.
 Launch launch(Kernel kernel, const Batch& batch, const Options& options = {});
 
 }  // namespace qualify::kernels

@@ -1,0 +1,152 @@
+#include "shell_script.hpp"
+
+#include <re2/re2.h>
+
+#include "qualify/base/text.hpp"
+
+namespace qualify::host {
+namespace {
+
+// A line can double a value, so a short script could fill the memory.
+constexpr std::size_t longest_value = 1 << 16;
+
+class ScriptReader {
+ public:
+  ScriptReader(std::string_view script, ShellCommand start)
+      : rest_(script), shell_(std::move(start)), variables_(shell_.environment) {
+    for (std::size_t index = 0; index < shell_.words.size(); ++index) {
+      variables_[std::to_string(index + 1)] = shell_.words[index];
+    }
+  }
+
+  std::vector<ShellCommand> read() && {
+    static const RE2 blank(R"((?:[ \t\r]|\\\r?\n|#[^\n]*)+)", RE2::Latin1);
+    static const RE2 redirection(R"((?:&|\d?)[<>]+&?[ \t]*[^\s;&|]*)", RE2::Latin1);
+    static const RE2 separator(R"([;&|\n()]+)", RE2::Latin1);
+    const char* began = rest_.data();
+    while (!rest_.empty()) {
+      if (RE2::Consume(&rest_, blank) || RE2::Consume(&rest_, redirection)) {
+        continue;
+      }
+      if (RE2::Consume(&rest_, separator)) {
+        end_command({began, rest_.data()});
+        began = rest_.data();
+      } else {
+        read_word();
+      }
+    }
+    end_command({began, rest_.data()});
+    return std::move(commands_);
+  }
+
+ private:
+  // Takes a $ and what follows it.
+  std::string expansion() {
+    static const RE2 plain(R"(\$(\d|[[:alpha:]_]\w*))", RE2::Latin1);
+    static const RE2 braced(R"(\$\{(\w+)(?::?[-=]([^}]*)|:?\?[^}]*)?\})", RE2::Latin1);
+    static const RE2 unknown(R"((\$\([^)]*\)+|\$))", RE2::Latin1);
+    std::string name;
+    std::string otherwise;
+    if (RE2::Consume(&rest_, plain, &name) || RE2::Consume(&rest_, braced, &name, &otherwise)) {
+      const std::string value = value_in(variables_, name);
+      return value.empty() ? otherwise : value;
+    }
+    RE2::Consume(&rest_, unknown, &name);
+    return name;
+  }
+
+  std::string double_quoted() {
+    static const RE2 text(R"((?s)([^"$\\]+)|\\\n|\\(["$\\`])|(\\))", RE2::Latin1);
+    std::string all;
+    while (!rest_.empty() && !RE2::Consume(&rest_, quote())) {
+      std::array<std::string, 3> parts;
+      all += RE2::Consume(&rest_, text, parts.data(), &parts[1], &parts[2]) ? joined(parts, "")
+                                                                            : expansion();
+    }
+    return all;
+  }
+
+  void read_word() {
+    static const RE2 all_arguments(R"("\$@"|\$[@*]|"\$\{@\}")", RE2::Latin1);
+    static const RE2 text(R"((?s)([^\s;&|()<>"'$\\]+)|'([^']*)'?|\\([^\r\n]))", RE2::Latin1);
+    if (RE2::Consume(&rest_, all_arguments)) {
+      append(words_, shell_.words);
+      return;
+    }
+    const std::size_t size = rest_.size();
+    const bool is_one_variable = rest_.starts_with("$");
+    std::string word;
+    for (std::array<std::string, 3> parts; !rest_.empty();) {
+      if (RE2::Consume(&rest_, text, parts.data(), &parts[1], &parts[2])) {
+        word += joined(parts, "");
+      } else if (RE2::Consume(&rest_, quote())) {
+        word += double_quoted();
+      } else if (rest_.starts_with("$")) {
+        word += expansion();
+      } else {
+        break;
+      }
+    }
+    if (rest_.size() == size) {
+      rest_.remove_prefix(1);  // a byte that no shell would take
+    } else {
+      // $EXTRA_ARGS, with no quotes, may be several words or none.
+      append(words_, is_one_variable && !contains(word, '$') ? words_of(word) : std::vector{word});
+    }
+  }
+
+  void end_command(std::string_view text) {
+    static const RE2 assignment(R"((?s)([[:alpha:]_]\w*)=(.*))", RE2::Latin1);
+    ShellCommand command{{}, {}, shell_.folder, trim(text)};
+    const bool exports = !words_.empty() && words_.front() == "export";
+    for (const std::string& word : std::exchange(words_, {})) {
+      std::string name;
+      std::string value;
+      if (command.words.empty() && RE2::FullMatch(word, assignment, &name, &value)) {
+        command.environment[name] = value;
+      } else if (!command.words.empty() || !is_listed(word, "export exec env then else do {")) {
+        command.words.push_back(word);
+      }
+    }
+    if (exports || command.words.empty()) {
+      keep_variables(command, exports);
+      return;
+    }
+    if (command.words.size() == 2 && command.words.front() == "cd") {
+      shell_.folder /= command.words.back();
+    }
+    command.environment.insert(shell_.environment.begin(), shell_.environment.end());
+    commands_.push_back(std::move(command));
+  }
+
+  void keep_variables(const ShellCommand& command, bool exports) {
+    for (const auto& [name, value] : command.environment) {
+      variables_[name] = value.substr(0, longest_value);
+      if (exports || shell_.environment.contains(name)) {
+        shell_.environment[name] = value;
+      }
+    }
+    for (const std::string& name : command.words) {
+      shell_.environment[name] = value_in(variables_, name);
+    }
+  }
+
+  static const RE2& quote() {
+    static const RE2 mark("\"");
+    return mark;
+  }
+
+  re2::StringPiece rest_;
+  ShellCommand shell_;
+  Environment variables_;  // exported or not
+  std::vector<std::string> words_;
+  std::vector<ShellCommand> commands_;
+};
+
+}  // namespace
+
+std::vector<ShellCommand> commands_of_script(std::string_view script, ShellCommand start) {
+  return ScriptReader(script, std::move(start)).read();
+}
+
+}  // namespace qualify::host
