@@ -33,6 +33,10 @@ def weights_of(run):
     return {one["sha256"] for one in identity_of(run)["weights"]}
 
 
+def shell(line):
+    return {"command": ["sh", "-c", line]}
+
+
 def launch(bench, name, *arguments, **variables):
     env = {"HF_HOME": "weights"} | variables
     candidate = {"command": engine_command(bench, name, *arguments), "env": env}
@@ -65,6 +69,7 @@ class TestOnTheHost:
         text = (
             "\ufeff# ours\nmodel: 'org/main'\nmax_model_len: 4096\nenforce-eager: true\nport: 1\n"
             "dtype: half\napi-key: hunter2\nspeculative-config:\n  model: eagle\n"
+            "kv-transfer-config: {extra: {password: hunter2}}\n"
         )
         bench.write("x.yaml", text.replace("\n", newline))
         run = launch(bench, "vllm", "serve", "--config", "x.yaml", "--dtype", "float32")
@@ -88,6 +93,10 @@ class TestOnTheHost:
         rows = [f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]" for n in range(1, 30)]
         bench.write("bomb.yaml", "\n".join(["a0: &a0 x", *rows]))
         assert launch(bench, "vllm", *arguments).reasons == [("identity_unbound", "environment")]
+
+    def test_a_script_that_answers_as_an_engine_must_show_its_model_too(self, bench):
+        run = launch(bench, "api_server.py", "--model", "s3://bucket/main")
+        assert "is not to be found" in run.message("identity_unbound")
 
     def test_a_front_end_that_holds_the_port_is_part_of_its_parent(self, bench):
         front_end = [*SERVE, "--owned-by", "vllm-frontend-rs", "--port"]
@@ -127,6 +136,10 @@ class TestInAContainer:
             "/opt/entry.sh trtllm-serve /models/main --max-model-len 99 | tee log",
             "bash -lc 'vllm serve org/main --max-model-len 99'",
             "/models/start.sh main --max-model-len 99",
+            "python3 -m vllm.collect_env; vllm serve org/main --max-model-len 99",
+            "cat <<EOF > /usage\nvllm serve MODEL\nEOF\nvllm serve org/main --max-model-len 99",
+            "python -m sglang.compile_deep_gemm --model org/draft && sglang serve org/main"
+            " --max-model-len 99",
         ],
     )
     def test_the_server_is_found_behind_a_shell(self, bench, line):
@@ -142,6 +155,12 @@ class TestInAContainer:
         ]
         assert identity_of(runs[0])["digest"] != identity_of(runs[1])["digest"]
 
+    def test_no_key_in_a_shells_line_is_kept(self, bench):
+        line = "A_KEY=hunter2 aws s3 ls; login hunter2; doppler --token $T -- vllm serve org/main"
+        run = self.run(bench, env={"T": "hunter2"}, **shell(line))
+        assert weights_of(run) == {MAIN}
+        assert not any(b"hunter2" in one.read_bytes() for one in run.bundle.rglob("*.json"))
+
     @pytest.mark.parametrize("model", ["org/main", "/models/main"])
     def test_the_model_may_be_the_first_of_args(self, bench, model):
         assert weights_of(self.run(bench, args=[model, "--dtype", "half"])) == {MAIN}
@@ -153,6 +172,16 @@ class TestInAContainer:
             ({"args": ["org/main"], "env": {"HF_HOME": "/cache"}}, "give a commit as --revision"),
             ({"command": ["sh", "-c", "vllm serve $(cat /name)"]}, "is not to be found"),
             ({"command": ["/in/the/image.sh"]}, "does not show which model"),
+            (shell("vllm serve /models/$UNSET"), "is not to be found"),
+            (shell("vllm serve ${M:-org/main}") | {"envFrom": [{}]}, "is not to be found"),
+            (shell('[ -z "$M" ] && M=org/main; vllm serve $M'), "is not to be found"),
+            (shell('cd "$(dirname "$0")"; vllm serve ./main'), "is not to be found"),
+            (shell("vllm serve ~/main"), "is not to be found"),
+            (shell("if x; then vllm serve org/main; else vllm serve a/b; fi"), "several servers"),
+            (shell("hf download org/main --local-dir /m && vllm serve /m"), "may have downloaded"),
+            ({"args": ["--model", "s3://a/b", "--revision", COMMIT]}, "is not to be found"),
+            ({"args": ["/models"]}, "holds no weights"),
+            ({"args": ["org/main", "--config", "/models/absent.yaml"]}, "configuration file"),
         ],
     )
     def test_weights_that_cannot_be_read_leave_it_unbound(self, bench, keys, words):

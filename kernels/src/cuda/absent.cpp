@@ -1,7 +1,7 @@
 // Takes the place of executor.cu in a build with no CUDA.
 #include "job.hpp"
 #include "qualify/kernels/device_call.hpp"
-#include "qualify/kernels/top_p.hpp"
+#include "qualify/kernels/gpu.hpp"
 
 namespace qualify::kernels {
 

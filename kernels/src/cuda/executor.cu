@@ -4,7 +4,7 @@
 #include "cuda/resources.cuh"
 #include "job.hpp"
 #include "qualify/kernels/device_call.hpp"
-#include "qualify/kernels/top_p.hpp"
+#include "qualify/kernels/gpu.hpp"
 
 namespace qualify::kernels {
 

@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "qualify/kernels/top_p.hpp"
+#include "qualify/kernels/gpu.hpp"
 
 namespace qualify::kernels::cuda {
 

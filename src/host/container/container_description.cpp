@@ -144,6 +144,7 @@ ContainerDescription from_pod(const Json& pod, const std::string& name) {
                                  .running = !part_of(status, "/state/running").is_null(),
                                  .started = moment_of(text_of(status, "/state/running/startedAt")),
                                  .folder = text_of(spec, "/workingDir"),
+                                 .has_unseen_variables = spec.contains("envFrom"),
                                  .mounts = pod_mounts(pod, spec),
                                  .node = text_of(pod, "/spec/nodeName")};
   // With no command, the program is the image's own, and counts with the image.

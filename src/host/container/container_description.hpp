@@ -24,6 +24,7 @@ struct ContainerDescription {
   std::vector<std::string> words;  // the program and its arguments
   std::string folder;
   Environment environment;
+  bool has_unseen_variables = false;
   Mounts mounts;
   std::optional<std::set<std::string>> published_ports;  // absent where any port may be its own
   std::string node;                                      // of a pod

@@ -2,7 +2,7 @@
 #include <re2/re2.h>
 
 #include "container_description.hpp"
-#include "qualify/base/file.hpp"
+#include "qualify/base/digest.hpp"
 #include "qualify/base/text.hpp"
 #include "shell_script.hpp"
 
@@ -20,85 +20,105 @@ std::optional<std::size_t> server_begins_at(const std::vector<std::string>& word
   return engine_begins_at(words);
 }
 
-class LaunchReader {
+std::vector<std::string> words_from(const std::vector<std::string>& words, std::size_t first) {
+  return {words.begin() + static_cast<std::ptrdiff_t>(std::min(first, words.size())), words.end()};
+}
+
+// Sorts the commands that a container's own leads to.
+class Launch {
  public:
-  LaunchReader(ProcessView& process, Survey& survey) : process_(process), survey_(survey) {}
-
-  // Gives whether the server's own command was found.
-  bool follow(const ShellCommand& command, int depth = 0) {
-    constexpr int most_wrappers = 4;
-    if (const std::optional<std::size_t> at = server_begins_at(command.words)) {
-      const auto server = command.words.begin() + static_cast<std::ptrdiff_t>(*at);
-      around_.insert(around_.end(), command.words.begin(), server);
-      take({{server, command.words.end()}, command.environment, command.folder});
-      return true;
-    }
-    return depth < most_wrappers && follow_shell(command, depth);
+  Launch(const ProcessView& process, const ShellCommand& given) : process_(process) {
+    follow(given);
   }
 
-  void take(const ShellCommand& server) {
-    process_.executable = server.words.at(0);
-    process_.command_line = parse_command_line(server.words.at(0), server.words);
-    process_.environment = server.environment;
-    process_.folder = server.folder;
-  }
-
-  // What wraps the server may install or patch something, so it counts too.
-  void keep_what_is_around() {
-    if (!around_.empty()) {
-      survey_.settings.push_back({.name = "wrapper",
-                                  .value = mask_embedded_secrets(joined(around_, " ")),
-                                  .public_name = true});
-    }
-    for (const fs::path& script : scripts_) {
-      survey_named_file(process_, {.role = FileRole::executable, .path = script}, survey_);
-    }
-  }
+  std::vector<ShellCommand> servers;
+  std::vector<std::vector<std::string>> others;
+  std::set<fs::path> scripts;
 
  private:
+  void follow(const ShellCommand& command, int depth = 0) {
+    constexpr int most_wrappers = 8;
+    std::vector<std::string> words = command.words;
+    if (const std::optional<std::size_t> at = server_begins_at(words)) {
+      servers.push_back(command);
+      servers.back().words = words_from(words, *at);
+      words.resize(*at);
+    } else if (depth < most_wrappers && follow_shell(command, depth)) {
+      return;
+    }
+    if (!words.empty() && !is_listed(words.front(), "set cd echo wait trap ulimit if fi [ [[ }")) {
+      others.push_back(parse_command_line("", words).masked);
+    }
+  }
+
   bool follow_shell(const ShellCommand& command, int depth) {
+    static const RE2 shell("(.*/)?(ba|da|a|z)?sh");
     static const RE2 takes_a_line("-[a-z]*c[a-z]*");
     const std::vector<std::string>& words = command.words;
+    bool is_a_shell = false;
     for (std::size_t at = 0; at < words.size(); ++at) {
-      const bool is_line = at > 0 && RE2::FullMatch(words[at - 1], takes_a_line);
-      const fs::path script = command.folder / words[at];
-      const std::string text = is_line ? words[at] : text_of_script(script);
-      // After a line comes $0, which is no argument.
-      const auto skipped =
-          static_cast<std::ptrdiff_t>(std::min(at + (is_line ? 2 : 1), words.size()));
-      const auto inner = commands_of_script(
-          text, {{words.begin() + skipped, words.end()}, command.environment, command.folder});
-      const auto server = std::ranges::find_if(
-          inner, [&](const ShellCommand& one) { return follow(one, depth + 1); });
-      if (server == inner.end()) {
-        continue;
+      const bool is_line = is_a_shell && RE2::FullMatch(words[at - 1], takes_a_line);
+      const std::string text =
+          is_line ? words[at] : new_script((command.folder / words[at]).lexically_normal());
+      if (!text.empty()) {
+        ShellCommand start = command;
+        start.words = words_from(words, at + (is_line ? 2 : 1));  // after a line comes $0
+        for (const ShellCommand& inner : commands_of_script(text, start)) {
+          follow(inner, depth + 1);
+        }
+        return true;
       }
-      if (is_line) {
-        std::transform(inner.begin(), server, std::back_inserter(around_),
-                       std::mem_fn(&ShellCommand::text));
-      } else {
-        scripts_.push_back(script);
-      }
-      return true;
+      is_a_shell = is_a_shell || RE2::FullMatch(words[at], shell);
     }
     return false;
   }
 
-  std::string text_of_script(const fs::path& path) const {
-    static const RE2 shell_line(R"(^#![^\n]*sh\b)");
+  // Empty for any other file, and for a script that was read before.
+  std::string new_script(const fs::path& path) {
+    static const RE2 shell_line(R"(^#![^\n]*sh\b)", RE2::Latin1);
     std::error_code unseen;
     const fs::path source = process_.reach(path);
-    const bool fits =
-        fs::is_regular_file(source, unseen) && fs::file_size(source, unseen) <= largest_script;
-    const std::string text = fits ? read_or_empty(source) : "";
-    return path.extension() == ".sh" || RE2::PartialMatch(text, shell_line) ? text : "";
+    if (scripts.contains(path) || !fs::is_regular_file(source, unseen) ||
+        fs::file_size(source, unseen) > largest_script) {
+      return "";
+    }
+    std::string text = read_or_empty(source);
+    if (path.extension() != ".sh" && !RE2::PartialMatch(text, shell_line)) {
+      return "";
+    }
+    scripts.insert(path);
+    return text;
   }
 
-  ProcessView& process_;
-  Survey& survey_;
-  std::vector<std::string> around_;
-  std::vector<fs::path> scripts_;
+  const ProcessView& process_;
 };
+
+// Anyone may read a process's arguments, and they need no guessing.
+std::optional<std::vector<std::string>> running_server(const std::vector<ProcessId>& processes) {
+  for (const ProcessId id : processes) {
+    const std::vector words = split(read_or_empty(proc_path(id.pid, "cmdline")), '\0');
+    if (const std::optional<std::size_t> at = server_begins_at(words); at && *at <= 1) {
+      return words_from(words, *at);
+    }
+  }
+  return std::nullopt;
+}
+
+// What wraps the server may install or patch something, so it counts too. It may hold a key in any
+// form, so only its digest is kept.
+void survey_wrapper(const Launch& launch, const ProcessView& process, Survey& survey) {
+  std::string text;
+  for (const std::vector<std::string>& words : launch.others) {
+    text += joined(words, " ") + '\n';
+  }
+  if (!text.empty()) {
+    survey.settings.push_back(
+        {.name = "wrapper", .value = "sha256:" + sha256(text), .public_name = true});
+  }
+  for (const fs::path& script : launch.scripts) {
+    survey_named_file(process, {.role = FileRole::executable, .path = script}, survey);
+  }
+}
 
 // vLLM's image runs `vllm serve`, which a pod's description does not show.
 std::vector<std::string> with_its_model_named(std::vector<std::string> words) {
@@ -114,19 +134,24 @@ std::vector<std::string> with_its_model_named(std::vector<std::string> words) {
 ProcessView view_container(const ContainerDescription& container,
                            const std::vector<ProcessId>& processes, Survey& survey) {
   ProcessView process{.started = container.started, .mounts = container.mounts};
-  ShellCommand given{container.words, container.environment, fs::path("/") / container.folder};
-  given.environment.emplace("HOME", "/root");
-  LaunchReader reader(process, survey);
-  // A script in the image cannot be read, but anyone may read the arguments of what it started.
-  const auto is_server = [&](ProcessId id) {
-    const std::vector words = split(read_or_empty(proc_path(id.pid, "cmdline")), '\0');
-    return reader.follow({words, given.environment, given.folder});
-  };
-  if (reader.follow(given) || std::ranges::any_of(processes, is_server)) {
-    reader.keep_what_is_around();
-  } else {
-    given.words = with_its_model_named(given.words);
-    reader.take(given);
+  ShellCommand server{container.words, container.environment, fs::path("/") / container.folder,
+                      container.has_unseen_variables};
+  server.environment.emplace("HOME", "/root");
+  const Launch launch(process, server);
+  const std::optional<std::vector<std::string>> running = running_server(processes);
+  server = launch.servers.empty() ? server : launch.servers.back();
+  if (!running && !std::ranges::all_of(
+                      launch.servers, [&](const auto& one) { return one.words == server.words; })) {
+    survey.problems.push_back({"its command may start any of several servers"});
+  }
+  server.words = running.value_or(with_its_model_named(server.words));
+  process.executable = server.words.at(0);
+  process.command_line = parse_command_line(server.words.at(0), server.words);
+  process.environment = server.environment;
+  process.folder = server.folder;
+  if (running || !launch.servers.empty()) {
+    process.may_have_fetched_files = !launch.others.empty();
+    survey_wrapper(launch, process, survey);
   }
   return process;
 }

@@ -22,24 +22,37 @@ class ScriptReader {
   std::vector<ShellCommand> read() && {
     static const RE2 blank(R"((?:[ \t\r]|\\\r?\n|#[^\n]*)+)", RE2::Latin1);
     static const RE2 redirection(R"((?:&|\d?)[<>]+&?[ \t]*[^\s;&|]*)", RE2::Latin1);
-    static const RE2 separator(R"([;&|\n()]+)", RE2::Latin1);
-    const char* began = rest_.data();
+    static const RE2 separator(R"(([;&|\n()]+))", RE2::Latin1);
     while (!rest_.empty()) {
-      if (RE2::Consume(&rest_, blank) || RE2::Consume(&rest_, redirection)) {
+      if (RE2::Consume(&rest_, blank) || take_here_document() ||
+          RE2::Consume(&rest_, redirection)) {
         continue;
       }
-      if (RE2::Consume(&rest_, separator)) {
-        end_command({began, rest_.data()});
-        began = rest_.data();
+      if (std::string mark; RE2::Consume(&rest_, separator, &mark)) {
+        const bool was_a_test = !words_.empty() && is_listed(words_.front(), "[ [[ test");
+        end_command();
+        follows_a_test_ =
+            (was_a_test || follows_a_test_) && (contains(mark, "&&") || contains(mark, "||"));
       } else {
         read_word();
       }
     }
-    end_command({began, rest_.data()});
+    end_command();
     return std::move(commands_);
   }
 
  private:
+  // Its lines are no commands. It becomes one word, with the rest of the line that opens it.
+  bool take_here_document() {
+    static const RE2 opening(R"(<<-?[ \t]*['"]?(\w+)['"]?)", RE2::Latin1);
+    std::string tag;
+    if (!RE2::Consume(&rest_, opening, &tag)) {
+      return false;
+    }
+    const RE2 body(fmt::format(R"((?s)(.*?)(?:\n\t*{}\b|$))", tag), RE2::Latin1);
+    return RE2::Consume(&rest_, body, &words_.emplace_back());
+  }
+
   // Takes a $ and what follows it.
   std::string expansion() {
     static const RE2 plain(R"(\$(\d|[[:alpha:]_]\w*))", RE2::Latin1);
@@ -48,8 +61,11 @@ class ScriptReader {
     std::string name;
     std::string otherwise;
     if (RE2::Consume(&rest_, plain, &name) || RE2::Consume(&rest_, braced, &name, &otherwise)) {
-      const std::string value = value_in(variables_, name);
-      return value.empty() ? otherwise : value;
+      if (const std::string* value = find_in(variables_, name)) {
+        return value->empty() ? otherwise : *value;
+      }
+      // The image may set it, which a pod's description does not show.
+      return otherwise.empty() || shell_.has_unseen_variables ? "$" + name + otherwise : otherwise;
     }
     RE2::Consume(&rest_, unknown, &name);
     return name;
@@ -95,10 +111,13 @@ class ScriptReader {
     }
   }
 
-  void end_command(std::string_view text) {
+  void end_command() {
     static const RE2 assignment(R"((?s)([[:alpha:]_]\w*)=(.*))", RE2::Latin1);
-    ShellCommand command{{}, {}, shell_.folder, trim(text)};
-    const bool exports = !words_.empty() && words_.front() == "export";
+    ShellCommand command{{}, {}, shell_.folder, shell_.has_unseen_variables};
+    const std::string first = words_.empty() ? "" : words_.front();
+    open_branches_ += is_listed(first, "if case") ? 1 : 0;
+    open_branches_ -= is_listed(first, "fi esac") ? 1 : 0;
+    const bool exports = has(words_, "export");
     for (const std::string& word : std::exchange(words_, {})) {
       std::string name;
       std::string value;
@@ -120,7 +139,10 @@ class ScriptReader {
   }
 
   void keep_variables(const ShellCommand& command, bool exports) {
-    for (const auto& [name, value] : command.environment) {
+    for (auto [name, value] : command.environment) {
+      if (open_branches_ > 0 || follows_a_test_) {
+        value = fmt::format("$({} or {})", value_in(variables_, name), value);
+      }
       variables_[name] = value.substr(0, longest_value);
       if (exports || shell_.environment.contains(name)) {
         shell_.environment[name] = value;
@@ -140,6 +162,8 @@ class ScriptReader {
   ShellCommand shell_;
   Environment variables_;  // exported or not
   std::vector<std::string> words_;
+  int open_branches_ = 0;
+  bool follows_a_test_ = false;
   std::vector<ShellCommand> commands_;
 };
 

@@ -13,7 +13,7 @@ struct ShellCommand {
   std::vector<std::string> words;  // less `exec`, assignments and redirections
   Environment environment;
   fs::path folder;
-  std::string text;  // as it was written
+  bool has_unseen_variables = false;  // as under a pod's envFrom
 };
 
 // The simple commands, in the order of the text, whatever branch they are in. `start` has the

@@ -28,8 +28,8 @@ Survey survey_one(const ContainerDescription& container, const ObserveRequest& r
   }
   ProcessView process = view_container(container, processes_in(container), survey);
   // An image's own program is known only by how it answers.
-  process.command_line.is_engine = process.command_line.is_engine ||
-                                   is_listed(request.server.dialect, "vllm sglang tensorrt-llm");
+  process.command_line.is_engine =
+      process.command_line.is_engine || is_an_engines_dialect(request.server.dialect);
   if (survey.problems.empty()) {
     survey_settings(process, false, request.endpoint.port, survey);
   }

@@ -127,8 +127,13 @@ class CommandLineParser {
 
 }  // namespace
 
+bool is_an_engines_dialect(std::string_view dialect) {
+  return is_listed(dialect, "vllm sglang tensorrt-llm");
+}
+
 std::optional<std::size_t> engine_begins_at(const std::vector<std::string>& words) {
-  static const RE2 module(R"((vllm|sglang|tensorrt_llm)\..*)");
+  static const RE2 module(
+      R"(vllm\.entrypoints\..*|sglang\.launch_server|tensorrt_llm\.commands\.serve)");
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string name = fs::path(words[at]).filename();
     if (name == "trtllm-serve" ||

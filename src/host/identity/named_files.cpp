@@ -160,22 +160,26 @@ std::optional<fs::path> locate_model(const ProcessView& process, const std::stri
 
 std::string why_model_is_unseen(const ProcessView& process, const std::string& name) {
   static const RE2 commit("[0-9a-f]{40}");
+  static const RE2 plain_path(R"([^$~:{}]+)", RE2::Latin1);
   const fs::path repository = repository_of(process, name);
-  if (locate_model(process, name) || RE2::FullMatch(revision_of(process, name), commit)) {
+  if (locate_model(process, name) ||
+      (!repository.empty() && RE2::FullMatch(revision_of(process, name), commit))) {
     return "";
   }
-  if (!process.mounts || contains(name, "://") || contains(name, '$')) {
+  const fs::path place = repository.empty() ? process.folder / name : repository;
+  if (!process.mounts || name.empty() || !RE2::FullMatch(place.string(), plain_path) ||
+      (!name.starts_with('/') && contains(process.folder.string(), '$'))) {
     return "a model that it names is not to be found";
   }
-  if (!process.is_in_image(repository.empty() ? process.folder / name : repository)) {
+  if (!process.is_in_image(place)) {
     return "its weights are on a volume that cannot be read here; say where with mounts";
   }
   // What a container downloads is no part of its image.
   const bool is_offline = is_listed(process.variable("HF_HUB_OFFLINE"), "1 true TRUE");
-  return repository.empty() || is_offline
+  return !process.may_have_fetched_files && (repository.empty() || is_offline)
              ? ""
-             : "it keeps a hub's model where it cannot be read; mount its cache, or give a commit "
-               "as --revision";
+             : "it may have downloaded its model to where that cannot be read; mount that folder, "
+               "or give a commit as --revision";
 }
 
 std::optional<fs::path> locate_module(const ProcessView& process, const std::string& module) {

@@ -140,6 +140,19 @@ void carry_over(const Survey& earlier, Survey& survey) {
   }
 }
 
+// A script of the user's own may start an engine, which is then known only by how it answers.
+void require_an_engines_model(const bundle::ServerIdentity& server, Survey& survey) {
+  const ProcessView& owner = survey.processes.front();
+  for (const Argument& argument : owner.command_line.arguments) {
+    if (argument.name == "--model" && is_an_engines_dialect(server.dialect) &&
+        !has(survey.files, FileRole::weights, &UsedFile::role)) {
+      if (const std::string why = why_model_is_unseen(owner, argument.value); !why.empty()) {
+        survey.problems.push_back({why, argument.value});
+      }
+    }
+  }
+}
+
 // Hashes a surveyed server, and ties its weights to what it loaded.
 void bind_weights(Survey& survey, const Survey& earlier, const ObserveRequest& request) {
   std::vector<fs::path> settled = mapped(earlier.hub_choices, &HubChoice::known_as);
@@ -197,6 +210,7 @@ ObservedIdentity observe_identity(const ObserveRequest& request) {
   const Survey earlier = read_sidecar(request.earlier_sidecar);
   if (!survey.processes.empty()) {
     carry_over(earlier, survey);
+    require_an_engines_model(request.server, survey);
     survey_own_libraries(survey.processes.front(), survey);
   }
   bind_weights(survey, earlier, request);

@@ -23,6 +23,7 @@ struct ProcessView {
   fs::path executable;
   CommandLine command_line;
   Environment environment;
+  bool may_have_fetched_files = false;  // its container ran something before it
 
   // Where we find a file that the process knows by an absolute path.
   fs::path reach(const fs::path& path) const;

@@ -225,7 +225,8 @@ bool is_incidental(const std::string& name, const std::string& bare) {
 }
 
 // Takes a name in lower case with dashes: "api-key" is one, "max-tokens" and "eos-token" are not.
-bool names_a_secret(const std::string& name) {
+bool names_a_secret(std::string name) {
+  std::ranges::replace(name, '.', '-');
   static const RE2 secret(
       "(.*-)?(keys?|apikeys?|token|auth)"
       "|(.*-)?(secrets?|password|passwd|passphrase|credentials?|authorization)(-.*)?");

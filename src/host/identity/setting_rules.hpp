@@ -66,6 +66,8 @@ struct CommandLine {
   std::vector<std::string> masked;  // every word, fit for the sidecar
 };
 
+bool is_an_engines_dialect(std::string_view dialect);
+
 // Where such an engine's own command begins, after whatever wraps it.
 std::optional<std::size_t> engine_begins_at(const std::vector<std::string>& words);
 

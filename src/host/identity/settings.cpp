@@ -1,6 +1,7 @@
 // From a process's arguments and environment to the settings that count.
 #include <re2/re2.h>
 
+#include "python.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "setting_rules.hpp"
@@ -8,6 +9,10 @@
 
 namespace qualify::host {
 namespace {
+
+bool holds_a_weight_file(const fs::path& folder) {
+  return std::ranges::any_of(names_in({}, folder), is_weight_file);
+}
 
 class SettingsReader {
  public:
@@ -38,9 +43,15 @@ class SettingsReader {
     std::vector<Argument>& arguments = process_.command_line.arguments;
     std::vector<Argument> from_files;
     std::erase_if(arguments, [&](const Argument& argument) {
-      const auto path = is_listed(argument.name, "--config --extra-llm-api-options")
-                            ? locate(process_, argument.value)
-                            : std::nullopt;
+      if (!is_listed(argument.name, "--config --extra-llm-api-options")) {
+        return false;
+      }
+      const auto path = locate(process_, argument.value);
+      if (!path && !process_.is_in_image(process_.folder / argument.value)) {
+        survey_.problems.push_back(
+            {"its configuration file cannot be read here; in a container, say where with mounts",
+             argument.value});
+      }
       const auto inside = path ? arguments_in_file(process_.reach(*path)) : std::nullopt;
       if (inside) {
         add_files(FileRole::input, *path);
@@ -98,6 +109,11 @@ class SettingsReader {
     } else if (const auto model = model_named_by(argument.value, kind)) {
       setting.sources = add_files(FileRole::weights, *model);
       setting.public_value = !setting.sources.empty();
+      if (process_.command_line.is_engine && argument.name == "--model" &&
+          fs::is_directory(process_.reach(*model)) &&
+          !holds_a_weight_file(process_.reach(*model))) {
+        survey_.problems.push_back({"its model's folder holds no weights", *model});
+      }
     } else {
       add_models_inside(argument);
       RE2::GlobalReplace(&setting.value, port_, "{port}");

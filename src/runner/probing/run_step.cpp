@@ -5,7 +5,7 @@
 
 #include "qualify/base/text.hpp"
 #include "qualify/decide/grades.hpp"
-#include "qualify/kernels/top_p.hpp"
+#include "qualify/kernels/gpu.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "step_driver.hpp"
 

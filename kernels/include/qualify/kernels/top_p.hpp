@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "qualify/kernels/gpu.hpp"
 
 namespace qualify::kernels {
 
@@ -28,15 +29,6 @@ std::optional<Executor> executor_named(std::string_view name);
 std::optional<std::string> gpu_name();
 // In CUDA's words, where it has any. Empty if there is such a GPU.
 std::string why_no_gpu();
-
-// Gives up this process's context, which holds some hundred MiB of the GPU until then.
-void release_gpu();
-
-// The GPU is absent, full or taken, which says nothing of a kernel.
-class GpuUnavailable : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 inline constexpr std::uint32_t max_vocabulary = 1U << 24;
 
