@@ -59,12 +59,15 @@ int main() {
   try_world("  the same, started again", {just_under, 0.01, 0.02, 1, true});
   try_world("  2% between launches, started again", {just_under, 0.05, 0.02, 1, true});
   try_world("  2% between launches, 16 at once", {just_under, 0.05, 0.02, 16});
+  try_world("  2% between launches, half the pace when second",
+            {.ratio = just_under, .launch_noise = 0.02, .second_pace = 0.5});
   try_world("  exclusive, the machine 10% quicker after",
             {just_under, 0.05, 0, 1, false, true, 0.1});
   try_world("  the same, with 2% between launches", {just_under, 0.05, 0.02, 1, false, true, 0.1});
   try_world("equal", {});
   try_world("  with 2% between launches", {1, 0.05, 0.02});
   try_world("  the same, started again", {1, 0.05, 0.02, 1, true});
+  try_world("  half the pace when second", {.second_pace = 0.5});
   try_world("  exclusive", {1, 0.05, 0, 1, false, true});
   try_world("  exclusive, with 2% between launches", {1, 0.05, 0.02, 1, false, true});
   try_world("20% slower", {0.8});

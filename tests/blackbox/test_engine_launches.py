@@ -72,7 +72,7 @@ class TestOnTheHost:
             "kv-transfer-config: {extra: {password: hunter2}}\n"
         )
         bench.write("x.yaml", text.replace("\n", newline))
-        run = launch(bench, "vllm", "serve", "--config", "x.yaml", "--dtype", "float32")
+        run = launch(bench, "vllm", "serve", "--config", "x.yaml", "--dtype=a", "--dtype=float32")
         assert weights_of(run) == {MAIN, DRAFT}
         settings = identity_of(run)["settings"]
         expected = {"--max-model-len": "4096", "--enforce-eager": "", "--dtype": "float32"}

@@ -55,6 +55,11 @@ TEST(Rounds, LaunchesThatDisagreeWidenIt) {
   EXPECT_GT(estimate_rounds(speed_gate(0.9), ours, rounds_of(36, 100)).margin, 0.3);
 }
 
+TEST(Rounds, GoingSecondMayCostMoreThanTheLimit) {
+  EXPECT_EQ(passes_in_100({.second_pace = 0.5}), 100);
+  EXPECT_LE(passes_in_100({.ratio = 0.898, .second_pace = 0.5}), 5);
+}
+
 TEST(Rounds, AFloorHoldsAgainstNothingToo) {
   const campaign::Gate gate{.at_most = 2, .confidence = 0.95, .floor = 64};
   EXPECT_EQ(estimate_rounds(gate, rounds_of(7, 64), rounds_of(7, 0)).standing, Standing::passed);

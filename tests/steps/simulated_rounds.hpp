@@ -15,7 +15,8 @@ struct SpeedWorld {
   int requests_at_once = 1;  // which share most of their noise
   bool relaunches = false;   // the candidate
   bool exclusive = false;
-  double drift = 0;  // of the machine's speed, from the incumbent's first turn to its second
+  double drift = 0;        // of the machine's speed, from the incumbent's first turn to its second
+  double second_pace = 1;  // of whichever goes second in a round
 };
 
 struct SimulatedGate {
@@ -64,6 +65,7 @@ class SimulatedRounds {
       }
       take(theirs);
       take(ours);
+      (found.pairs % 2 == 0 ? ours : theirs).samples->rbegin()->second.amount *= world_.second_pace;
       found = estimate_rounds(gate_, ours.measure(), theirs.measure());
     }
     return {found.standing, found.pairs};

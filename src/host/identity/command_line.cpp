@@ -92,6 +92,11 @@ class CommandLineParser {
     if (!joined && !is_switch(flag.name) && value_follows()) {
       flag.value = take();
     }
+    // An engine's parser keeps only the last.
+    const SettingKind kind = kind_of_setting(flag.name);
+    if (line_.is_engine && (kind == SettingKind::tuning || kind == SettingKind::model)) {
+      std::erase_if(line_.arguments, [&](const Argument& one) { return one.name == flag.name; });
+    }
     while (takes_list(flag.name) && value_follows()) {
       line_.arguments.push_back(flag);
       flag.value = take();

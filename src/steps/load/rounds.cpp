@@ -59,6 +59,34 @@ double distance_between(double one, double other) {
   return std::max(one, other) > 0 ? 1 - std::min(one, other) / std::max(one, other) : 0;
 }
 
+struct Pair {
+  std::uint64_t round = 0;
+  double ours = 0;
+  double theirs = 0;
+};
+
+// The profiles go first by turns. Where that decides more than the profile does, as when an engine
+// spins on a shared core after its request, no number of rounds would settle a gate. Then a round
+// of each order makes one pair. Nothing unless that is beyond doubt.
+std::optional<std::vector<Pair>> with_the_order_cancelled(const std::vector<Pair>& pairs) {
+  constexpr double beyond_doubt = 0.995;
+  std::vector<Pair> couples;
+  std::array<std::size_t, 2> higher{};  // by the round of a couple in which the ratio is
+  for (std::size_t at = 1; at < std::min(pairs.size(), stats::most_sequential_pairs); ++at) {
+    const Pair& even = pairs[at - 1];
+    const Pair& odd = pairs[at];
+    if (even.round % 2 == 0 && odd.round == even.round + 1) {
+      couples.push_back({even.round, std::sqrt(std::abs(even.ours * odd.ours)),
+                         std::sqrt(std::abs(even.theirs * odd.theirs))});
+      higher[0] += even.ours * odd.theirs > odd.ours * even.theirs ? 1 : 0;
+      higher[1] += even.ours * odd.theirs < odd.ours * even.theirs ? 1 : 0;
+    }
+  }
+  return std::ranges::max(higher) >= stats::wins_needed(couples.size(), beyond_doubt)
+             ? std::optional(couples)
+             : std::nullopt;
+}
+
 }  // namespace
 
 Standing standing_of(const campaign::Gate& gate, double ratio, const stats::Bounds& bounds) {
@@ -76,20 +104,24 @@ Standing standing_of(const campaign::Gate& gate, double ratio, const stats::Boun
 
 RoundsEstimate estimate_rounds(const campaign::Gate& gate, const Measure& ours,
                                const Measure& theirs) {
+  std::vector<Pair> pairs;
+  for (const auto& [round, own] : *ours.samples) {
+    if (const stats::Share* other = find_in(*theirs.samples, round)) {
+      pairs.push_back({round, own.amount, other->amount});
+    }
+  }
   std::vector<double> ratios;
   ByLaunch by_ours;
   ByLaunch by_theirs;
-  for (const auto& [round, own] : *ours.samples) {
-    if (const stats::Share* other = find_in(*theirs.samples, round)) {
-      const double ratio = std::abs(own.amount - other->amount) <= gate.floor ? 1
-                           : other->amount > 0 ? own.amount / other->amount
-                                               : ratio_to_nothing;
-      ratios.push_back(ratio);
-      by_ours[launch_of(ours, round)].push_back(ratio);
-      by_theirs[launch_of(theirs, round)].push_back(ratio);
-    }
+  for (const Pair& pair : with_the_order_cancelled(pairs).value_or(pairs)) {
+    const double ratio = std::abs(pair.ours - pair.theirs) <= gate.floor ? 1
+                         : pair.theirs > 0                               ? pair.ours / pair.theirs
+                                                                         : ratio_to_nothing;
+    ratios.push_back(ratio);
+    by_ours[launch_of(ours, pair.round)].push_back(ratio);
+    by_theirs[launch_of(theirs, pair.round)].push_back(ratio);
   }
-  RoundsEstimate estimate{ratios.size(), stats::percentile(ratios, 50).value_or(1),
+  RoundsEstimate estimate{pairs.size(), stats::percentile(ratios, 50).value_or(1),
                           stats::median_bounds(ratios, gate.confidence)};
   // Half of the noise is each side's, and shrinks with the root of its launches. The margin shrinks
   // by only the root of that, since each launch is one more chance to pass by luck.
