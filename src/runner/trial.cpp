@@ -19,10 +19,9 @@
 namespace qualify::runner {
 namespace {
 
-bool lost_its_last_request(const steps::Outcome& outcome) {
-  const steps::Failure* last =
-      outcome.verdicts.empty() ? nullptr : outcome.verdicts.back().failure.get();
-  return last != nullptr && last->layer == steps::Layer::transport && !last->timed_out();
+bool was_lost(const steps::Verdict& verdict) {
+  const steps::Failure* failure = verdict.failure.get();
+  return failure != nullptr && failure->layer == steps::Layer::transport && !failure->timed_out();
 }
 
 // In output tokens, of which one takes as long as several of a prompt.
@@ -144,11 +143,11 @@ bool Trial::probe(const std::vector<Server*>& servers) {
     context_.budget.give_share(parts_of_the_time(*step, servers));
     const double began = context_.budget.seconds_spent();
     const steps::Outcome candidate = run_step(context_, *step, servers);
+    const bool lost_a_request = std::ranges::any_of(candidate.verdicts, was_lost);
     for (Server* server : servers) {
-      server->launcher().throw_if_crashed(lost_its_last_request(candidate));
+      server->launcher().throw_if_crashed(lost_a_request);
       const bool is_candidate = server->profile().role == campaign::Role::candidate;
-      if (is_candidate ? lost_its_last_request(candidate)
-                       : server == incumbent_ && campaign_.budget) {
+      if (is_candidate ? lost_a_request : server == incumbent_ && campaign_.budget) {
         server->throw_if_gone();
       }
       work_done_ += step->runs_on(server->profile().name) ? work_of(*step, context_.plan) : 0;

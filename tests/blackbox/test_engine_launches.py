@@ -131,8 +131,8 @@ class TestInAContainer:
         [
             "vllm serve org/main --max-model-len 99",
             'set -e # vllm serve org/draft\nexec vllm serve "$NAME" \\\n  --max-model-len=99 2>&1',
-            "export F='--max-model-len 99' && cd /models && vllm serve ${M:-main} $F > /log &\nwait",
-            "pip install x; A=1 python3 -u -m sglang.launch_server --model org/main --max-model-len 99",
+            "export F='--max-model-len 99' && cd /models && vllm serve ${M:-main} $F >log &\nwait",
+            "x; A=1 python3 -u -m sglang.launch_server --model org/main --max-model-len 99",
             "/opt/entry.sh trtllm-serve /models/main --max-model-len 99 | tee log",
             "bash -lc 'vllm serve org/main --max-model-len 99'",
             "/models/start.sh main --max-model-len 99",

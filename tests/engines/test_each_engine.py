@@ -83,7 +83,18 @@ def test_a_harmless_change_is_promoted_by_default_and_on_traffic(bench, serve, i
 
     rows = [
         asking(f"Describe a {topic}.", temperature=0.8, max_tokens=12, stream=stream)
-        for topic in "ship garden storm letter bridge winter market clock fox well".split()
+        for topic in [
+            "ship",
+            "garden",
+            "storm",
+            "letter",
+            "bridge",
+            "winter",
+            "market",
+            "clock",
+            "fox",
+            "well",
+        ]
         for stream in (False, True)
     ]
     step = {"kind": "traffic", "file": str(bench.write("log.jsonl", lines(rows)))}

@@ -146,7 +146,8 @@ def test_a_container_of_podman_is_bound_replaced_and_brought_back(bench):
     wait_for(lambda: subprocess.run(health).returncode == 0)
     described = subprocess.check_output([*podman.program, "container", "inspect", "old"], text=True)
     fields = {
-        key: json.loads(described)[0][key] for key in "Id Path Args State Image Mounts".split()
+        key: json.loads(described)[0][key]
+        for key in ["Id", "Path", "Args", "State", "Image", "Mounts"]
     }
     fields["Config"] = {
         key: json.loads(described)[0]["Config"][key] for key in ["Env", "WorkingDir"]

@@ -18,9 +18,10 @@ auto serving(std::map<std::string, std::string> bodies) {
 TEST(Dialect, EachHasANameAndIsRecognised) {
   for (const DialectTraits& traits : dialects()) {
     EXPECT_EQ(parse_dialect(name_of(traits.dialect)), traits.dialect);
-    const auto server = serving(
-        {{"/v1/models", fmt::format(R"({{"data":[{{"id":"m","owned_by":"{}"}}]}})", traits.owner)},
-         {"/", traits.dialect == Dialect::ollama ? "Ollama is running" : "<html>"}});
+    const auto server =
+        serving({{"/v1/models", fmt::format(R"({{"data":[{{"id":"m","owned_by":"{}"}}]}})",
+                                            traits.owners.substr(traits.owners.rfind(' ') + 1))},
+                 {"/", traits.dialect == Dialect::ollama ? "Ollama is running" : "<html>"}});
     EXPECT_EQ(inquire(recognise, server), traits.dialect);
   }
   EXPECT_EQ(parse_dialect("llama"), std::nullopt);

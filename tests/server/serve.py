@@ -133,7 +133,7 @@ class Handler(BaseHTTPRequestHandler):
         if not options.no_gauges:
             pages["/metrics"] = (
                 f"vllm:num_requests_running {running}\nvllm:num_requests_waiting 0\n"
-                f'vllm:cache_config_info{{engine="0",kv_cache_size_tokens="{options.kv_tokens}"}} 1\n'
+                f'vllm:cache_config_info{{kv_cache_size_tokens="{options.kv_tokens}"}} 1\n'
             )
         pages |= dict(options.page)
         if not self.admitted():
