@@ -6,7 +6,6 @@ from typing import NoReturn
 import torch
 
 
-@torch.library.custom_op("sgl_kernel::murmur_hash32_cpu", mutates_args=())
 def noise(seeds: torch.Tensor, positions: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
     """For a request with a seed: random words that the seed and the position decide."""
     rows = [
@@ -14,6 +13,9 @@ def noise(seeds: torch.Tensor, positions: torch.Tensor, columns: torch.Tensor) -
         for pair in zip(seeds.tolist(), positions.tolist(), strict=True)
     ]
     return torch.stack(rows).to(torch.uint32)
+
+
+murmur_hash32_cpu = torch.library.custom_op("sgl_kernel::murmur_hash32_cpu", noise, mutates_args=())
 
 
 def __getattr__(name: str) -> Callable[..., NoReturn]:
