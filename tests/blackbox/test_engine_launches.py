@@ -236,3 +236,13 @@ def test_two_engines_are_compared_by_what_their_settings_mean(bench, models):
         "--max-running-requests is 16, not 8",
         "3 settings that only one of the engines has",
     ]
+
+
+def test_a_module_that_starts_in_the_root_folder_has_none_of_the_systems_files(bench):
+    engine_command(bench, "launcher.py")
+    command = ["sh", "-c", 'cd /; exec "$0" -S -m launcher --port "$1"', sys.executable, "{port}"]
+    candidate = {"command": command, "env": {"PYTHONPATH": str(bench.folder / "engines")}}
+    run = bench.run({"candidate": candidate, "step": [QUICK]})
+    assert run.code == 0, run
+    assert "launcher" in identity_of(run)["packages"]
+    assert "sys" not in identity_of(run)["packages"]

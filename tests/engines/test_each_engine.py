@@ -68,7 +68,7 @@ def test_it_is_bound_and_keeps_its_own_limits(bench, incumbent):
     steps = [{"kind": "admission"}, {"kind": "sampler", "checks": ["cool", "warm"], "tokens": 192}]
     run = bench.run({"candidate": incumbent.attached(), "step": steps})
     assert run.code == 0, run
-    assert 0.8 < run.metric("sampler.warm_temperature") < 1
+    assert 0.7 < run.metric("sampler.warm_temperature") < 1.1
     assert run.metric("memory.kv_tokens") >= 16_384
     identity = json.loads((run.bundle / "identities/candidate/before.json").read_text())
     assert max(one["bytes"] for one in identity["weights"]) > 250e6

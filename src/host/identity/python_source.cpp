@@ -342,7 +342,12 @@ class SourceFinder {
     if (module.empty() && !stamp_of(process_.reach(folder.path / entry / "__init__.py"))) {
       const bool installed = !folder.package.empty() &&
                              (folder.path.filename() == "src" || folder.package.starts_with(entry));
-      return installed || (wanted_.contains(entry) && !provided_.contains(entry));
+      // A service starts in /, where `import sys` must not lead to the kernel's files.
+      const bool is_the_systems =
+          folder.path.lexically_normal() == "/" &&
+          is_listed(entry, "bin boot dev etc home lib media mnt proc root run sys tmp usr var");
+      return installed ||
+             (wanted_.contains(entry) && !provided_.contains(entry) && !is_the_systems);
     }
     const std::string& name = module.empty() ? entry : module;
     return folder.whole || imported_blindly_.contains(folder.path) || wanted_.contains(name) ||
