@@ -147,7 +147,8 @@ bool Trial::probe(const std::vector<Server*>& servers) {
     for (Server* server : servers) {
       server->launcher().throw_if_crashed(lost_a_request);
       const bool is_candidate = server->profile().role == campaign::Role::candidate;
-      if (is_candidate ? lost_a_request : server == incumbent_ && campaign_.budget) {
+      if (is_candidate ? candidate.passes() < candidate.attempts()
+                       : server == incumbent_ && campaign_.budget) {
         server->throw_if_gone();
       }
       work_done_ += step->runs_on(server->profile().name) ? work_of(*step, context_.plan) : 0;

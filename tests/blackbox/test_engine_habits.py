@@ -112,3 +112,11 @@ def test_a_running_candidate_that_dies_is_blamed_with_the_request_that_killed_it
 def test_a_failed_start_has_the_cause_that_its_log_names(bench, log):
     run = bench.run({"candidate": child("--die-saying", log.read_text()), "step": [QUICK]})
     assert f"({log.stem})" in run.message("run_incomplete")
+
+
+def test_a_candidate_is_blamed_for_dying_of_a_request_that_the_incumbent_was_spared(bench):
+    servers = [bench.service(*flags).start() for flags in ([], ["--fault", "over-limit-crash"])]
+    profiles = {"incumbent": servers[0].attached(), "candidate": servers[1].attached()}
+    run = bench.run(profiles | {"step": [{"kind": "surface"}]})
+    assert {blame for _, blame in run.reasons} == {"candidate"}, run
+    assert "with a prompt over the context limit" in run.message("gate_failed")
