@@ -120,3 +120,13 @@ def test_a_candidate_is_blamed_for_dying_of_a_request_that_the_incumbent_was_spa
     run = bench.run(profiles | {"step": [{"kind": "surface"}]})
     assert {blame for _, blame in run.reasons} == {"candidate"}, run
     assert "with a prompt over the context limit" in run.message("gate_failed")
+
+
+@pytest.mark.parametrize("starts_a_server", [False, True])
+def test_one_lapse_of_an_incumbent_blocks_only_if_the_host_was_touched(bench, starts_a_server):
+    incumbent = bench.service("--fault", "fifth-answer-is-wrong").start().attached()
+    candidate = child() if starts_a_server else bench.service().start().attached()
+    step = QUICK | {"profiles": "candidate"}
+    run = bench.run({"incumbent": incumbent, "candidate": candidate, "step": [step]})
+    assert run.reasons == [("restoration_incomplete", "environment")] * starts_a_server, run
+    assert ("left alone" in run.message("restoration_check_failed")) != starts_a_server

@@ -1,6 +1,7 @@
 """The campaigns that people run, on vLLM and on SGLang."""
 
 import json
+import re
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -136,6 +137,9 @@ def test_an_exclusive_trial_waits_for_a_user_and_restores(bench, incumbent):
     story = asking("Count to 500.", max_tokens=500, ignore_eos=True)
     with ThreadPoolExecutor() as pool:
         user = pool.submit(incumbent.fetch, "/v1/chat/completions", story | {"model": ""})
+        page = "/metrics" if incumbent.name == "vllm" else "/v1/loads"
+        is_busy = re.compile(r'num_requests_running{.*} 1|"num_running_reqs":1').search
+        wait_for(lambda: is_busy(incumbent.fetch(page)[1]))
         run = bench.run(exclusive(incumbent, SHORT))
     assert (run.code, run.decision["restoration"]) == (0, RESTORED), run
     states = [one for one in journal(run.bundle) if one["type"] == "state"]

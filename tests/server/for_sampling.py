@@ -81,3 +81,9 @@ def new_limit_ignored(turn: Turn) -> None:
 def dies_of_a_seed(turn: Turn) -> None:
     if "seed" in turn.request:
         os._exit(1)
+
+
+@fault("thought")
+def fifth_answer_is_wrong(turn: Turn) -> None:
+    if turn.number == 5:
+        near_miss(turn)

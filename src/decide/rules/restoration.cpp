@@ -114,6 +114,13 @@ Status judge_operational(const Evidence& run, Findings& found) {
   return Status::failed;
 }
 
+// A model may give a wrong answer now and then. That says nothing of a restoration if the run has
+// changed nothing on the host, and most of its answers are right.
+bool is_a_lapse(const Evidence& run, const steps::Outcome& after, const PairedFailure& failure) {
+  return run.timeline.changes.empty() && failure.verdict->failure->layer == steps::Layer::answer &&
+         2 * after.passes() >= after.attempts();
+}
+
 Status judge_functional(const Evidence& run, Findings& found, Status operational) {
   const campaign::Campaign& campaign = run.campaign;
   const steps::Outcome* after = run.outcome(campaign.restored->id, campaign::incumbent_name);
@@ -129,9 +136,16 @@ Status judge_functional(const Evidence& run, Findings& found, Status operational
   std::vector<PairedFailure> as_before;
   std::vector<PairedFailure> changed;
   std::vector<PairedFailure> unmatched;
+  std::size_t lapses = 0;
   for (const PairedFailure& failure : pair_failures(*after, baseline)) {
     if (failure.failed_alike()) {
       as_before.push_back(failure);
+    } else if (is_a_lapse(run, *after, failure)) {
+      ++lapses;
+      found.note(
+          "restoration_check_failed", "",
+          "the incumbent, which the run left alone, gave a wrong answer" + list_failures({failure}),
+          Attribution::preexisting);
     } else {
       const bool explained =
           has(std::array{Attribution::candidate, Attribution::environment}, failure.attribution());
@@ -154,7 +168,7 @@ Status judge_functional(const Evidence& run, Findings& found, Status operational
                 "the incumbent fails checks, and no baseline shows how it answered before" +
                     list_failures(unmatched));
   }
-  return after->passes() == after->attempts() ? Status::passed : Status::failed;
+  return after->passes() + lapses == after->attempts() ? Status::passed : Status::failed;
 }
 
 }  // namespace

@@ -204,7 +204,10 @@ std::vector<DriftTest> test_drift(const Drift& drift, const Drift& noise, const 
   };
   test("divergence", allowed_divergence,
        [](const Drift& one) { return one.divergence().value_or(0); });
-  test("clear_flip_rate", allowed_clear_flip_rate, std::mem_fn(&Drift::clear_flip_rate));
+  DriftTest& clear =
+      test("clear_flip_rate", allowed_clear_flip_rate, std::mem_fn(&Drift::clear_flip_rate));
+  // Among under a hundred tokens, a single one would be over the limit.
+  clear.missed = clear.missed && drift.clear_flips > 1;
   DriftTest& flips = test("top_agreement", allowed_flip_rate, std::mem_fn(&Drift::flip_rate));
   flips.missed = flips.missed &&
                  stats::rate_at_least(drift.flips, drift.positions, flip_confidence) > flips.limit;
