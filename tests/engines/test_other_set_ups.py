@@ -52,7 +52,8 @@ def test_sglang_is_held_to_vllm(bench, serve):
     urls = ["--url", old.root, "--candidate-url", new.root]
     accepted = [word for step in EARLY_STEPS for word in ("--accept", step)]
     run = bench.qualify("run", *urls, *accepted, "--budget", "40m", "--format", "json")
-    assert {one["step"] for one in run.decision["reasons"]} <= {"speed", ""}, run
+    assert {one["step"] for one in run.decision["reasons"]} <= {"speed", "memory"}, run
+    assert "is 16384 against 23296" in run.message("gate_failed")
     assert run.metric("fidelity.divergence") < 1e-3
     assert "rendering.developer" in run.message("difference_accepted")
     assert "rendering.unicode" not in run.message("difference_accepted")
