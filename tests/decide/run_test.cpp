@@ -114,6 +114,7 @@ auto restored(
 
 TEST(Restoration, TheIncumbentIsBackByItsIdentityAndByItsAnswers) {
   const char* incomplete = "restoration_incomplete/environment";
+  const auto touched = [](Sketch& run) { run.timeline.changes.emplace_back(); };
   const auto in_state = [](const bundle::StateObserved& state) {
     return restored("..", "..", [=](Sketch& run) {
       run.timeline.states[{theirs, "restored"}] = state;
@@ -140,8 +141,10 @@ TEST(Restoration, TheIncumbentIsBackByItsIdentityAndByItsAnswers) {
        incomplete, "could not be confirmed"},
       {"as it was", restored("..", ".."), ""},
       {"it failed alike before", restored("a.", "a."), "", "restoration_check_failed"},
-      {"it passed before", restored("..", "a."), incomplete},
-      {"no baseline", restored(nullptr, "a."), "restoration_incomplete/unattributed"},
+      {"it passed before", restored("..", "a.", touched), incomplete},
+      {"no baseline", restored(nullptr, "a.", touched), "restoration_incomplete/unattributed"},
+      {"a lapse, and nothing was touched", restored("..", "a."), "", "restoration_check_failed"},
+      {"no answer is right", restored("..", "aa"), incomplete},
       {"down", in_state({}), incomplete, "not serving"},
       {"may yet stop", in_state({.ready = true, .stop_pending = true}), incomplete},
       {"busy", in_state({.ready = true, .requests_in_progress = 2}), incomplete},
