@@ -148,12 +148,20 @@ class TestInAContainer:
         assert weights_of(run) == {MAIN}
         assert identity_of(run)["settings"]["--max-model-len"] == "99"
 
-    def test_what_a_shell_does_first_counts(self, bench):
-        runs = [
-            self.run(bench, command=["sh", "-c", f"pip install {one}; vllm serve org/main"])
-            for one in "ab"
-        ]
-        assert identity_of(runs[0])["digest"] != identity_of(runs[1])["digest"]
+    @pytest.mark.parametrize(
+        ("first", "counts"),
+        [
+            ("pip install {}", True),
+            ("optimum-cli export {}", True),
+            ("echo {} > /app/patch.py", True),
+            ("echo {} | tee /app/patch.py", True),
+            ("echo {} >&2", False),
+            ("echo {} 2> log > /dev/stderr", False),
+        ],
+    )
+    def test_what_a_shell_does_first_counts(self, bench, first, counts):
+        runs = [self.run(bench, **shell(f"{first.format(x)}; vllm serve org/main")) for x in "ab"]
+        assert (identity_of(runs[0])["digest"] != identity_of(runs[1])["digest"]) == counts
 
     def test_no_key_in_a_shells_line_is_kept(self, bench):
         line = "A_KEY=hunter2 aws s3 ls; login hunter2; doppler --token $T -- vllm serve org/main"

@@ -46,7 +46,8 @@ class Launch {
     } else if (depth < most_wrappers && follow_shell(command, depth)) {
       return;
     }
-    if (!words.empty() && !is_listed(words.front(), "set cd echo wait trap ulimit if fi [ [[ }")) {
+    if (!words.empty() && !is_listed(words.front(), "set cd wait trap ulimit if fi [ [[ }") &&
+        (words.front() != "echo" || command.writes_a_file)) {
       others.push_back(parse_command_line("", words).masked);
     }
   }
@@ -96,7 +97,7 @@ class Launch {
 // Anyone may read a process's arguments, and they need no guessing.
 std::optional<std::vector<std::string>> running_server(const std::vector<ProcessId>& processes) {
   for (const ProcessId id : processes) {
-    const std::vector words = split(read_or_empty(proc_path(id.pid, "cmdline")), '\0');
+    const std::vector words = process_arguments(id.pid);
     if (const std::optional<std::size_t> at = server_begins_at(words); at && *at <= 1) {
       return words_from(words, *at);
     }

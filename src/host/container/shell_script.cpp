@@ -21,14 +21,18 @@ class ScriptReader {
 
   std::vector<ShellCommand> read() && {
     static const RE2 blank(R"((?:[ \t\r]|\\\r?\n|#[^\n]*)+)", RE2::Latin1);
-    static const RE2 redirection(R"((?:&|\d?)[<>]+&?[ \t]*[^\s;&|]*)", RE2::Latin1);
+    static const RE2 redirection(R"(((?:&|\d?)[<>]+&?[ \t]*[^\s;&|]*))", RE2::Latin1);
+    static const RE2 to_a_file(R"([&1]?>+[ \t]*(/?[^&/\s>].*))", RE2::Latin1);
     static const RE2 separator(R"(([;&|\n()]+))", RE2::Latin1);
     while (!rest_.empty()) {
-      if (RE2::Consume(&rest_, blank) || take_here_document() ||
-          RE2::Consume(&rest_, redirection)) {
+      if (RE2::Consume(&rest_, blank) || take_here_document()) {
         continue;
       }
-      if (std::string mark; RE2::Consume(&rest_, separator, &mark)) {
+      if (std::string to; RE2::Consume(&rest_, redirection, &to)) {
+        writes_a_file_ =
+            writes_a_file_ || (RE2::FullMatch(to, to_a_file) && !contains(to, "/dev/"));
+      } else if (std::string mark; RE2::Consume(&rest_, separator, &mark)) {
+        writes_a_file_ = writes_a_file_ || mark == "|";  // as into `tee`
         const bool was_a_test = !words_.empty() && is_listed(words_.front(), "[ [[ test");
         end_command();
         follows_a_test_ =
@@ -114,10 +118,11 @@ class ScriptReader {
   void end_command() {
     static const RE2 assignment(R"((?s)([[:alpha:]_]\w*)=(.*))", RE2::Latin1);
     ShellCommand command{{}, {}, shell_.folder, shell_.has_unseen_variables};
+    command.writes_a_file = std::exchange(writes_a_file_, false);
     const std::string first = words_.empty() ? "" : words_.front();
     open_branches_ += is_listed(first, "if case") ? 1 : 0;
     open_branches_ -= is_listed(first, "fi esac") ? 1 : 0;
-    const bool exports = has(words_, "export");
+    bool exports = false;
     for (const std::string& word : std::exchange(words_, {})) {
       std::string name;
       std::string value;
@@ -125,6 +130,8 @@ class ScriptReader {
         command.environment[name] = value;
       } else if (!command.words.empty() || !is_listed(word, "export exec env then else do {")) {
         command.words.push_back(word);
+      } else {
+        exports = exports || word == "export";
       }
     }
     if (exports || command.words.empty()) {
@@ -164,6 +171,7 @@ class ScriptReader {
   std::vector<std::string> words_;
   int open_branches_ = 0;
   bool follows_a_test_ = false;
+  bool writes_a_file_ = false;
   std::vector<ShellCommand> commands_;
 };
 

@@ -14,6 +14,7 @@ struct ShellCommand {
   Environment environment;
   fs::path folder;
   bool has_unseen_variables = false;  // as under a pod's envFrom
+  bool writes_a_file = false;         // with what it prints, or may do so through a pipe
 };
 
 // The simple commands, in the order of the text, whatever branch they are in. `start` has the

@@ -17,7 +17,8 @@ std::vector<ProcessId> processes_in(const ContainerDescription& container) {
   return members;
 }
 
-Survey survey_one(const ContainerDescription& container, const ObserveRequest& request) {
+Survey survey_one(const ContainerDescription& container, const std::vector<ProcessId>& processes,
+                  const ObserveRequest& request) {
   Survey survey{.image_sha256 = container.image_sha256};
   if (container.id.empty() || container.image_sha256.empty()) {
     survey.problems.push_back({"its description gives no digest of its container and image"});
@@ -26,7 +27,7 @@ Survey survey_one(const ContainerDescription& container, const ObserveRequest& r
       !container.published_ports->contains(std::to_string(request.endpoint.port))) {
     survey.problems.push_back({"its container publishes other ports than the one in its url"});
   }
-  ProcessView process = view_container(container, processes_in(container), survey);
+  ProcessView process = view_container(container, processes, survey);
   // An image's own program is known only by how it answers.
   process.command_line.is_engine =
       process.command_line.is_engine || is_an_engines_dialect(request.server.dialect);
@@ -37,9 +38,7 @@ Survey survey_one(const ContainerDescription& container, const ObserveRequest& r
   return survey;
 }
 
-std::string digest_of_container(const ContainerDescription& container,
-                                const ObserveRequest& request) {
-  Survey survey = survey_one(container, request);
+std::string digest_of(Survey survey, const ObserveRequest& request) {
   survey.hash(request.hashing);
   return public_identity(survey, request).digest;
 }
@@ -58,18 +57,22 @@ ContainerSurvey survey_container(const ObserveRequest& request) {
     return {{.problems = {{"its container is not running, so something else answers", "", true}}}};
   }
   std::ranges::sort(containers, {}, &ContainerDescription::id);
-  ContainerSurvey found{survey_one(containers.front(), request)};
+  ContainerSurvey found;
+  std::string instances;
   for (const ContainerDescription& container : containers) {
-    found.survey.instance +=
-        fmt::format("{}:{} ", container.id, container.started.time_since_epoch().count());
-    found.elsewhere = found.elsewhere || (!container.node.empty() && !is_this_host(container.node));
-    append(found.processes, processes_in(container));
-    // In the middle of a rollout, the old pods answer beside the new.
-    if (&container != &containers.front() && digest_of_container(container, request) !=
-                                                 digest_of_container(containers.front(), request)) {
+    const std::vector<ProcessId> processes = processes_in(container);
+    Survey survey = survey_one(container, processes, request);
+    if (instances.empty()) {
+      found.survey = std::move(survey);
+    } else if (digest_of(survey, request) != digest_of(found.survey, request)) {
+      // In the middle of a rollout, the old pods answer beside the new.
       found.survey.problems.push_back({"unlike containers serve it", container.id, true});
     }
+    instances += fmt::format("{}:{} ", container.id, container.started.time_since_epoch().count());
+    found.elsewhere = found.elsewhere || (!container.node.empty() && !is_this_host(container.node));
+    append(found.processes, processes);
   }
+  found.survey.instance = instances;
   return found;
 }
 

@@ -85,7 +85,8 @@ class CommandLineParser {
     if (line_.is_engine && is_listed(word.substr(0, equals), "-n -r")) {
       flag.name = word.starts_with("-n") ? "--nnodes" : "--node-rank";
     }
-    if (kind_of_setting(flag.name) == SettingKind::secret) {
+    const SettingKind kind = kind_of_setting(flag.name);
+    if (kind == SettingKind::secret) {
       mask_secret(word, flag.name);
       return;
     }
@@ -93,7 +94,6 @@ class CommandLineParser {
       flag.value = take();
     }
     // An engine's parser keeps only the last.
-    const SettingKind kind = kind_of_setting(flag.name);
     if (line_.is_engine && (kind == SettingKind::tuning || kind == SettingKind::model)) {
       std::erase_if(line_.arguments, [&](const Argument& one) { return one.name == flag.name; });
     }

@@ -70,7 +70,7 @@ Survey survey_tree(ProcessId owner, std::uint16_t port) {
 // weights. The server is their parent.
 PortOwner with_its_launcher(PortOwner owner) {
   const auto is_engine = [](pid_t pid) {
-    return engine_begins_at(split(read_or_empty(proc_path(pid, "cmdline")), '\0')).has_value();
+    return engine_begins_at(process_arguments(pid)).has_value();
   };
   const auto front =
       owner.processes.empty() ? std::nullopt : process_status(owner.processes.front().pid);

@@ -72,7 +72,7 @@ std::optional<ProcessView> view_process(ProcessId id) {
     throw std::system_error(error, "cannot inspect process " + std::to_string(id.pid));
   }
   strip_deleted_suffix(executable);
-  const std::vector<std::string> words = split(read_or_empty(proc_path(id.pid, "cmdline")), '\0');
+  const std::vector<std::string> words = process_arguments(id.pid);
   const bool contained = link(id.pid, "ns/mnt") != link(::getpid(), "ns/mnt");
   ProcessView view{.id = id,
                    .started = wall_time_of(id.started),

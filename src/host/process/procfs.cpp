@@ -111,4 +111,8 @@ Environment process_environment(pid_t pid) {
   return parse_environment(split(read_or_empty(proc_path(pid, "environ")), '\0'));
 }
 
+std::vector<std::string> process_arguments(pid_t pid) {
+  return split(read_or_empty(proc_path(pid, "cmdline")), '\0');
+}
+
 }  // namespace qualify::host

@@ -38,6 +38,8 @@ std::vector<OpenDescriptor> open_descriptors(pid_t pid);
 // From NAME=VALUE entries.
 Environment parse_environment(const std::vector<std::string>& entries);
 Environment process_environment(pid_t pid);
+// Anyone may read these.
+std::vector<std::string> process_arguments(pid_t pid);
 
 // No earlier than the true moment, and at most one tick later.
 WallTime wall_time_of(BootTicks moment);

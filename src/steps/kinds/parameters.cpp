@@ -177,7 +177,7 @@ Task<> other_seed(Asking& asking) {
 }
 
 Task<> repetition_penalty(Asking& asking) {
-  return changes_text(asking, story(asking, 10),
+  return changes_text(asking, story(asking, 24),
                       {{std::string(asking.footing.dialect().repetition_penalty), "3"}});
 }
 
