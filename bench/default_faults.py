@@ -22,7 +22,7 @@ UNREACHED = {"stall-while-healthy", "engine-dies-under-load", "reasoning-degener
 
 
 def listed_faults() -> list[str]:
-    page = (ROOT / "docs" / "faults.md").read_text()
+    page = (ROOT / "docs/reference/faults.md").read_text()
     return [one for one in re.findall(r"^\| `([\w-]+)` \|", page, re.M) if one not in UNREACHED]
 
 
@@ -45,7 +45,9 @@ def count_false_alarms(runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("faults", nargs="*", help="by default, all that docs/faults.md lists")
+    parser.add_argument(
+        "faults", nargs="*", help="by default, all that docs/reference/faults.md lists"
+    )
     parser.add_argument("--harmless", type=int, metavar="RUNS", help="count false alarms instead")
     options = parser.parse_args()
     if options.harmless:

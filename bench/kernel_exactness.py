@@ -1,4 +1,4 @@
-"""Prints a row of the table of real kernels in docs/kernels.md for each kernel named.
+"""Prints a row of the table of real kernels in README.md for each kernel named.
 
     python3 bench/kernel_exactness.py BINARY KERNEL...
 

@@ -1,4 +1,4 @@
-# `cmake --install`, and a .deb and a tarball from `cpack`.
+# `cmake --install`, and the .deb and the tarball that scripts/package has CPack make.
 include(GNUInstallDirs)
 
 set(manual ${PROJECT_BINARY_DIR}/manual)
@@ -15,8 +15,13 @@ install(FILES ${manual}/qualify.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${manual}/qualify DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES bench/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/bench)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/licenses DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+# For a machine with a GPU and no checkout.
+install(PROGRAMS scripts/gpu-check DESTINATION ${CMAKE_INSTALL_DATADIR}/qualify/scripts)
 # The demo's campaign needs the scripts of a checkout.
-install(DIRECTORY adapters campaigns examples schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/qualify
+install(DIRECTORY adapters campaigns examples kernels schemas
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/qualify
   USE_SOURCE_PERMISSIONS
   REGEX "/(__pycache__|demo\\.toml|models|runs)$" EXCLUDE)
 # The manual's links lead to these folders as if they lay beside it.

@@ -1,19 +1,19 @@
-# The modules, in dependency order. docs/architecture.md says what each is for.
-qualify_module(base LIBRARIES fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto
+# The modules, in dependency order. docs/reference/architecture.md says what each is for.
+qualify_module(base LIBRARIES PkgConfig::fmt nlohmann_json::nlohmann_json PkgConfig::crypto
   PkgConfig::re2 Threads::Threads)
 qualify_module(bundle USES base LIBRARIES PkgConfig::zstd)
 qualify_module(stats LIBRARIES Boost::headers)
 qualify_module(top_p FOLDERS top_p/reference LIBRARIES PkgConfig::hwy Threads::Threads)
 qualify_module(protocol USES base)
-qualify_module(campaign USES bundle LIBRARIES PkgConfig::tomlplusplus)
+qualify_module(campaign USES bundle)
 qualify_module(steps FOLDERS steps top_p/step USES campaign protocol stats top_p
-  LIBRARIES pugixml::pugixml PkgConfig::archive)
+  LIBRARIES PkgConfig::pugixml PkgConfig::archive)
 qualify_module(decide USES steps)
 qualify_module(report USES decide)
 qualify_module(publish USES report LIBRARIES PkgConfig::archive)
 qualify_module(import USES report)
 qualify_module(compare USES report)
-qualify_module(client USES protocol LIBRARIES CURL::libcurl)
+qualify_module(client USES protocol LIBRARIES PkgConfig::curl)
 qualify_module(host USES bundle LIBRARIES PkgConfig::yaml)
 qualify_module(runner FOLDERS runner top_p/runner USES client decide host kernels)
 qualify_module(fan_out USES compare runner)
@@ -42,15 +42,11 @@ target_include_directories(qualify_steps PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_source_files_properties(steps/engine/registry.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(qualify_runner PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
-# ThreadSanitizer cannot see the atomics of a library that was built without it.
-set(spdlog spdlog::spdlog)
-if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
-  set(spdlog spdlog::spdlog_header_only)
-endif()
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(qualify_cli OBJECT ${sources})
 target_link_libraries(qualify_cli PUBLIC
-  qualify::fan_out qualify::import qualify::publish CLI11::CLI11 ${spdlog})
+  qualify::fan_out qualify::import qualify::publish CLI11::CLI11)
+target_compile_definitions(qualify_cli PRIVATE SPDLOG_FMT_EXTERNAL)
 
 add_executable(qualify)
 target_link_libraries(qualify PRIVATE qualify_cli)

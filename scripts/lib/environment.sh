@@ -5,14 +5,18 @@ project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/qualify
 venv=$cache_folder/venv
 
-build_packages=(
-  g++ cmake ninja-build pkg-config nlohmann-json3-dev libcli11-dev libspdlog-dev libssl-dev
-  libcurl4-openssl-dev libtomlplusplus-dev libre2-dev libhwy-dev libzstd-dev libboost-dev
-  rapidjson-dev libpng-dev libpugixml-dev libarchive-dev libyaml-cpp-dev
-  ca-certificates curl python3-venv
+# Those whose code is in the binary.
+linked_packages=(
+  nlohmann-json3-dev libcli11-dev libfmt-dev libspdlog-dev libssl-dev libcurl4-openssl-dev
+  libtomlplusplus-dev libre2-dev libhwy-dev libzstd-dev libboost1.74-dev rapidjson-dev
+  libpugixml-dev libarchive-dev libyaml-cpp-dev zlib1g-dev liblzma-dev
 )
+build_packages=(g++ cmake ninja-build pkg-config "${linked_packages[@]/libboost1.74/libboost}")
+# For the demo, and for what the tests fetch.
+model_packages=(ca-certificates curl python3-venv)
+portable_packages=(make perl dpkg-dev file python3)
 test_packages=(
-  libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev patchelf dpkg-dev file
+  libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev libbenchmark-dev dpkg-dev file
   groff-base xz-utils time zstd
 )
 # Ubuntu has Chromium only as a snap, which apt cannot install in a container.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -102,7 +103,8 @@ std::string read_file_or_pipe(const fs::path& path, std::size_t limit) {
 void write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
   const fs::path folder = fs::absolute(path).parent_path();
   fs::create_directories(folder);
-  const fs::path partial = fmt::format("{}.{}{}", path.string(), ::gettid(), partial_suffix);
+  const fs::path partial =
+      fmt::format("{}.{}{}", path.string(), ::syscall(SYS_gettid), partial_suffix);
   try {
     const File file(partial, O_WRONLY | O_CREAT | O_TRUNC, mode);
     file.write(bytes);

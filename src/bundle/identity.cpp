@@ -33,9 +33,14 @@ void compare_files(std::string_view what, const std::vector<FileIdentity>& from,
     return std::ranges::count_if(files,
                                  [&](const FileIdentity& file) { return !has(others, file); });
   };
-  if (from != to) {
-    differences.push_back(fmt::format("the {} differ ({} gone, {} new)", what,
-                                      count_absent(from, to), count_absent(to, from)));
+  const auto lost = count_absent(from, to);
+  const auto gained = count_absent(to, from);
+  if (lost > 0 && gained > 0) {
+    differences.push_back(
+        fmt::format("the {} differ ({} in place of {})", what, plural(gained, "new file"), lost));
+  } else if (lost + gained > 0) {
+    differences.push_back(fmt::format("the {} differ ({} {})", what, plural(lost + gained, "file"),
+                                      lost > 0 ? "fewer" : "more"));
   }
 }
 
@@ -181,6 +186,13 @@ void forget_what_is_no_sign(const Identity& earlier, Identity& later) {
   // Ollama states a context limit only while a model is loaded.
   if (fitted_anew || !earlier.server.context_tokens || !later.server.context_tokens) {
     later.server.context_tokens = earlier.server.context_tokens;
+  }
+}
+
+void drop_commitments(Identity& identity) {
+  std::erase_if(identity.settings, [](const auto& one) { return is_withheld(one.first); });
+  for (auto& [name, value] : identity.settings) {
+    value = is_withheld(value) ? "" : value;
   }
 }
 
@@ -337,17 +349,32 @@ std::vector<std::string> independent_differences(const Identity& from, const Ide
 }
 
 std::vector<std::string> differences_across_runs(Identity from, Identity to) {
-  for (Identity* identity : {&from, &to}) {
-    std::erase_if(identity->settings, [](const auto& one) { return is_withheld(one.first); });
-    for (auto& [name, value] : identity->settings) {
-      value = is_withheld(value) ? "" : value;
-    }
-  }
+  drop_commitments(from);
+  drop_commitments(to);
   std::vector<std::string> differences = independent_differences(from, to);
   if (from.withheld_digest != to.withheld_digest) {
     differences.emplace_back(withheld_difference);
   }
   return differences;
+}
+
+std::vector<std::string> departures_from(Identity recorded, Identity now) {
+  drop_commitments(recorded);
+  drop_commitments(now);
+  // A candidate is often tried on one GPU and deployed on the next.
+  for (auto& [name, value] : now.settings) {
+    const std::string* then = find_in(recorded.settings, name);
+    if (name.ends_with(device_choice_suffix) && then != nullptr &&
+        words_of(*then, ",").size() == words_of(value, ",").size()) {
+      value = *then;
+    }
+  }
+  forget_what_is_no_sign(recorded, now);
+  if (!names_libraries(recorded)) {
+    now.packages.clear();
+    forget_additions(recorded.libraries, now.libraries);
+  }
+  return differences_across_runs(std::move(recorded), std::move(now));
 }
 
 std::string why_machines_differ(const Identity& from, const Identity& to) {

@@ -80,6 +80,12 @@ void to_json(Json& out, const RunReopened&) {
 
 void from_json(const Json&, RunReopened&) {}
 
+void to_json(Json& out, const Switched&) {
+  out = Json::object();
+}
+
+void from_json(const Json&, Switched&) {}
+
 Json record_to_json(const Record& record) {
   return tagged_to_json(record);
 }

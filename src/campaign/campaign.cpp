@@ -86,13 +86,17 @@ void set_budget(Campaign& campaign, std::optional<double> seconds) {
   }
 }
 
+void remove_profile(Campaign& campaign, const std::string& name) {
+  std::erase_if(campaign.profiles, [&](const Profile& one) { return one.name == name; });
+  for (Step& step : campaign.steps) {
+    std::erase(step.profiles, name);
+  }
+}
+
 Campaign as_sole_candidate(Campaign campaign, const std::string& variant) {
   for (const std::string& name : campaign.variants()) {
     if (name != variant) {
-      std::erase_if(campaign.profiles, [&](const Profile& one) { return one.name == name; });
-      for (Step& step : campaign.steps) {
-        std::erase(step.profiles, name);
-      }
+      remove_profile(campaign, name);
     }
   }
   Profile& candidate = *std::ranges::find(campaign.profiles, variant, &Profile::name);

@@ -68,7 +68,7 @@ std::function<int()> approve_command(const Arguments& arguments) {
     }
     given->sign(run, decision, key);
     print_message(
-        "Approved. `gate` shows it as promoted where --trust names this key and the run's.");
+        "Approved. `gate` and `switch` count that where --trust names this key and the run's.");
     return success;
   };
 }

@@ -65,6 +65,7 @@ class Arguments {
 using Command = std::function<int()> (*)(const Arguments& arguments);
 
 std::function<int()> approve_command(const Arguments& arguments);
+std::function<int()> bisect_command(const Arguments& arguments);
 std::function<int()> check_command(const Arguments& arguments);
 std::function<int()> compare_command(const Arguments& arguments);
 std::function<int()> fan_out_command(const Arguments& arguments);
@@ -82,8 +83,10 @@ std::function<int()> review_command(const Arguments& arguments);
 std::function<int()> run_command(const Arguments& arguments);
 std::function<int()> schema_command(const Arguments& arguments);
 std::function<int()> show_command(const Arguments& arguments);
+std::function<int()> switch_command(const Arguments& arguments);
 std::function<int()> teardown_command(const Arguments& arguments);
 std::function<int()> top_p_command(const Arguments& arguments);
+std::function<int()> verify_command(const Arguments& arguments);
 
 // Results go to standard output, and everything else to standard error.
 

@@ -102,9 +102,11 @@ std::string what_was_chosen(Kinship kinship, const FirstLook& incumbent,
 // JSON's escapes are all TOML's too.
 std::string profile_table(std::string_view name, const FirstLook& server,
                           const std::string& api_key_env) {
-  std::string table = fmt::format("\n[{}]{}{}\nurl = {}\n", name,
-                                  server.dialect.empty() ? "" : "  # recognised as ",
-                                  server.dialect, json_string(server.url));
+  std::string table = fmt::format(
+      "\n[{}]{}{}\n", name, server.dialect.empty() ? "" : "  # recognised as ", server.dialect);
+  if (!server.url.empty()) {
+    table += fmt::format("url = {}\n", json_string(server.url));
+  }
   if (!server.model.empty() && server.models != std::vector{server.model}) {
     table += fmt::format("model = {}\n", json_string(server.model));
   }
@@ -124,6 +126,7 @@ void DefaultCampaign::declare(const Arguments& arguments) {
   arguments.if_given("--traffic", traffic, "A log of your own requests, to compare the two on");
   if (!is_recording) {
     arguments.optional("--candidate-url", candidate_url, "The candidate, if it is running too");
+    change.declare(arguments);
     arguments.if_given("--baseline", baseline,
                        "A recording, or an earlier run, in the place of the incumbent");
     arguments.repeated("--accept", accepted, "A difference that is meant, as a refusal names it");
@@ -131,7 +134,8 @@ void DefaultCampaign::declare(const Arguments& arguments) {
 }
 
 bool DefaultCampaign::is_asked_for() const {
-  return !(url + candidate_url + model + api_key_env + traffic).empty() || !accepted.empty();
+  return !(url + model + api_key_env + traffic + change.stop + change.start).empty() ||
+         !accepted.empty() || has_candidate();
 }
 
 runner::FirstLook DefaultCampaign::look_at_incumbent() const {
@@ -151,19 +155,39 @@ runner::FirstLook DefaultCampaign::look_at_incumbent() const {
   return recorded;
 }
 
+TriedCopy DefaultCampaign::make_candidate(const FirstLook& incumbent) const {
+  if (!change.is_asked_for()) {
+    return {candidate_url.empty()
+                ? incumbent
+                : runner::look_at_server(candidate_url, api_key_env, incumbent.model, false)};
+  }
+  TriedCopy copy = change.apply_to(incumbent);
+  if (!copy.no_room.empty() && !is_for_later) {
+    throw InputError("nothing was started, since " + copy.no_room);
+  }
+  if (!copy.no_room.empty()) {
+    print_error("", copy.no_room);
+  }
+  return copy;
+}
+
 std::string DefaultCampaign::text() const {
+  if (change.is_asked_for() ? url.empty() || !(candidate_url + baseline).empty()
+                            : !(change.stop + change.start).empty()) {
+    throw InputError(
+        "--try and --without make the candidate from the server at --url. They take the place of "
+        "--candidate-url and --baseline, and --stop and --start go only with them");
+  }
   const FirstLook incumbent = look_at_incumbent();
-  const bool has_candidate = !candidate_url.empty();
-  const FirstLook candidate =
-      has_candidate ? runner::look_at_server(candidate_url, api_key_env, incumbent.model, false)
-                    : incumbent;
+  const TriedCopy copy = make_candidate(incumbent);
+  const FirstLook& candidate = copy.look;
   const Kinship kinship =
-      has_candidate ? bundle::kinship(incumbent.identity, candidate.identity) : Kinship::unknown;
+      has_candidate() ? bundle::kinship(incumbent.identity, candidate.identity) : Kinship::unknown;
 
   std::string toml =
       "# May the candidate replace the incumbent? `qualify schema --format markdown` lists every "
       "key.\n";
-  if (has_candidate) {
+  if (has_candidate()) {
     const std::string choice = what_was_chosen(kinship, incumbent, candidate);
     print_message(choice);
     for (const std::string& line : split(choice, '\n')) {
@@ -187,10 +211,10 @@ std::string DefaultCampaign::text() const {
     toml += "policy.identity = \"declared\"  # a server's process cannot be seen from here\n";
   }
   toml += baseline.empty()
-              ? profile_table("incumbent", incumbent, api_key_env)
+              ? profile_table("incumbent", incumbent, api_key_env) + copy.incumbent_keys
               : fmt::format("\n[incumbent]\nbaseline = {}\n", json_string(whole(baseline)));
-  toml += profile_table("candidate", candidate, api_key_env);
-  if (!has_candidate && !is_recording) {
+  toml += profile_table("candidate", candidate, api_key_env) + copy.candidate_keys;
+  if (!has_candidate() && !is_recording) {
     toml +=
         R"(# That is the incumbent again, which only --smoke will run. Give the new one's url, or:
 # command = ["llama-server", "-m", "new.gguf", "--port", "{port}"]

@@ -10,22 +10,6 @@
 
 namespace qualify::cli {
 
-namespace {
-
-const decide::Decision& decision_on(const std::string& variant, const decide::Decision& decision) {
-  std::vector<std::string> names;
-  for (const decide::Decision& one : decision.variants) {
-    if (one.variant == variant) {
-      return one;
-    }
-    names.push_back(one.variant);
-  }
-  throw InputError("the run has no variant " + in_quotes(variant) + "; " +
-                   (names.empty() ? "leave --variant out" : suggest(variant, names)));
-}
-
-}  // namespace
-
 std::function<int()> gate_command(const Arguments& arguments) {
   struct Given : BundleOptions {
     std::string policy;

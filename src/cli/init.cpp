@@ -15,6 +15,7 @@ std::function<int()> init_command(const Arguments& arguments) {
   };
   const auto given = std::make_shared<Given>();
   arguments.optional("FILE,-o,--out", given->file, "The campaign to write");
+  given->is_for_later = true;
   given->declare(arguments);
 
   return [given] {
@@ -31,7 +32,7 @@ std::function<int()> init_command(const Arguments& arguments) {
                     "  qualify run {0} --smoke  a few cases of each step\n"
                     "  qualify run {0}          the decision",
                     shell_line({given->file}),
-                    given->candidate_url.empty() ? ", put your candidate in it, and then" : ""));
+                    given->has_candidate() ? "" : ", put your candidate in it, and then"));
     return success;
   };
 }

@@ -77,37 +77,53 @@ std::vector<CommandHelp> Arguments::all_commands() const {
 namespace {
 
 struct Entry {
+  const char* group;
   const char* name;
   const char* help;
   Command declare;
 };
 
+constexpr const char* first = "Most people need only";
+constexpr const char* campaigns = "Campaigns";
+constexpr const char* evidence = "Evidence";
+constexpr const char* deploying = "Reviewing and deploying";
+constexpr const char* others = "Kernels, clusters and other tools";
+
 constexpr std::array entries = {
-    Entry{"init", "Write the default campaign to a file", init_command},
-    Entry{"check", "Validate a campaign, and say what it will cost and can prove", check_command},
-    Entry{"run", "Run a campaign, restore the incumbent, decide, and seal the evidence",
-          run_command},
-    Entry{"record", "Ask a server all that a campaign would, as a baseline for later runs",
+    Entry{first, "run", "Try a candidate against the incumbent, and decide", run_command},
+    Entry{first, "bisect", "Find which of a refused candidate's settings did the harm",
+          bisect_command},
+    Entry{first, "report", "Write a run's decision and evidence as one HTML page", report_command},
+    Entry{first, "verify", "Check that what serves now is what was qualified", verify_command},
+    Entry{campaigns, "init", "Write the default campaign to a file", init_command},
+    Entry{campaigns, "check", "Validate a campaign, and say what it will cost and can prove",
+          check_command},
+    Entry{campaigns, "record", "Save a server's answers as a baseline for later runs",
           record_command},
-    Entry{"gate", "Verify a bundle and decide again, offline", gate_command},
-    Entry{"show", "List a bundle's attempts", show_command},
-    Entry{"report", "Write a bundle's decision and evidence as one HTML page", report_command},
-    Entry{"import", "Make a bundle of another tool's results", import_command},
-    Entry{"publish", "Copy what is public of a bundle, after a scan for what is not",
-          publish_command},
-    Entry{"restore", "Finish the restoration of a run that was killed", restore_command},
-    Entry{"compare", "Classify the drift between the replay answers of runs", compare_command},
-    Entry{"fan-out", "Run a campaign on each of its targets, and compare the runs",
-          fan_out_command},
-    Entry{"teardown", "End the jobs and rented machines that a fan-out has left", teardown_command},
-    Entry{"top-p", "Judge a patched top-p kernel beside a stock one", top_p_command},
-    Entry{"keygen", "Make a signing key", keygen_command},
-    Entry{"review", "Sign findings and a disposition on a run", review_command},
-    Entry{"approve", "Sign the approval that makes a passing run promoted", approve_command},
-    Entry{"history", "Show the store's runs, their trends, and when a gate began to fail",
+    Entry{campaigns, "restore", "Bring the incumbent back after a run that was killed",
+          restore_command},
+    Entry{campaigns, "schema", "Print the keys that a campaign may have", schema_command},
+    Entry{evidence, "gate", "Check a bundle's seal and decide again, offline", gate_command},
+    Entry{evidence, "show", "List a bundle's attempts", show_command},
+    Entry{evidence, "history", "Show earlier runs, their trends, and when a gate began to fail",
           history_command},
-    Entry{"schema", "Print the keys that a campaign may have", schema_command},
-    Entry{"manual", "Print the man page, or the completion script for bash", manual_command},
+    Entry{evidence, "publish", "Copy what is public of a bundle, after a scan for what is not",
+          publish_command},
+    Entry{deploying, "keygen", "Make a signing key", keygen_command},
+    Entry{deploying, "review", "Sign findings and a disposition on a run", review_command},
+    Entry{deploying, "approve", "Sign the approval of a run that promotes", approve_command},
+    Entry{deploying, "switch", "Put an approved candidate in the incumbent's place, or go back",
+          switch_command},
+    Entry{others, "top-p", "Judge a patched top-p kernel beside a stock one", top_p_command},
+    Entry{others, "compare", "Classify the drift between the replay answers of runs",
+          compare_command},
+    Entry{others, "fan-out", "Run a campaign on each of its targets, and compare the runs",
+          fan_out_command},
+    Entry{others, "teardown", "End the jobs and rented machines that a fan-out has left",
+          teardown_command},
+    Entry{others, "import", "Make a bundle of another tool's results", import_command},
+    Entry{others, "manual", "Print the man page, or the completion script for bash",
+          manual_command},
 };
 
 // The words after the program's name, last first as CLI11 takes them. "help run" is "run --help".
@@ -134,7 +150,7 @@ int parse_and_run(int count, char** arguments) {
   app.require_subcommand(0, 1);
   std::function<int()> chosen;
   for (const Entry& entry : entries) {
-    CLI::App* command = app.add_subcommand(entry.name, entry.help);
+    CLI::App* command = app.add_subcommand(entry.name, entry.help)->group(entry.group);
     command->callback([&chosen, action = entry.declare(Arguments(*command))] { chosen = action; });
   }
   try {

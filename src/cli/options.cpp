@@ -55,6 +55,46 @@ decide::Options BundleOptions::read() const {
   return options;
 }
 
+const decide::Decision& decision_on(const std::string& variant, const decide::Decision& decision) {
+  std::vector<std::string> names;
+  for (const decide::Decision& one : decision.variants) {
+    if (one.variant == variant) {
+      return one;
+    }
+    names.push_back(one.variant);
+  }
+  throw InputError("the run has no variant " + in_quotes(variant) + "; " +
+                   (names.empty() ? "leave --variant out" : suggest(variant, names)));
+}
+
+void ServersOptions::declare(const Arguments& arguments, bool bundle_is_required) {
+  (arguments.*(bundle_is_required ? &Arguments::required : &Arguments::optional))("BUNDLE", bundle,
+                                                                                  "A run's folder");
+  arguments.repeated("--trust", trusted,
+                     "A public key. The run must be signed by one, and only their sign-offs count");
+  arguments.if_given("--campaign", campaign_file, "The run's campaign, if that has been moved");
+  arguments.if_given("--variant", variant, "The one that is meant, of a run that has several");
+}
+
+std::pair<std::string, decide::Decision> ServersOptions::judge(const decide::StoredRun& run) const {
+  if (!run.plan.run.is_trial() || !run.bundle.seal_sha256() || run.plan.campaign.profiles.empty()) {
+    throw InputError("{} is no finished run of a candidate's server", bundle);
+  }
+  const decide::Decision decision = decide::decide(run, {.trusted = read_public_keys(trusted)});
+  if (variant.empty() && !decision.variants.empty()) {
+    throw InputError("name one of the run's variants with --variant: {}",
+                     joined(run.plan.campaign.variants(), ", "));
+  }
+  return {variant.empty() ? campaign::candidate_name : variant,
+          variant.empty() ? decision : decision_on(variant, decision)};
+}
+
+bool ServersOptions::vouches_for(const decide::StoredRun& run, const fs::path& own_key) const {
+  return !trusted.empty() || !campaign_file.empty() ||
+         (fs::exists(own_key) &&
+          bundle::PrivateKey::load(own_key).public_key().id() == run.bundle.signer().id());
+}
+
 namespace {
 
 bundle::Subjects seal_and_attestations(const bundle::Bundle& bundle) {

@@ -12,7 +12,9 @@
 #include "qualify/campaign/load.hpp"
 #include "qualify/compare/comparison.hpp"
 #include "qualify/decide/decide.hpp"
+#include "qualify/runner/run.hpp"
 #include "qualify/runner/store.hpp"
+#include "qualify/runner/verify.hpp"
 
 namespace qualify::cli {
 
@@ -30,6 +32,21 @@ struct BundleOptions {
   // With any sign-off that only its store still has.
   decide::StoredRun open() const;
   decide::Options read() const;
+};
+
+// The decision on one of the run's variants.
+const decide::Decision& decision_on(const std::string& variant, const decide::Decision& decision);
+
+// What the commands that act on a run's servers take.
+struct ServersOptions : BundleOptions {
+  std::string variant;
+
+  void declare(const Arguments& arguments, bool bundle_is_required = true);
+  // The profile that is meant, and the decision on it.
+  std::pair<std::string, decide::Decision> judge(const decide::StoredRun& run) const;
+  // Whether the commands of its campaign may be run: it was signed with that key, or the user has
+  // named keys or the campaign.
+  bool vouches_for(const decide::StoredRun& run, const fs::path& own_key) const;
 };
 
 // What `review` and `approve` have in common.
@@ -79,11 +96,19 @@ struct RunArguments {
   bool keep_campaign = false;  // as in runner::RunOptions
 
   void declare(const Arguments& arguments);
+  // Only those that say where the bundle goes, and what signs it.
+  void declare_bundle(const Arguments& arguments);
   std::optional<double> budget_seconds() const;
 };
 
 // Returns the exit code.
 int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& given);
+
+// Prints any call for help. That, and a signal, come before `otherwise`.
+int exit_code_of(const runner::RunResult& result, int otherwise);
+
+// A sentence on what shows that a server is the one that a run saw.
+std::string grounds_of(const runner::Verification& found);
 
 // The named key, or else the user's own. Either is made on first use.
 fs::path signing_key(const std::string& file);

@@ -70,7 +70,7 @@ void print_error(std::string_view heading, std::string_view text) noexcept {
 }
 
 const std::vector<std::string>& decision_formats() {
-  static const std::vector<std::string> formats = {"text", "json", "markdown", "junit"};
+  static const std::vector<std::string> formats = {"text", "full", "json", "markdown", "junit"};
   return formats;
 }
 
@@ -85,9 +85,13 @@ int print_decision(const decide::Decision& decision, const std::string& format,
   } else {
     // A pipe may lead to a log that anyone can read.
     const bool is_a_terminal = ::isatty(STDOUT_FILENO) == 1;
-    print_result(report::decision_text(
-        decision, is_a_terminal && std::getenv("NO_COLOR") == nullptr,
-        is_a_terminal ? private_changes(decision, bundle) : std::vector<std::string>()));
+    const report::Whereabouts where{
+        bundle, is_a_terminal ? private_changes(decision, bundle) : std::vector<std::string>()};
+    print_result(report::decision_text(decision, where,
+                                       is_a_terminal && std::getenv("NO_COLOR") == nullptr));
+    print_result(format == "full" ? '\n' + report::details_text(decision)
+                                  : fmt::format("  {:<13}{} --format full\n", "All of it",
+                                                shell_line({"qualify", "gate", bundle})));
   }
   return decision.promote() ? success : do_not_promote;
 }

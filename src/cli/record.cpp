@@ -77,11 +77,7 @@ int report_recording(const runner::RunResult& result) {
   }
   print_error("the recording is not whole",
               joined(mapped(faults, &decide::Finding::message), "\n"));
-  if (!result.call_for_help.empty()) {
-    print_message('\n' + result.call_for_help);
-    return incumbent_not_back;
-  }
-  return result.signal != 0 ? signal_base + result.signal : do_not_promote;
+  return exit_code_of(result, do_not_promote);
 }
 
 }  // namespace

@@ -24,6 +24,9 @@ std::function<int()> restore_command(const Arguments& arguments) {
     TerminalProgress progress;
     const runner::Recovery recovery = runner::recover(given->bundle, progress, given->here);
     progress.finish();
+    if (!recovery.outcome.empty()) {
+      print_result(recovery.outcome + ".\n");
+    }
     if (!recovery.call_for_help.empty()) {
       print_message(recovery.call_for_help);
       return incumbent_not_back;

@@ -40,8 +40,9 @@ int run_default(const DefaultCampaign& servers, RunArguments given, const std::s
   if (given.resume) {
     throw InputError("--resume needs the run's folder, or its campaign");
   }
-  if ((servers.url + servers.baseline).empty() || servers.candidate_url.empty()) {
-    throw InputError("name a campaign, or both --url and --candidate-url; see `qualify help run`");
+  if ((servers.url + servers.baseline).empty() || !servers.has_candidate()) {
+    throw InputError(
+        "name a campaign; or --url, with --try or --candidate-url; see `qualify help run`");
   }
   given.keep_campaign = true;
   return run_and_report(
@@ -53,10 +54,14 @@ int run_default(const DefaultCampaign& servers, RunArguments given, const std::s
 
 }  // namespace
 
-void RunArguments::declare(const Arguments& arguments) {
+void RunArguments::declare_bundle(const Arguments& arguments) {
   arguments.optional("--out", out, "The bundle to write. By default, a new folder in the store");
   arguments.optional("--store", store, "The folder of runs");
   arguments.optional("--key", key, "The signing key. By default the user's own; made on first use");
+}
+
+void RunArguments::declare(const Arguments& arguments) {
+  declare_bundle(arguments);
   arguments.flag("--smoke", smoke, "Try a few cases of each step. Such a run never promotes");
   arguments.format(format, decision_formats());
 }
@@ -85,32 +90,30 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
       progress);
   progress.finish();
 
-  int code = result.decision ? print_decision(*result.decision, given.format, result.bundle)
-                             : do_not_promote;
+  const int code = result.decision ? print_decision(*result.decision, given.format, result.bundle)
+                                   : do_not_promote;
   finish_results_or_warn();
   if (std::error_code unseen; fs::exists(result.bundle, unseen)) {
     print_message("Evidence: " + result.bundle.string());
   }
   if (given.keep_campaign && code == do_not_promote && result.decision) {
-    const bool may_be_meant = std::ranges::any_of(result.decision->reasons, [](const auto& one) {
-      return contains(one.message, "accept = [");
-    });
-    print_message(fmt::format(
-        "Campaign: {}\nEdit a copy of it and run that{}",
-        (result.bundle / bundle::layout::private_folder / bundle::layout::kept_campaign).string(),
-        may_be_meant ? ", or accept a difference with --accept NAME" : ""));
+    print_message(
+        "The campaign, to copy and edit: " +
+        (result.bundle / bundle::layout::private_folder / bundle::layout::kept_campaign).string());
   }
   if (result.can_be_resumed && result.call_for_help.empty() &&
       (given.keep_campaign || fs::exists(loaded.source.file))) {
     print_message("To go on: " + shell_line({"qualify", "run", "--resume", result.bundle}));
   }
+  return exit_code_of(result, code);
+}
+
+int exit_code_of(const runner::RunResult& result, int otherwise) {
   if (!result.call_for_help.empty()) {
     print_message('\n' + result.call_for_help);
-    code = incumbent_not_back;
-  } else if (result.signal != 0) {
-    code = signal_base + result.signal;
+    return incumbent_not_back;
   }
-  return code;
+  return result.signal != 0 ? signal_base + result.signal : otherwise;
 }
 
 std::function<int()> run_command(const Arguments& arguments) {
@@ -122,7 +125,7 @@ std::function<int()> run_command(const Arguments& arguments) {
   };
   const auto given = std::make_shared<Given>();
   arguments.optional("CAMPAIGN", given->campaign,
-                     "A TOML or JSON file. Leave it out to run the default on two URLs");
+                     "A TOML or JSON file. Leave it out to run the default campaign");
   arguments.optional("BUNDLE", given->bundle, "With --resume, the run. By default, the latest");
   arguments.flag("--resume", given->resume, "Go on with a run that was cut short");
   given->servers.declare(arguments);
@@ -137,7 +140,8 @@ std::function<int()> run_command(const Arguments& arguments) {
     }
     if (given->servers.is_asked_for()) {
       throw InputError(
-          "{} says what to run, so it takes no --url, --candidate-url, --model, --api-key-env, "
+          "{} says what to run, so it takes no --url, --candidate-url, --try, --model, "
+          "--api-key-env, "
           "--traffic or --accept; put those in the file",
           given->campaign);
     }
@@ -146,7 +150,9 @@ std::function<int()> run_command(const Arguments& arguments) {
     }
     // A bundle alone will do, since it knows where its campaign is.
     if (given->resume && fs::is_directory(given->campaign)) {
-      given->bundle = std::exchange(given->campaign, runner::campaign_file_of(given->campaign));
+      given->out = given->campaign;
+      return run_and_report(with_shard(runner::campaign_to_resume(given->out), given->shard),
+                            *given);
     }
     given->out = given->bundle.empty() ? given->out : given->bundle;
     const auto with_baseline = [&](Json& document) {

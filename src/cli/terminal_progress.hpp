@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "command.hpp"
 #include "qualify/runner/progress.hpp"
 
 namespace spdlog {
@@ -35,6 +36,14 @@ class TerminalProgress : public runner::Progress {
   std::string what_;
   Clock::time_point began_;
   Clock::time_point shown_;
+};
+
+// For a command that cron runs, which mails all that is printed.
+class QuietProgress : public runner::Progress {
+ public:
+  void begin(const std::string&) noexcept override {}
+  void advance(std::uint64_t, std::uint64_t, const Remark&) noexcept override {}
+  void warn(const std::string& message) noexcept override { print_error("", message); }
 };
 
 }  // namespace qualify::cli

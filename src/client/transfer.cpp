@@ -4,9 +4,11 @@
 #include <re2/re2.h>
 #include <strings.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -56,6 +58,19 @@ bool is_safe_header(const std::pair<std::string, std::string>& header) {
 bool is_http_url(const std::string& url) {
   static const RE2 http(R"((?i)https?://[^\x00]+)", RE2::Latin1);
   return RE2::FullMatch(url, http);
+}
+
+// One binary runs on every distribution, and each keeps them in a place of its own.
+std::string system_certificates() {
+  constexpr const char* debians = "/etc/ssl/certs/ca-certificates.crt";
+  for (const char* file : std::initializer_list<const char*>{
+           std::getenv("SSL_CERT_FILE"), debians, "/etc/pki/tls/certs/ca-bundle.crt",
+           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (file != nullptr && ::access(file, R_OK) == 0) {
+      return file;
+    }
+  }
+  return debians;
 }
 
 }  // namespace
@@ -125,9 +140,8 @@ void Transfer::set_connection() {
   if (is_loopback_url(request_.url)) {
     set(CURLOPT_PROXY, "");
   }
-  if (!request_.ca_file.empty()) {
-    set(CURLOPT_CAINFO, request_.ca_file.c_str());
-  }
+  static const std::string of_the_system = system_certificates();
+  set(CURLOPT_CAINFO, (request_.ca_file.empty() ? of_the_system : request_.ca_file).c_str());
   // Without a folder of certificates, libcurl reads the file once and not for every connection.
   curl_easy_setopt(handle(), CURLOPT_CAPATH, nullptr);
 }

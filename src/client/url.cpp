@@ -74,6 +74,16 @@ void check_server_url(const ParsedUrl& url) {
 
 }  // namespace
 
+bool is_one_address(const std::string& url, const std::string& other) {
+  if (url.empty() || other.empty()) {
+    return false;
+  }
+  const ServerUrl ours = parse_server_url(url);
+  const ServerUrl theirs = parse_server_url(other);
+  return ours.port == theirs.port &&
+         (ours.host == theirs.host || (ours.loopback && theirs.loopback));
+}
+
 bool is_loopback_url(const std::string& url) {
   return is_loopback_host(ParsedUrl(url).bare_host());
 }

@@ -200,6 +200,14 @@ void from_json(const Json& in, Decision& value) {
   }
 }
 
+std::string cause_in(const std::string& message) {
+  std::size_t end = message.find('\n');
+  for (const char* next : {". Changed: ", ". No setting or file", ". If that is meant"}) {
+    end = std::min(end, message.find(next));
+  }
+  return message.substr(0, end);
+}
+
 bool counts_against_candidate(const Finding& finding, const Findings& all) {
   if (finding.attribution == Attribution::environment ||
       finding.attribution == Attribution::harness) {

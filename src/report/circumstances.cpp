@@ -1,5 +1,6 @@
 #include "qualify/base/basics.hpp"
-#include "qualify/bundle/identity.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/report/brief.hpp"
 #include "qualify/report/history.hpp"
 #include "qualify/report/summary.hpp"
 
@@ -66,16 +67,12 @@ std::string startup_text(const bundle::StartupObserved& startup) {
 
 void add_comparisons(const Decision& decision, Lines& lines) {
   for (const decide::IdentityComparison& comparison : decision.comparisons) {
-    std::vector<std::string> differences = comparison.differences;
-    if (std::ranges::count(differences, bundle::withheld_difference) > 1) {
-      const std::size_t count = std::erase(differences, bundle::withheld_difference);
-      differences.push_back(fmt::format("{} withheld settings differ", count));
-    }
+    const bool is_control = comparison.profile != campaign::incumbent_name;
     lines.emplace_back(
-        "Comparison",
-        fmt::format("{}{}with {}, {}{}{}", decision.variant, decision.variant.empty() ? "" : " ",
-                    comparison.profile, comparison.kind(),
-                    comparison.differences.empty() ? "" : ": ", fmt::join(differences, "; ")));
+        "Changed",
+        fmt::format("{}{}{}", decision.variant.empty() ? "" : "in " + decision.variant + ", ",
+                    is_control ? "from " + comparison.profile + ", " : "",
+                    changes_text(comparison)));
   }
   for (const Decision& variant : decision.variants) {
     add_comparisons(variant, lines);
@@ -98,23 +95,24 @@ void add_host_lines(const Decision& decision, Lines& lines) {
     };
     if (std::ranges::none_of(decision.reasons, says_it) &&
         std::ranges::none_of(decision.notes, says_it)) {
-      lines.emplace_back("Friction",
+      lines.emplace_back("Mishap",
                          fmt::format("[{}] {}", name_of(entry.attribution), finding_text(entry)));
     }
   }
 }
 
-std::string proofs(const Decision& decision) {
+// Only where the attempts are a sample, and a pass rate is what the step is about.
+std::string pass_rates(const Decision& decision) {
   std::vector<std::string> parts;
   for (const decide::StepResult& result : decision.steps) {
     if (result.profile == campaign::candidate_name && result.pass_rate_at_least > 0 &&
-        !compares_with_incumbent(result)) {
-      parts.push_back(fmt::format("{} {:.1f}%", result.step, 100 * *result.pass_rate_at_least));
+        !compares_with_incumbent(result) && !is_listed(result.kind, "fidelity sampler speed") &&
+        !has(decision.reasons, result.step, &decide::Finding::step)) {
+      parts.push_back(fmt::format("{:.1f}% in {}", 100 * *result.pass_rate_at_least, result.step));
     }
   }
   return parts.empty() ? ""
-                       : fmt::format("true pass rates of at least {} (95% confidence)",
-                                     fmt::join(parts, ", "));
+                       : fmt::format("with 95% confidence, at least {}", fmt::join(parts, ", "));
 }
 
 std::string restoration_text(const Decision& decision) {
@@ -123,8 +121,9 @@ std::string restoration_text(const Decision& decision) {
     return "not needed: nothing was changed";
   }
   if (decision.blocked_by(decide::reason::restoration_incomplete)) {
-    return fmt::format("INCOMPLETE: operational check {}, functional check {}",
-                       name_of(restoration.operational), name_of(restoration.functional));
+    return fmt::format(
+        "INCOMPLETE: the check of the incumbent's process {}, and that of its answers {}",
+        name_of(restoration.operational), name_of(restoration.functional));
   }
   if (is_withheld(decision, campaign::restored_step)) {
     return "the incumbent has the same identity and is ready; its answers are withheld";
@@ -156,7 +155,9 @@ std::string result_of_run(const campaign::EarlierRun& run) {
     if (!judged.reasons.empty() && !run.smoke) {
       parts.push_back(fmt::format("{}{}", whose, fmt::join(judged.reasons, ", ")));
     } else if (!run.smoke && run.verdict != "promote") {
-      parts.push_back(whose + "its own evidence passed");
+      parts.push_back(whose + (judged.outcome == campaign::judged_as::passed
+                                   ? "the candidate passed, and something else blocked the run"
+                                   : "the run could not tell"));
     }
   }
   if (run.bundle != campaign::bundle_state::verified) {
@@ -178,8 +179,8 @@ Lines circumstances(const Decision& decision) {
   if (decision.restoration) {
     lines.emplace_back("Restoration", restoration_text(decision));
   }
-  if (const std::string text = proofs(decision); !text.empty()) {
-    lines.emplace_back("Proved", text);
+  if (const std::string text = pass_rates(decision); !text.empty()) {
+    lines.emplace_back("Pass rates", text);
   }
   if (!decision.not_regraded.empty()) {
     lines.emplace_back(
@@ -187,7 +188,9 @@ Lines circumstances(const Decision& decision) {
         fmt::format("{}: taken as sealed, since another build made them or their text is withheld",
                     fmt::join(decision.not_regraded, ", ")));
   }
-  lines.emplace_back("Untested", joined(decision.untested, ", "));
+  if (!decision.untested.empty()) {
+    lines.emplace_back("Not tested", joined(untested_in_words(decision), ", "));
+  }
   append(lines, trust_lines(decision));
   lines.emplace_back(
       "Signer",

@@ -193,10 +193,13 @@ std::string verdict_line(const Decision& decision) {
                        decision.variants.size());
   }
   if (!decision.promote()) {
-    return "for " + plural(decision.reasons.size(), "reason");
+    const bool is_at_fault = std::ranges::any_of(
+        decision.reasons, [&](const auto& one) { return counts_against_candidate(one, decision); });
+    return is_at_fault ? "since the candidate fails"
+                       : "since the run does not show that the candidate is safe";
   }
-  return decision.promoted ? "and a trusted approval has promoted it"
-                           : "as a recommendation: nothing has been promoted";
+  return decision.promoted ? "and approved by a trusted key"
+                           : "as a recommendation: no trusted key has approved it";
 }
 
 }  // namespace qualify::report

@@ -13,6 +13,7 @@
 #include "qualify/host/observe.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/kernels/top_p.hpp"
+#include "qualify/runner/inherit.hpp"
 #include "qualify/steps/kinds.hpp"
 #include "serving/connection.hpp"
 #include "top_p/runner/kernel_source.hpp"
@@ -35,8 +36,7 @@ void check_program(const host::Command& command, const std::string& where, Compl
 }
 
 void check_programs(const Access& access, const fs::path& folder, Complaints& complaints) {
-  for (const auto& [key, arguments] : {std::pair("command", access.command),
-                                       {"start", access.start},
+  for (const auto& [key, arguments] : {std::pair("start", access.start),
                                        {"stop", access.stop},
                                        {"close", access.close},
                                        {"open", access.open},
@@ -80,6 +80,30 @@ void check_model_arguments(const Access& access, const fs::path& folder, Complai
                           "cannot find the file " + in_quotes(access.command[index]),
                           "paths are relative to the campaign file");
     }
+  }
+}
+
+// One that is down is left for the run to report, or for `--resume` to bring back.
+void check_inheritance(const campaign::LoadedCampaign& loaded, const campaign::Profile& profile,
+                       const Access& access, Complaints& complaints) {
+  const std::string url = loaded.data[campaign::incumbent_name]["url"].text();
+  const client::ServerUrl server = client::parse_server_url(url);
+  if (host::find_port_owner({server.host, static_cast<std::uint16_t>(server.port)}).state ==
+      host::PortOwner::State::closed) {
+    return;
+  }
+  const host::RunningServer incumbent = running_incumbent(url);
+  const host::Command copy = inherited_command(incumbent, access);
+  check_program(copy, access.where + "/command", complaints);
+  check_model_arguments(access, copy.folder, complaints);
+  if (profile.exclusive || profile.gpu_memory_fraction) {
+    return;
+  }
+  if (const std::string why = host::why_no_room_for(copy, incumbent); !why.empty()) {
+    complaints.at_key(access.where + "/inherit", why,
+                      "make the trial exclusive: give [incumbent] its stop and start, and set "
+                      "exclusive = true here. If it needs less, say so with gpu_memory_fraction");
+    complaints.raise();
   }
 }
 
@@ -198,8 +222,14 @@ void check_on_this_host(const campaign::LoadedCampaign& loaded) {
   Complaints complaints(loaded.source);
   for (const campaign::Profile& profile : loaded.campaign.profiles) {
     const Access access = loaded.access(profile);
+    if (access.inherits) {
+      check_inheritance(loaded, profile, access, complaints);
+    } else {
+      check_program({access.command, loaded.folder, access.environment}, access.where + "/command",
+                    complaints);
+      check_model_arguments(access, loaded.folder, complaints);
+    }
     check_programs(access, loaded.folder, complaints);
-    check_model_arguments(access, loaded.folder, complaints);
     check_credentials(access, complaints);
     check_router(access, complaints);
     check_files(access, complaints);

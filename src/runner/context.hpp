@@ -10,6 +10,7 @@
 #include "qualify/client/client.hpp"
 #include "qualify/decide/stored_run.hpp"
 #include "qualify/host/hashing.hpp"
+#include "qualify/host/launch.hpp"
 #include "qualify/host/process.hpp"
 #include "qualify/runner/undo_log.hpp"
 #include "qualify/steps/outcome.hpp"
@@ -25,6 +26,18 @@ class TrialFailure : public std::runtime_error {
   std::string detail;
 };
 
+class Server;
+
+// How an errand departs from a trial.
+struct Steering {
+  // In a bisection, before each variant's turn: sets how it is launched, or ends the trial.
+  std::function<bool(const fs::path& bundle, campaign::Access& access)> choose_launch;
+  // In a switch: throws TrialFailure unless the server is the one that the approved run saw.
+  std::function<void(Server& server)> recognise;
+  // For the server that arrives, where it is one that has served before.
+  std::optional<host::Conditions> conditions;
+};
+
 struct RunContext {
   const campaign::LoadedCampaign& loaded;
   campaign::Plan plan;
@@ -36,6 +49,10 @@ struct RunContext {
   bundle::MachineIdentity machine;
   client::Client client;
   Budget budget;
+  Steering steering;
+  // For the profiles that inherit. It is read once, since an exclusive one starts after it has
+  // gone.
+  std::optional<host::RunningServer> incumbents_process;
 
   // What later observations are held to. An earlier process of the run may have made them.
   std::map<std::string, bundle::Identity> first_looks;  // by profile

@@ -65,6 +65,13 @@ FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
   return look;
 }
 
+FirstLook look_at_copy(FirstLook original, const host::Command& copy) {
+  const host::FrozenFiles frozen = host::prepare_identity(copy, {}, {digest_cache_file()});
+  original.identity.weights = frozen.weights;
+  original.identity.weight_format = frozen.weight_format;
+  return original;
+}
+
 FirstLook look_at_baseline(const fs::path& folder) {
   const decide::StoredRun run(folder);
   const char* profile =

@@ -1,4 +1,3 @@
-#include <nlohmann/json.hpp>
 
 #include "claims.hpp"
 #include "qualify/base/basics.hpp"
@@ -8,6 +7,7 @@
 #include "qualify/bundle/layout.hpp"
 #include "qualify/decide/decide.hpp"
 #include "qualify/host/machine.hpp"
+#include "qualify/runner/origin.hpp"
 #include "qualify/runner/places.hpp"
 #include "qualify/runner/run.hpp"
 #include "qualify/runner/signals.hpp"
@@ -21,14 +21,6 @@ namespace {
 
 [[noreturn]] void refuse_to_resume(const fs::path& bundle, std::string_view problem) {
   throw InputError("{} cannot be resumed: {}", bundle.string(), problem);
-}
-
-Json private_facts(const fs::path& bundle) {
-  const fs::path file = bundle / bundle::layout::private_folder / bundle::layout::run_facts;
-  if (!fs::exists(file)) {
-    refuse_to_resume(bundle, "it is not a run's own folder, with private/ in it");
-  }
-  return parse_json(read_file(file));
 }
 
 fs::path latest_run(const campaign::LoadedCampaign& loaded, const fs::path& store,
@@ -59,6 +51,9 @@ void require_no_later_failure(const decide::StoredRun& run, const fs::path& stor
 
 void require_unfinished(const decide::StoredRun& run) {
   const fs::path& bundle = run.bundle.folder();
+  if (run.plan.run.errand) {
+    refuse_to_resume(bundle, "it is no trial; give its command again");
+  }
   if (!run.bundle.seal_sha256()) {
     refuse_to_resume(bundle,
                      "it was killed on another machine, or by another user. There, run\n  " +
@@ -146,10 +141,12 @@ void warn_of_memory_gates(const decide::StoredRun& run, Progress& progress) {
 
 }  // namespace
 
-fs::path campaign_file_of(const fs::path& bundle) {
-  const fs::path kept = bundle / bundle::layout::private_folder / bundle::layout::kept_campaign;
-  return fs::exists(kept) ? kept
-                          : fs::path(private_facts(bundle).at("campaign_file").get<std::string>());
+campaign::LoadedCampaign campaign_to_resume(const fs::path& bundle) {
+  const RunOrigin origin = origin_of(bundle);
+  campaign::LoadedCampaign loaded =
+      campaign::load_campaign(origin.campaign_file, steps::step_kinds());
+  loaded.folder = origin.folder;
+  return loaded;
 }
 
 RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptions& options,
@@ -167,12 +164,11 @@ RunResult resume_campaign(const campaign::LoadedCampaign& loaded, const RunOptio
   if (options.budget && !run.plan.campaign.budget) {
     refuse_to_resume(bundle, "its plan has no budget, so leave --budget out");
   }
-  const Json facts = private_facts(bundle);
-  const fs::path store = facts.at("store").get<std::string>();
+  const RunOrigin origin = origin_of(bundle);
+  const fs::path& store = origin.store;
   require_no_later_failure(run, store, progress);
   require_room(loaded, bundle);
-  const Undo undo =
-      undo_for(loaded, bundle, options.key_file, run.plan.run.nonce, facts.at("salt"));
+  const Undo undo = undo_for(loaded, bundle, options.key_file, run.plan.run.nonce, origin.salt);
   const bundle::MachineIdentity machine = host::machine_identity();
   Recorder silent(std::nullopt, progress);
   RunContext rehearsal{loaded, run.plan, undo, silent, progress, &run, machine};

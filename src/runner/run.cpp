@@ -29,6 +29,11 @@ constexpr std::size_t nonce_bytes = 16;
 
 RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions& options,
                        Progress& progress) {
+  return run_steered(loaded, options, progress, [](RunContext&) {});
+}
+
+RunResult run_steered(const campaign::LoadedCampaign& loaded, const RunOptions& options,
+                      Progress& progress, const std::function<void(RunContext&)>& steer) {
   const bundle::PrivateKey key = bundle::PrivateKey::load(options.key_file);
   const std::list<host::ResourceLock> locks = claim_resources(loaded);
   const std::tm now = fmt::gmtime(std::time(nullptr));
@@ -36,8 +41,9 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
                            host::own_executable({digest_cache_file()}), options.smoke};
   facts.budget = options.budget;
   facts.is_recording = options.record;
+  facts.errand = options.errand;
   facts.baseline = check_baseline(loaded);
-  if (!facts.is_recording) {
+  if (facts.is_trial()) {
     facts.earlier = earlier_runs(options.store, loaded.campaign.name, progress);
   }
   const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{:.4}",
@@ -52,7 +58,7 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
       bundle::BundleWriter(bundle,
                            campaign::make_plan(loaded, facts, undo.salt, steps::step_kinds()), key),
       progress);
-  if (!facts.is_recording) {
+  if (facts.is_trial()) {
     enter_in_store(options.store, bundle, std::nullopt, progress);
   }
   campaign::for_each_input_file(loaded, undo.salt, [&](const auto& file, std::string_view bytes) {
@@ -63,15 +69,18 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
     recorder.write_private(bundle::layout::kept_campaign, loaded.source.text);
     campaign_file = bundle / bundle::layout::private_folder / bundle::layout::kept_campaign;
   }
-  recorder.write_private(bundle::layout::run_facts,
-                         pretty_json({{"campaign_file", fs::absolute(campaign_file)},
-                                      {"host", host::host_name()},
-                                      {"salt", undo.salt},
-                                      {"store", fs::absolute(options.store)}}));
+  recorder.write_private(
+      bundle::layout::run_facts,
+      pretty_json({{"campaign_file", campaign_file.empty() ? "" : fs::absolute(campaign_file)},
+                   {"folder", loaded.folder},
+                   {"host", host::host_name()},
+                   {"salt", undo.salt},
+                   {"store", fs::absolute(options.store)}}));
   recorder.bundle().reserve_room();
   RunContext context{loaded, campaign::read_plan(bundle::Bundle(bundle), steps::step_kinds()), undo,
                      recorder, progress};
   warn_of_earlier_failure(context.plan, progress);
+  steer(context);
   const Guardian guardian(context);
   return carry_out(context, options.store, options);
 }
@@ -108,10 +117,10 @@ RunResult carry_out(RunContext& context, const fs::path& store, const RunOptions
   RunResult result{.bundle = context.recorder.bundle().folder(), .signal = caught_signal()};
   if (auto sealed = end_and_seal(context.recorder, result.signal, context.progress)) {
     result.decision = std::move(sealed->decision);
-    result.can_be_resumed = sealed->can_be_resumed;
+    result.can_be_resumed = sealed->can_be_resumed && !context.plan.run.errand;
   }
   result.call_for_help = trial.conclude(result.decision);
-  if (!context.recorder.bundle_is_gone() && !context.plan.run.is_recording) {
+  if (!context.recorder.bundle_is_gone() && context.plan.run.is_trial()) {
     enter_in_store(store, result.bundle, result.decision, context.progress);
   }
   return result;

@@ -89,7 +89,9 @@ void Trial::stop_incumbent() {
     close_router(context_, *incumbent_);
   }
   context_.progress.begin("Waiting for incumbent to finish its requests");
-  if (const auto busy = incumbent_->drain(campaign_.drain_timeout); busy > 0) {
+  // A switch back leaves a server that may be hung, or down.
+  const auto busy = incumbent_->is_up() ? incumbent_->drain(campaign_.drain_timeout) : std::nullopt;
+  if (busy > 0 && context_.undo.reverses.empty()) {
     throw TrialFailure(
         {campaign::incumbent_name, bundle::cause::still_busy,
          fmt::format("still had {} requests in progress after the drain_timeout of {} s, "
@@ -109,7 +111,9 @@ double Trial::parts_of_the_time(const campaign::Step& step,
   const auto all = sittings(campaign_);
   const auto own = std::ranges::find_if(
       all, [&](const auto& sitting) { return has(sitting, &servers.front()->profile()); });
-  const auto later = static_cast<double>(all.end() - own - 1);
+  // A bisection seldom needs more of its launches than this.
+  const std::ptrdiff_t most = context_.plan.run.is_bisection() ? 4 : all.end() - own;
+  const auto later = static_cast<double>(std::min(all.end() - own - 1, most));
   const auto sharers = std::count_if(&step, &campaign_.steps.back() + 1,
                                      std::mem_fn(&campaign::Step::can_use_any_time));
   return step.can_use_any_time() ? static_cast<double>(sharers) *
@@ -252,7 +256,10 @@ void Trial::freeze_and_snapshot() {
     }
   }
   for (Server& server : servers_) {
-    server.freeze();
+    // Until its turn, each launch of a bisection stands for the first.
+    if (!context_.plan.run.is_bisection() || server.profile().variant.value_or(0) == 0) {
+      server.freeze();
+    }
   }
   if (context_.plan.run.baseline) {
     play_baseline(context_);
@@ -283,6 +290,11 @@ void Trial::try_candidate() {
       owes_repeats_ = owes_repeats_ || (!sitting.empty() && !campaign_.repeats.empty() &&
                                         sitting.front()->role == campaign::Role::candidate);
       continue;
+    }
+    if (sitting.front()->variant && context_.steering.choose_launch &&
+        !context_.steering.choose_launch(context_.recorder.bundle().folder(),
+                                         servers.front()->access())) {
+      return;
     }
     enter("probe");
     if (sitting.front()->exclusive && incumbent_ != nullptr &&
@@ -331,7 +343,12 @@ void Trial::put_back(bool restore_incumbent) {
 }
 
 void Trial::run() {
-  const bool undisturbed = context_.attempt([&] { try_candidate(); });
+  const bool undisturbed =
+      context_.attempt([&] { context_.plan.run.is_switch() ? switch_over() : try_candidate(); });
+  if (context_.undo.switched) {
+    finish_switch();
+    return;
+  }
   const char* spent_on =
       !undisturbed && caught_signal() == 0 ? context_.budget.spent_on() : nullptr;
   context_.recorder.wind_down();
@@ -347,12 +364,17 @@ void Trial::run() {
         "interrupted: putting everything back first, which a second signal will not stop");
   }
   // A run that broke off having changed nothing need only see that the incumbent still answers.
-  put_back(incumbent_ != nullptr && incumbent_->is_up() &&
+  put_back(incumbent_ != nullptr &&
+           (incumbent_->is_up() || incumbent_->launcher().ever_stopped()) &&
            (undisturbed || context_.changed_host || !incumbent_->connection().ready()));
 }
 
 void Trial::take_over() {
   const Undo& undo = context_.undo;
+  if (undo.switched) {
+    finish_switch();
+    return;
+  }
   context_.changed_host = !undo.settled() || (context_.earlier != nullptr &&
                                               context_.earlier->timeline.changed_in_last_spell);
   if (undo.of_this_boot() && !undo.helper_tag.empty()) {
@@ -429,6 +451,9 @@ std::string Trial::conclude(const std::optional<decide::Decision>& decision) {
     undo.remove();
   } else {
     context_.save_undo();
+  }
+  if (undo.switched && !undo.settled()) {
+    return advice_on_closed_router(context_, *server_of(campaign::candidate_name));
   }
   if (undo.not_as_it_was) {
     return advice_on(context_, *incumbent_, restoration_);

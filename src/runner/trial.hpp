@@ -48,6 +48,8 @@ class Trial {
   bool was_done_earlier(const campaign::Profile& profile) const;
   void stop_incumbent();
   void stop(Server& server);
+  void switch_over();
+  void finish_switch();
   void put_back(bool restore_incumbent);
   bool failure_has_passed(const decide::Decision& decision);
   void note_exclusive_leftovers();
@@ -63,6 +65,10 @@ class Trial {
   double work_done_ = 0;
   double seconds_when_work_was_done_ = 0;
 };
+
+// As run_campaign, with a call that sets the context's steering before anything is started.
+RunResult run_steered(const campaign::LoadedCampaign& loaded, const RunOptions& options,
+                      Progress& progress, const std::function<void(RunContext&)>& steer);
 
 // What a new run and a resumed one have in common.
 

@@ -1,7 +1,17 @@
 """What must hold however a run is ended. bench/kills.py uses it too."""
 
+import subprocess
+from pathlib import Path
+
 from harness import journal, wait_for
 from host_harness import processes_naming
+
+
+def killer(bench):
+    """A library for LD_PRELOAD that kills qualify once it has written journal record KILL_AT."""
+    library, source = bench.folder / "killer.so", Path(__file__).with_name("kill_at_record.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    return library
 
 
 def attempts_on_disk(bundle):

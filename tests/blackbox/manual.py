@@ -6,7 +6,7 @@ from harness import ROOT
 
 
 def pages_in(folder):
-    return [folder / "README.md", *sorted(folder.glob("docs/*.md"))]
+    return [folder / "README.md", folder / "bench/README.md", *sorted(folder.glob("docs/*/*.md"))]
 
 
 PAGES = pages_in(ROOT)

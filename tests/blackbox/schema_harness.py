@@ -1,4 +1,4 @@
-"""Holds files and outputs to the schemas that docs/schemas.md assigns to them."""
+"""Holds files and outputs to the schemas that docs/reference/schemas.md assigns to them."""
 
 import functools
 import json
@@ -14,6 +14,7 @@ SCHEMAS = {
     r"plan\.json": "plan",
     r"journal\.jsonl": "journal",
     r"decision\.json": "decision",
+    r"verification\.json": "verification",
     r"ledger\.json": "ledger",
     r"(plan|seals/\d+|attestations/[\w-]+)\.dsse\.json": "envelope",
     r"identities/.*\.json": "identity",

@@ -145,7 +145,8 @@ def test_check_warns_of_a_gate_that_too_few_requests_cannot_pass(bench):
 
 
 @pytest.mark.parametrize(
-    ("file", "form"), [("schemas/campaign.schema.json", "json"), ("docs/keys.md", "markdown")]
+    ("file", "form"),
+    [("schemas/campaign.schema.json", "json"), ("docs/reference/keys.md", "markdown")],
 )
 def test_the_published_key_descriptions_are_current(bench, file, form):
     assert (ROOT / file).read_text() == bench.qualify("schema", "--format", form).out

@@ -3,17 +3,21 @@ stand-in runners do what the real ones are documented to do with the other keys.
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+import sys
 import xml.etree.ElementTree as ET
 from importlib import resources
+from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
 from harness import BINARY, ROOT, wait_for
 from host_harness import processes_naming
+from manual import examples
 from reruns import flaky_campaign
 
 EXAMPLES = ROOT / "examples/ci"
@@ -21,6 +25,20 @@ EXAMPLES = ROOT / "examples/ci"
 
 def example(name):
     return yaml.safe_load((EXAMPLES / name).read_text())
+
+
+def require_fit(workflow, schema):
+    vendored = resources.files("check_jsonschema") / "builtin_schemas/vendor" / f"{schema}.json"
+    # YAML 1.1 reads the key `on` as true.
+    document = {"on" if key is True else key: value for key, value in workflow.items()}
+    jsonschema.validate(document, json.loads(vendored.read_text()))
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, ROOT / "scripts/wheel_backend.py", BINARY, folder], check=True)
+    return next(folder.iterdir())
 
 
 class Night:
@@ -37,8 +55,8 @@ class Night:
             shutil.copy(bench.folder / name, self.folder)
         self.env = bench.env | {
             "HOME": str(bench.folder / f"home{bench.runs}"),
-            "PATH": f"{BINARY.parent}:{os.environ['PATH']}",
-            "CAMPAIGN": "campaign.json",
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "PIP_NO_INDEX": "1",
         }
         self.log = ""
 
@@ -74,24 +92,38 @@ class Night:
 
 
 def github(night):
-    night.env |= {"RUNNER_TEMP": str(night.folder / "temp"), "GITHUB_STEP_SUMMARY": "summary.md"}
-    secret = night.secret.read_text().strip() if night.secret else ""
+    temp = night.folder / "temp"
+    night.env |= {
+        "RUNNER_TEMP": str(temp),
+        "GITHUB_STEP_SUMMARY": "summary.md",
+        "GITHUB_PATH": "path",
+    }
+    action = example("../../action.yml")
+    given = example("github-actions.yml")["jobs"]["qualify"]["steps"][-1]["with"]
+    assert given.keys() <= action["inputs"].keys()
+    inputs = {name: one.get("default") for name, one in action["inputs"].items()} | {
+        "campaign": "campaign.json",
+        "package": str(night.bench.wheel),
+        "key": night.secret.read_text().strip() if night.secret else "",
+    }
     passed = True
-    for step in example("github-actions.yml")["jobs"]["qualify"]["steps"]:
+    for step in action["runs"]["steps"]:
         if not passed and not step.get("if", "").startswith("always()"):
             continue
         if "run" in step:
-            secrets = dict.fromkeys(step.get("env", {}), secret)
-            passed = night.shell(step["run"], **secrets) and passed
+            named = {k: re.findall(r"inputs\.(\S+)", v)[0] for k, v in step.get("env", {}).items()}
+            passed = night.shell(step["run"], **{k: inputs[v] for k, v in named.items()}) and passed
+            night.env["PATH"] = f"{(night.folder / 'path').read_text().strip()}:{night.env['PATH']}"
         elif "cache/" in step["uses"]:
             (night.save if "/save" in step["uses"] else night.fetch)(step["with"]["path"])
-    assert list((night.folder / "temp").iterdir()) == []
+    assert [one.name for one in temp.iterdir()] == ["qualify"]
     return passed
 
 
 def gitlab(night):
     job = example("gitlab-ci.yml")["qualify"]
     night.env |= {"QUALIFY_KEY": str(night.secret)} if night.secret else {}
+    night.env |= {"CAMPAIGN": "campaign.json", "PACKAGE": str(night.bench.wheel)}
     [store] = job["cache"]["paths"]
     night.fetch(store)
     passed = night.shell("\n".join(job["script"]))
@@ -102,7 +134,8 @@ def gitlab(night):
 
 
 @pytest.fixture(params=[github, gitlab])
-def job(request, bench):
+def job(request, bench, wheel):
+    bench.wheel = wheel
     for name in ("ci", "other"):
         bench.qualify("keygen", name)
     shutil.copy(bench.folder / "ci.pub", bench.folder / "qualify.pub")
@@ -111,13 +144,25 @@ def job(request, bench):
 
 
 @pytest.mark.parametrize(
-    ("name", "schema"), [("github-actions.yml", "github-workflows"), ("gitlab-ci.yml", "gitlab-ci")]
+    ("name", "schema"),
+    [
+        ("github-actions.yml", "github-workflows"),
+        ("../../action.yml", "github-actions"),
+        ("gitlab-ci.yml", "gitlab-ci"),
+    ],
 )
 def test_each_example_fits_its_services_schema(name, schema):
-    vendored = resources.files("check_jsonschema") / "builtin_schemas/vendor" / f"{schema}.json"
-    # YAML 1.1 reads the key `on` as true.
-    document = {"on" if key is True else key: value for key, value in example(name).items()}
-    jsonschema.validate(document, json.loads(vendored.read_text()))
+    require_fit(example(name), schema)
+
+
+def test_the_guides_workflow_is_valid_and_gives_the_action_what_the_example_does():
+    (text,) = examples(ROOT / "docs/guide/4-one-gpu-nightly.md", "yaml")
+    require_fit(yaml.safe_load(text), "github-workflows")
+    ours, theirs = (
+        one["jobs"]["qualify"]["steps"][-1]
+        for one in (yaml.safe_load(text), example("github-actions.yml"))
+    )
+    assert (ours["uses"], ours["with"]) == (theirs["uses"], theirs["with"])
 
 
 def test_a_failed_night_is_still_known_when_the_job_is_retried(bench, job):

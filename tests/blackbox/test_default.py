@@ -113,7 +113,7 @@ def test_half_a_command_is_told_what_it_lacks(bench, words, remedy):
     assert (result.code, remedy in result.err) == (2, True), result
 
 
-REPORTS = table_rows(ROOT / "docs" / "faults.md", "Fault | Report")
+REPORTS = table_rows(ROOT / "docs/reference/faults.md", "Fault | Report")
 
 
 @pytest.mark.parametrize("row", REPORTS, ids=lambda row: row[0])

@@ -41,15 +41,23 @@ def test_the_links_hold():
     assert broken_links(ROOT) == []
 
 
-def test_the_readme_leads_to_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+def test_an_index_leads_to_every_page():
+    for folder, index in [("docs/guide/", "README.md"), ("", "docs/reference/README.md")]:
+        text = (ROOT / index).read_text()
+        pages = ROOT.glob(f"{folder or 'docs/reference/'}[!R]*.md")
+        assert [page.name for page in pages if f"({folder}{page.name})" not in text] == []
+
+
+def test_the_guide_stays_short():
+    pages = list(ROOT.glob("docs/guide/*.md"))
+    assert len(pages) == 5
+    assert sum(len(page.read_text().split()) for page in pages) < 4000
 
 
 def test_no_example_is_in_a_language_that_no_test_reads():
     """A block with no language is output. The Python and C kernels are run with their page."""
     languages = {language for page in PAGES for language, _ in blocks(page)}
-    assert languages <= {"", "toml", "sh", "json", "python", "c", "cpp"}
+    assert languages <= {"", "toml", "sh", "json", "python", "c", "cpp", "yaml"}
     for page in PAGES:
         for text in examples(page, "json"):
             json.loads(text)

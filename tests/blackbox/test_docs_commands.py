@@ -2,23 +2,26 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from harness import BINARY, PREFLIGHT, ROOT, Bench, child
+from harness import BINARY, PREFLIGHT, ROOT, SERVICE, Bench, child
 from host_harness import install
 from kernel_harness import QUICK
 from manual import PAGES, examples
 from reruns import flaky_campaign, plan_of, run_with
 from tool_results import anvil_capacity, anvil_rows
+from try_harness import FLAGGED
 
 RUN = re.compile(r"(build/)?qualify |check-jsonschema ")
 # Of these, the test shows only that the project's files which they name exist.
 NOT_RUN = {
     r"(QUALIFY_CUDA=OFF )?scripts/": "they build, install, or run these tests",
+    r"pip install qualify-": "test_install.py installs a wheel",
     r"(python3 |build/)bench/": "benchmarks take minutes",
     r"python3 tests/server/serve.py|QUALIFY_UPDATE_DOCS=1 pytest": "test_faults.py does the same",
 }
@@ -83,11 +86,25 @@ def operator(tmp_path_factory):
     return bench.folder
 
 
-def two_servers(bench, _):
-    (bench.folder / "campaign.toml").unlink()
+def new_user(bench, _):
+    """Has a server under systemd and another beside it, a log, and nothing of qualify's."""
+    for name in ["campaign.toml", "ci.pem", "ci.pem.pub"]:
+        (bench.folder / name).unlink()
     bench.write("log.jsonl", json.dumps({"prompt": "Hello", "max_tokens": 2}))
-    urls = [f"http://127.0.0.1:{port}/v1" for port in (8000, 8001)]
-    return {url: bench.service("--max-model-len", 1024).start().attached()["url"] for url in urls}
+    old, new = (bench.service("--max-model-len", 1024, program=FLAGGED).start() for _ in range(2))
+    install(bench, "systemctl", f'exec {shlex.join(SERVICE)} "$1" {old.folder}')
+    return {"8000": str(old.port), "8001": str(new.port)}
+
+
+def a_night_on_two_services(bench, page):
+    old = bench.service().start()
+    new = bench.service("--token-ms", 1, port=old.port)
+    unit = f'$([ "$2" = llm ] && echo {old.folder} || echo {new.folder})'
+    install(bench, "systemctl", f'exec {shlex.join(SERVICE)} "$1" "{unit}"')
+    services = examples(page, "toml")[0].replace("8000", str(old.port))
+    bench.write("campaign.toml", as_toml({"step": [PREFLIGHT]}) + services)
+    assert bench.qualify("run", "campaign.toml", "--key", "ci.pem", "--out", "bundle").code == 0
+    return {"8000": str(old.port)}
 
 
 def results_to_import(bench, page):
@@ -125,10 +142,11 @@ def a_run_after_a_failure(bench, _):
 
 # Each may return words to replace in the commands.
 PREPARATIONS = {
-    "baseline.md": two_servers,
-    "default.md": two_servers,
-    "traffic.md": two_servers,
-    "README.md": two_servers,
+    "README.md": new_user,
+    "2-first-decision.md": new_user,
+    "3-your-traffic.md": new_user,
+    "4-one-gpu-nightly.md": new_user,
+    "5-review-and-deploy.md": a_night_on_two_services,
     "import.md": results_to_import,
     "lineage.md": a_run_after_a_failure,
     "resume.md": runs_to_resume,
@@ -149,6 +167,7 @@ def test_the_commands_of_a_page_succeed(bench, operator, page):
     prepare = PREPARATIONS.get(page.name, lambda *_: None)
     replacements = SMALLER | (prepare(bench, page) or {})
 
+    was_noisy = False
     for line in filter(RUN.match, commands_of(page)):
         for old, new in replacements.items():
             line = line.replace(old, new)
@@ -156,11 +175,11 @@ def test_the_commands_of_a_page_succeed(bench, operator, page):
             ["bash", "-c", line], cwd=bench.folder, env=bench.env, capture_output=True, text=True
         )
         # A server that is timed against itself on a busy machine may be too noisy to judge.
-        reasons = set(re.findall(r"\[(\w+), \w+\]", done.stdout.partition("do_not_promote")[2]))
-        is_noisy = reasons == {"gate_inconclusive"}
-        assert done.returncode == 0 or is_noisy, f"{line}\n{done.stderr}\n{done.stdout}"
-        if "# promoted: true" in line:
-            assert "a trusted approval has promoted it" in done.stdout
+        was_noisy = was_noisy or bool(re.search(r"Cause +speed: ", done.stdout))
+        expected = {1} if line.endswith("exits 1") else {0, int(was_noisy)}
+        assert done.returncode in expected, f"{line}\n{done.stderr}\n{done.stdout}"
+        if line.endswith("# approved by a trusted key"):
+            assert "and approved by a trusted key" in done.stdout
 
 
 def test_every_other_command_has_a_reason_not_to_run_and_names_real_files():

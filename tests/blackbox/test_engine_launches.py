@@ -216,13 +216,13 @@ def test_a_terminal_alone_is_shown_what_the_decision_withholds(bench):
     variables = {"VLLM_DISABLE_COMPILE_CACHE": "1", "VLLM_X": "\x1b[2J", "VLLM_API_KEY": "hunter2"}
     run = bench.run({"incumbent": child(), "candidate": child(env=variables), "step": [QUICK]})
     piped = bench.qualify("gate", run.bundle).out
-    assert "2 withheld settings differ" in piped
+    assert "2 private settings differ" in piped
     assert "COMPILE_CACHE" not in piped
 
     ours, theirs = pty.openpty()
     bench.finish(bench.spawn("gate", run.bundle, stdout=theirs))
     shown = re.sub(r"\s+", " ", os.read(ours, 1 << 16).decode())
-    assert "Private $VLLM_DISABLE_COMPILE_CACHE is 1, not unset; $VLLM_X is" in shown
+    assert "Changed $VLLM_DISABLE_COMPILE_CACHE is 1, not unset; $VLLM_X is" in shown
     assert "\x1b[2J" not in shown
     assert "hunter2" not in shown
 

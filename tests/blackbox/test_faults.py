@@ -1,4 +1,4 @@
-"""Each fault meets only the step that should catch it. docs/faults.md shows the results.
+"""Each fault meets only the step that should catch it. docs/reference/faults.md shows the results.
 
 Set QUALIFY_UPDATE_DOCS=1 to write them there.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import pytest
 from harness import ROOT, child
 
-PAGE = ROOT / "docs" / "faults.md"
+PAGE = ROOT / "docs/reference/faults.md"
 OVERLAP = ("--token-ms", 2)  # slow enough that concurrent requests meet
 SMALL = ("--max-model-len", 1024)
 

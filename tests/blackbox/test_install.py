@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -28,13 +29,13 @@ def open_folder():
         yield Path(name)
 
 
-def test_the_deb_and_the_tarball_run_an_example_campaign(open_folder):
-    config = BINARY.parent / "CPackConfig.cmake"
-    if not config.exists():
+def test_the_packages_run_an_example_campaign(open_folder):
+    if not (BINARY.parent / "CPackConfig.cmake").exists():
         pytest.skip("the binary is not in its build folder")
-    output_of("cpack", "--config", config, "-B", open_folder)
-    (deb,), (tarball,) = open_folder.glob("*.deb"), open_folder.glob("*.tar.gz")
-    assert "libcurl" in output_of("dpkg-deb", "--field", deb, "Depends")
+    output_of(ROOT / "scripts/package", open_folder, BINARY.parent)
+    assert output_of("sha256sum", "--check", "SHA256SUMS", cwd=open_folder).count("OK") == 3
+    deb, tarball, wheel = (next(open_folder.glob(f"*.{end}")) for end in ("deb", "tar.gz", "whl"))
+    assert "libc6" in output_of("dpkg-deb", "--field", deb, "Depends")
     output_of("dpkg-deb", "--extract", deb, open_folder / "deb")
     shutil.unpack_archive(tarball, open_folder / "tar")
     prefix, (twin,) = open_folder / "deb/usr", (open_folder / "tar").iterdir()
@@ -43,7 +44,8 @@ def test_the_deb_and_the_tarball_run_an_example_campaign(open_folder):
     assert files >= {
         "include/qualify/top_p_abi.h",
         "share/bash-completion/completions/qualify",
-        "share/doc/qualify/docs/campaigns.md",
+        "share/doc/qualify/docs/guide/1-ideas.md",
+        "share/doc/qualify/licenses/libzstd",
         "share/man/man1/qualify.1",
         "share/qualify/schemas/campaign.schema.json",
     }
@@ -58,20 +60,13 @@ def test_the_deb_and_the_tarball_run_an_example_campaign(open_folder):
     output_of(prefix / "bin/qualify", "run", "small.toml", "--out", "run", **place)
     assert "Decision: promote" in output_of(twin / "bin/qualify", "gate", "run", **place)
 
-
-def test_the_packed_tool_runs_on_its_own_libraries(bench):
-    archive = bench.folder / "packed.tar.gz"
-    output_of(ROOT / "scripts/pack", BINARY, archive)
-    output_of("tar", "-xf", archive, cwd=bench.folder)
-    packed = bench.folder / "qualify"
-    libraries = re.findall(r"=> (\S+)", output_of("ldd", packed / "bin/qualify"))
-    outside = {Path(path).name.split(".")[0] for path in libraries if str(packed) not in path}
-    assert outside <= {"libc", "libm", "libresolv", "libstdc++", "libgcc_s"}
-    assert (packed / "licenses/libzstd1").exists()
-    assert broken_links(packed) == []
-
-    command = [packed / "bin/qualify", "top-p", "--shapes", "4096x4"]
-    assert "Decision: promote" in output_of(*command, cwd=bench.folder, env=bench.env)
+    # It is portable only if it says so.
+    is_portable = "libcurl" not in output_of("ldd", BINARY)
+    assert ("manylinux_2_28" in wheel.name) == is_portable
+    installed = open_folder / "site"
+    output_of(sys.executable, "-m", "pip", "install", "--no-index", "--target", installed, wheel)
+    assert list(installed.glob("qualify-*.dist-info/licenses/libssl"))
+    assert "Decision: promote" in output_of(installed / "bin/qualify", "gate", "run", **place)
 
 
 def commands(bench):

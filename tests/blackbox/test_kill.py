@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from harness import child, wait_for, wait_for_record
 from host_harness import SLOW, exclusive, processes_naming
-from kill_harness import check_aftermath, check_resumes
+from kill_harness import check_aftermath, check_resumes, killer
 
 LANES = 3
 
@@ -34,9 +34,7 @@ def edit_undo(bench, **fields):
 
 @pytest.mark.parametrize("lane", range(LANES))
 def test_after_a_kill_at_any_journal_record_the_incumbent_serves_and_the_run_resumes(bench, lane):
-    killer = bench.folder / "killer.so"
-    source = Path(__file__).with_name("kill_at_record.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", killer, source], check=True)
+    library = killer(bench)
     incumbent = bench.service().start()
     mark = bench.folder / "candidate"
     mark.mkdir()
@@ -44,7 +42,7 @@ def test_after_a_kill_at_any_journal_record_the_incumbent_serves_and_the_run_res
     campaign = exclusive(incumbent, child("--state", mark))
     campaign["incumbent"] |= {"close": ["rm", "admitted"], "open": ["touch", "admitted"]}
     for number in itertools.count(1 + lane, LANES):
-        bench.env |= {"LD_PRELOAD": str(killer), "KILL_AT": str(number)}
+        bench.env |= {"LD_PRELOAD": str(library), "KILL_AT": str(number)}
         process, bundle = bench.begin(campaign)
         del bench.env["LD_PRELOAD"]
         if bench.finish(process).code != -signal.SIGKILL:

@@ -1,4 +1,4 @@
-"""docs/requests.md has a row for all that OpenAI's package can send, and each row is true."""
+"""docs/reference/requests.md has a row for all that OpenAI's package can send, and each row is true."""
 
 import json
 import shlex
@@ -10,7 +10,7 @@ from manual import table_rows
 from openai.types import chat
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
-PAGE = ROOT / "docs" / "requests.md"
+PAGE = ROOT / "docs/reference/requests.md"
 FIELDS = table_rows(PAGE, "Field")
 SHAPES = table_rows(PAGE, "Shape")
 

@@ -184,4 +184,7 @@ def test_a_start_that_needed_a_second_try_is_in_the_friction_log(bench):
     campaign["incumbent"]["start"] = after(once, incumbent.command("start"))
     run = bench.run(campaign)
     assert (run.code, friction(run)) == (0, [("start_failed", "environment")]), run
-    assert "Friction     [environment] a try at" in bench.qualify("gate", run.bundle).out
+    assert (
+        "Mishap       [environment] a try at"
+        in bench.qualify("gate", run.bundle, "--format", "full").out
+    )

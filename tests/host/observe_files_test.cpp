@@ -123,7 +123,7 @@ TEST_F(ObservedFiles, ThatChangedOrWereSupersededAreDrift) {
   const ObservedIdentity earlier = restart({}, {{"MAP_CODE", "libkernel.so.1"}, {"MAP", "a.gguf"}});
   const auto libraries_differ = ElementsAre("the libraries differ (libkernel)");
   EXPECT_THAT(drift(earlier, restart({}, {{"MAP", "b.gguf"}}, earlier)),
-              ElementsAre("the weights differ (1 gone, 1 new)"));
+              ElementsAre("the weights differ (1 new file in place of 1)"));
   scratch.write("new/libkernel.so.2", "kernel 2");
   EXPECT_THAT(drift(earlier, restart({}, {{"MAP_CODE", "new/libkernel.so.2"}}, earlier)),
               libraries_differ);

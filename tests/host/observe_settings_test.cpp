@@ -101,7 +101,7 @@ TEST_F(ObservedSettings, DifferInPlainWords) {
   to.server = {.version = "b2", .context_tokens = 64};
   const Words drift{"--ctx-size is 64, not unset", "--mlock is unset, not set",
                     "--threads is 2, not 1",       "positional has another value",
-                    "a withheld setting differs",  "the server's version is b2, not b1"};
+                    "a private setting differs",   "the server's version is b2, not b1"};
   EXPECT_EQ(bundle::identity_drift(from, to), drift);
   EXPECT_THAT(bundle::identity_differences(from, to),
               Contains("the context limit is 64, not unknown"));

@@ -125,7 +125,7 @@ inline constexpr std::string_view worker_setting_prefix = "worker ";
 inline constexpr std::string_view device_choice_suffix = "_VISIBLE_DEVICES";
 
 // One such difference stands for each.
-inline constexpr const char* withheld_difference = "a withheld setting differs";
+inline constexpr const char* withheld_difference = "a private setting differs";
 
 // The names of the libraries that differ, those in use first. One that only a warm server has
 // mapped is no difference.
@@ -142,6 +142,10 @@ std::vector<std::string> independent_differences(const Identity& from, const Ide
 // The same for identities from two runs. Commitments are under each run's own salt, so only their
 // digest can be compared.
 std::vector<std::string> differences_across_runs(Identity from, Identity to);
+
+// Those of them that make `now` another server than one that an earlier run saw. Like
+// identity_drift, it allows for a restart, and also for another choice of as many GPUs.
+std::vector<std::string> departures_from(Identity recorded, Identity now);
 
 // Why their speeds cannot be compared. Empty if they were seen on the same kind of machine.
 std::string why_machines_differ(const Identity& from, const Identity& to);

@@ -1,4 +1,4 @@
-// Where things are in a bundle. docs/bundle.md describes each part.
+// Where things are in a bundle. docs/reference/bundle.md describes each part.
 #pragma once
 
 #include <cstdint>

@@ -137,6 +137,11 @@ struct TrialEnded {
   std::string step;
 };
 
+// In a switch: the candidate has been verified, and stays in the incumbent's place.
+struct Switched {
+  static constexpr const char* type = "switched";
+};
+
 // Another process has taken over from one that was killed.
 struct RunReopened {
   static constexpr const char* type = "run_reopened";
@@ -156,7 +161,7 @@ struct RunEnded {
 using Record = std::variant<PhaseEntered, ChangeIntended, ChangeEnded, IdentityObserved,
                             StateObserved, MemoryObserved, ActionsStarted, ReceiptWritten,
                             FailureObserved, RunReopened, RunEnded, SnapshotTaken, OwnerVerified,
-                            StartupObserved, PageCacheReclaimed, RunResumed, TrialEnded>;
+                            StartupObserved, PageCacheReclaimed, RunResumed, TrialEnded, Switched>;
 
 void to_json(Json& out, const FileReference& value);
 void from_json(const Json& in, FileReference& value);
@@ -227,6 +232,7 @@ inline constexpr const char* check_failed = "check_failed";  // of the snapshot,
 inline constexpr const char* no_owner = "no_owner";
 inline constexpr const char* wrong_owner = "wrong_owner";
 inline constexpr const char* identity_changed = "identity_changed";  // when the run was resumed
+inline constexpr const char* not_as_qualified = "not_as_qualified";  // in a switch
 inline constexpr const char* unwell_after_reclaim = "unwell_after_reclaim";
 inline constexpr const char* file_error = "file_error";
 inline constexpr const char* harness_error = "harness_error";

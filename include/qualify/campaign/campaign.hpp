@@ -193,6 +193,8 @@ struct Campaign {
 // Settles which steps go by rounds, and which of those the incumbent repeats.
 void set_budget(Campaign& campaign, std::optional<double> seconds);
 
+void remove_profile(Campaign& campaign, const std::string& name);
+
 // The campaign as it would be with that variant alone, called "candidate".
 Campaign as_sole_candidate(Campaign campaign, const std::string& variant);
 

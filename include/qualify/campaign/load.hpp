@@ -36,6 +36,8 @@ struct Access {
   std::map<std::string, std::string> headers;
   std::string extra_body;  // a JSON object
   std::string ca_file;
+  bool inherits = false;
+  std::vector<std::string> unset;
 
   bool is_contained() const { return !container.empty() || !identity_command.empty(); }
 };
@@ -46,7 +48,7 @@ struct LoadedCampaign {
   Value data;       // with the defaults filled in
   Inputs inputs;
   Campaign campaign;
-  Value written;  // `data` with only the keys that the file gives. Absent after reload()
+  Value written;  // `data` with only the keys that the file gives
 
   Access access(const Profile& profile) const;
   // Empty if the incumbent has none.

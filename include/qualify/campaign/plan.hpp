@@ -28,6 +28,16 @@ struct BaselineFacts {
   std::string nonce;
 };
 
+// What a run is made for that only serves the decision of another, and promotes nothing itself.
+struct Errand {
+  static constexpr const char* bisect = "bisect";
+  static constexpr const char* switch_over = "switch";
+  static constexpr const char* switch_back = "switch_back";
+
+  std::string kind;
+  std::string seal_sha256;  // of that other run
+};
+
 // What sets one run of a campaign apart from the others.
 struct RunFacts {
   std::string nonce;
@@ -42,6 +52,12 @@ struct RunFacts {
   std::optional<double> budget;  // from the command line, in place of the campaign's
   bool is_recording = false;     // only the incumbent is asked, for later runs to compare with
   std::optional<BaselineFacts> baseline;
+  std::optional<Errand> errand;
+
+  bool is_bisection() const { return errand && errand->kind == Errand::bisect; }
+  bool is_switch() const { return errand && !is_bisection(); }
+  // Whether it counts among the runs of its campaign.
+  bool is_trial() const { return !is_recording && !errand; }
 
   // That a profile's prompts in a step are made from.
   const std::string& nonce_for(const Step& step, const Profile* profile) const;

@@ -116,7 +116,7 @@ const StepKind* find_kind(const StepKinds& kinds, std::string_view name);
 // JSON Schema, draft 7: schemas/campaign.schema.json.
 std::string json_schema(const StepKinds& kinds);
 
-// Markdown: docs/keys.md.
+// Markdown: docs/reference/keys.md.
 std::string key_reference(const StepKinds& kinds);
 
 }  // namespace qualify::campaign

@@ -29,6 +29,9 @@ struct ServerUrl {
 // a fragment is a UrlError, whose message does not repeat the URL.
 ServerUrl parse_server_url(std::string_view text);
 
+// False if either is empty.
+bool is_one_address(const std::string& url, const std::string& other);
+
 bool is_loopback_url(const std::string& url);
 
 }  // namespace qualify::client

@@ -1,5 +1,5 @@
 // Whether runs gave the same answers, and would have led to the same actions. Like a decision, it
-// is a pure function of verified bundles. docs/replay.md describes its JSON.
+// is a pure function of verified bundles. docs/reference/replay.md describes its JSON.
 #pragma once
 
 #include "qualify/compare/acceptance.hpp"

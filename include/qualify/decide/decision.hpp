@@ -1,4 +1,5 @@
-// The answer, and all that a report needs to explain it. docs/decision.md describes its JSON.
+// The answer, and all that a report needs to explain it. docs/reference/decision.md describes its
+// JSON.
 #pragma once
 
 #include <map>
@@ -154,6 +155,9 @@ void from_json(const Json& in, Decision& value);
 
 // The same with no message, and so with no text of a prompt or a reply.
 std::string verdict_text(const Decision& decision);
+
+// A reason's message up to what changed and what to do about it.
+std::string cause_in(const std::string& message);
 
 // A figure to four significant digits, or more where it has more before the point.
 std::string figure(double value);

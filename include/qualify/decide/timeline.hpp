@@ -13,7 +13,7 @@
 #include "qualify/bundle/identity.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/bundle/snapshot.hpp"
-#include "qualify/campaign/campaign.hpp"
+#include "qualify/campaign/plan.hpp"
 
 namespace qualify::decide {
 
@@ -54,6 +54,7 @@ struct Timeline {
   std::vector<bundle::ChangeIntended> changes;
   std::map<std::pair<std::string, std::string>, double> change_seconds;  // by profile and change
   std::vector<bundle::TrialEnded> endings;
+  bool switched = false;
   bool changed_in_last_spell = false;
   bool incumbent_stopped_in_last_spell = false;
   std::vector<bundle::ChangeEnded> failed_changes;
@@ -80,6 +81,9 @@ bool is_circumstantial(const bundle::FailureObserved& failure);
 
 // Whether the run was only cut short: by a signal or a circumstance, and by no failure of its own.
 bool can_be_resumed(const campaign::Campaign& campaign, const Timeline& timeline);
+
+// For a switch that has ended: a sentence on which of the two serves.
+std::string outcome_of_switch(const campaign::RunFacts& facts, const Timeline& timeline);
 
 // How the profile's server came to differ from the first look at it.
 std::vector<std::string> changes_during_the_run(const Timeline& timeline,

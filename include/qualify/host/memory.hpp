@@ -19,6 +19,9 @@ std::optional<std::uint64_t> resident_bytes(const std::vector<ProcessId>& roots)
 // processes that are not ours to inspect. It walks their page tables, so sample it sparingly.
 std::optional<std::uint64_t> proportional_bytes(const std::vector<ProcessId>& roots);
 
+// What is resident and lies in no file, so that a second copy of the server would need it again.
+std::uint64_t unshared_bytes(const std::vector<ProcessId>& roots);
+
 struct GpuMemory {
   // Empty when the driver lists none of the processes, as inside most containers.
   std::optional<std::uint64_t> processes_mib;
@@ -31,7 +34,7 @@ GpuMemory gpu_memory(const std::vector<ProcessId>& roots);
 
 struct HostMemory {
   std::int64_t free_mib = 0;       // used by nothing, not even the page cache
-  std::int64_t available_mib = 0;  // to a new program
+  std::int64_t available_mib = 0;  // to a new program, also within the limit of our container
 };
 HostMemory host_memory();
 

@@ -1,4 +1,5 @@
-// The identity of what really answers on a port. docs/identity.md says what counts and why.
+// The identity of what really answers on a port. docs/reference/identity.md says what counts and
+// why.
 #pragma once
 
 #include <chrono>
@@ -61,6 +62,7 @@ struct FrozenFiles {
   std::vector<bundle::FileIdentity> weights;
   std::vector<bundle::FileIdentity> files;
   std::vector<fs::path> hub_snapshots;  // that the command's model names stand for now
+  bundle::WeightFormat weight_format;
 };
 
 // Hashes, into options.cache, what the command will use, so that the slow part is over before the

@@ -20,6 +20,14 @@ inline std::chrono::milliseconds to_duration(double seconds) {
   return std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
 }
 
+// The whole environment and the user of another process.
+struct Origin {
+  std::map<std::string, std::string> environment;
+  uid_t user = 0;
+  gid_t group = 0;
+  std::vector<gid_t> groups;
+};
+
 struct Command {
   std::vector<std::string> arguments;
   fs::path folder;                                 // empty: ours
@@ -27,6 +35,7 @@ struct Command {
   fs::path log;                          // output and errors are appended here; empty: dropped
   std::string tree_tag;                  // from new_tree_tag(); empty: a fresh one
   std::optional<Conditions> conditions;  // in place of ours, as far as they can be had
+  std::optional<Origin> origin;          // in place of ours; it comes with conditions
 };
 
 // The file that the command would execute, given its folder and its PATH.

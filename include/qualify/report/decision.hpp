@@ -8,12 +8,14 @@
 #include "qualify/decide/decision.hpp"
 #include "qualify/decide/forecast.hpp"
 #include "qualify/decide/stored_run.hpp"
+#include "qualify/report/brief.hpp"
 
 namespace qualify::report {
 
-// `private_changes` are the differences that the decision withholds.
-std::string decision_text(const decide::Decision& decision, bool colour,
-                          const std::vector<std::string>& private_changes = {});
+// For a terminal: the answer, its cause and what to do next; and all the rest.
+std::string decision_text(const decide::Decision& decision, const Whereabouts& where, bool colour);
+std::string details_text(const decide::Decision& decision);
+
 std::string decision_markdown(const decide::Decision& decision);
 std::string decision_junit(const decide::Decision& decision);
 

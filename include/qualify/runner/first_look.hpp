@@ -6,6 +6,7 @@
 
 #include "qualify/base/basics.hpp"
 #include "qualify/bundle/identity.hpp"
+#include "qualify/host/process.hpp"
 
 namespace qualify::runner {
 
@@ -23,6 +24,9 @@ struct FirstLook {
 // InputError, saying why, if no OpenAI-compatible server answers there.
 FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
                          const std::string& model, bool insist);
+
+// What a changed copy of a server would show, as far as that can be told before it is started.
+FirstLook look_at_copy(FirstLook original, const host::Command& copy);
 
 // The same of the server whose answers a baseline has.
 FirstLook look_at_baseline(const fs::path& folder);

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "qualify/base/basics.hpp"
-#include "qualify/campaign/load.hpp"
+#include "qualify/campaign/plan.hpp"
 #include "qualify/decide/decision.hpp"
 #include "qualify/runner/progress.hpp"
 
@@ -19,6 +19,7 @@ struct RunOptions {
   std::optional<double> budget;  // in seconds, in place of the campaign's
   std::chrono::steady_clock::time_point began;
   bool record = false;  // the incumbent alone, outside any store
+  std::optional<campaign::Errand> errand;
 };
 
 struct RunResult {
@@ -39,8 +40,8 @@ RunResult run_campaign(const campaign::LoadedCampaign& loaded, const RunOptions&
 
 // Going on with a run that a signal, a kill or a circumstance cut short.
 
-// Where the bundle's campaign was read from. Throws InputError if it has no private/ to say.
-fs::path campaign_file_of(const fs::path& bundle);
+// The campaign that the bundle was run from. Throws InputError if it has no private/ to say where.
+campaign::LoadedCampaign campaign_to_resume(const fs::path& bundle);
 
 // As run_campaign, for the bundle `options.out`, or else the store's latest run of this campaign.
 // Throws InputError, and leaves the bundle as it is, if that cannot be resumed.
@@ -53,6 +54,7 @@ struct Recovery {
   bool was_needed = false;
   // Not empty if the incumbent is still not back: what a person must do about it.
   std::string call_for_help;
+  std::string outcome;  // of a switch: which of the two serves
 };
 
 // Stops what the run started, brings the incumbent back, and seals the bundle if it has no seal.

@@ -41,6 +41,12 @@ struct Undo {
   // The incumbent's, where its `start` would pass on those of whoever runs it.
   std::optional<host::Conditions> conditions;
 
+  // Of a switch: the approved run, and for a switch back, the nonce of the one that it reverses.
+  std::string approved_bundle;
+  std::string reverses;
+  // The point of no return: from here on the candidate stays, and only its router is left to open.
+  bool switched = false;
+
   bool settled() const { return changes.empty() && close_tag.empty() && !not_as_it_was; }
   // Pids and tags mean nothing after a reboot.
   bool of_this_boot() const;
@@ -63,5 +69,12 @@ Undo begin_undo(Undo facts);
 std::vector<Undo> pending_undos();
 
 fs::path undo_folder();
+
+// The undo log of a switch that was made is kept as its way back.
+
+// Keeps it; or, for a switch back, forgets the one that it has reversed.
+void settle_way_back(const Undo& undo);
+// The latest comes last.
+std::vector<Undo> ways_back();
 
 }  // namespace qualify::runner

@@ -1,5 +1,5 @@
 // Whether one server's answers are marked more often than chance would have it, where each request
-// was answered by it and, once or twice, by another. docs/statistics.md has the method.
+// was answered by it and, once or twice, by another. docs/reference/statistics.md has the method.
 #pragma once
 
 #include <cstddef>

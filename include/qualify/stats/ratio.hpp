@@ -1,5 +1,5 @@
 // One-sided confidence bounds on the ratio of a candidate's figure to a baseline's, from cases that
-// both of them ran. docs/statistics.md explains the methods.
+// both of them ran. docs/reference/statistics.md explains the methods.
 #pragma once
 
 #include <cstddef>

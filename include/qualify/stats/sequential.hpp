@@ -1,4 +1,5 @@
-// Bounds on a median that hold whenever the sampling stops. docs/statistics.md has the method.
+// Bounds on a median that hold whenever the sampling stops. docs/reference/statistics.md has the
+// method.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
 // A relative gate on figures that were sampled in rounds. A step stops by this, and the decision is
-// made by it. docs/statistics.md has the method.
+// made by it. docs/reference/statistics.md has the method.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
 /* What a shared library exports for qualify to judge its top-p kernel. It is C99, and needs no
- * other file of this project. docs/own-kernel.md has an example. */
+ * other file of this project. docs/reference/own-kernel.md has an example. */
 #ifndef QUALIFY_TOP_P_ABI_H
 #define QUALIFY_TOP_P_ABI_H
 

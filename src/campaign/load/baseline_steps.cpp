@@ -34,12 +34,7 @@ void take_steps(const Plan& plan, Json recorded, const fs::path& folder, Json& d
       document["step"].push_back(std::move(table));
     }
   }
-  // A plan spells this default out, also for gates that would be refused for having it.
-  for (Json& gate : recorded["gate"]) {
-    if (!gate.contains("relative_to")) {
-      gate.erase("confidence");
-    }
-  }
+  recorded["gate"] = gates_as_written(recorded["gate"]);
   for (const char* key : {"gate", "require", "budget"}) {
     if (recorded.contains(key)) {
       document.emplace(key, recorded[key]);
@@ -48,6 +43,15 @@ void take_steps(const Plan& plan, Json recorded, const fs::path& folder, Json& d
 }
 
 }  // namespace
+
+Json gates_as_written(Json gates) {
+  for (Json& gate : gates) {
+    if (!gate.contains("relative_to")) {
+      gate.erase("confidence");
+    }
+  }
+  return gates;
+}
 
 void take_from_baseline(Json& document, const StepKinds& kinds, LoadedCampaign& loaded) {
   const Json::json_pointer key("/incumbent/baseline");

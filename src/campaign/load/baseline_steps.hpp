@@ -9,4 +9,7 @@ namespace qualify::campaign {
 // run's steps, gates and inputs. Does nothing where there is no baseline.
 void take_from_baseline(Json& document, const StepKinds& kinds, LoadedCampaign& loaded);
 
+// A plan spells out a default, also for gates that would be refused for having it.
+Json gates_as_written(Json gates);
+
 }  // namespace qualify::campaign

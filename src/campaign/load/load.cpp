@@ -67,6 +67,8 @@ void fill_in_variants(Json& data, Complaints& complaints) {
   complaints.raise();
 }
 
+}  // namespace
+
 void check_loaded(LoadedCampaign& loaded, Json document, const StepKinds& kinds, Paths paths) {
   take_from_baseline(document, kinds, loaded);
   Complaints complaints(loaded.source);
@@ -87,8 +89,6 @@ void check_loaded(LoadedCampaign& loaded, Json document, const StepKinds& kinds,
   check_targets(loaded, complaints);
   complaints.raise();
 }
-
-}  // namespace
 
 LoadedCampaign load_campaign(const fs::path& file, const StepKinds& kinds, Paths paths,
                              const Amend& amend) {
@@ -112,6 +112,7 @@ LoadedCampaign reload(const std::string& data, fs::path folder, const StepKinds&
   LoadedCampaign loaded{
       .folder = std::move(folder),
       .data = Value(with_defaults(campaign_shape(kinds), parse_json(data), kinds))};
+  loaded.written = loaded.data;
   loaded.campaign = typed_campaign(loaded.data, kinds);
   return loaded;
 }
@@ -144,6 +145,8 @@ Access LoadedCampaign::access(const Profile& profile) const {
       .headers = table["headers"].text_members(),
       .extra_body = table["body"].present() ? table["body"].json().dump() : "{}",
       .ca_file = table["ca_file"].present() ? (folder / table["ca_file"].text()).string() : "",
+      .inherits = table["inherit"].present() && table["inherit"].flag(),
+      .unset = table["unset"].texts(),
   };
   for (const std::string& file : table["files"].texts()) {
     access.files.push_back(folder / file);

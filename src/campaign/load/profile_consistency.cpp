@@ -70,6 +70,22 @@ void check_exclusive(const Profile& profile, const Value& data, Complaints& comp
   }
 }
 
+void check_inheritance(const Campaign& campaign, const Profile& profile, const Value& table,
+                       Complaints& complaints) {
+  const std::string where = pointer_to(profile);
+  const Profile* incumbent = campaign.profile(incumbent_name);
+  if (!table["inherit"].present() || !table["inherit"].flag()) {
+    if (table["unset"].present()) {
+      complaints.at_key(where + "/unset", "it inherits no variables", "add inherit = true");
+    }
+  } else if (profile.launch != Launch::child) {
+    complaints.at_key(where + "/inherit", "only a command inherits", "remove it, or add command");
+  } else if (incumbent == nullptr || !incumbent->needs_restoration()) {
+    complaints.at_key(where + "/inherit", "there is no running incumbent to inherit from",
+                      "give [incumbent] a url; or remove this, and write the command whole");
+  }
+}
+
 void check_container(const Profile& profile, const Value& table, const std::string& where,
                      Complaints& complaints) {
   const bool contained = table["container"].present() || table["identity_command"].present();
@@ -93,7 +109,7 @@ void check_routing(const Value& table, const std::string& where, Complaints& com
     complaints.at_key(where + (table["close"].present() ? "/close" : "/open"),
                       "close and open go together", "add the other");
   } else if (table["close"].present() && !table["stop"].present()) {
-    complaints.at_key(where + "/close", "only an incumbent that is stopped is closed",
+    complaints.at_key(where + "/close", "only a service that is stopped is closed",
                       "add start and stop");
   }
 }
@@ -148,6 +164,7 @@ void check_profiles(const Campaign& campaign, const Value& data, Complaints& com
     if (profile.exclusive) {
       check_exclusive(profile, data, complaints);
     }
+    check_inheritance(campaign, profile, table, complaints);
     check_container(profile, table, where, complaints);
     check_routing(table, where, complaints);
     check_reclaim(profile, table, where, complaints);

@@ -16,6 +16,7 @@ namespace qualify::campaign {
 
 QUALIFY_JSON_FIELDS(BaselineFacts, seal_sha256, signer, created, profile, verdict, first_nonce,
                     nonce)
+QUALIFY_JSON_FIELDS(Errand, kind, seal_sha256)
 
 namespace {
 
@@ -130,6 +131,10 @@ void read_campaign(Plan& plan, Json stored) {
     find_misfit(plan, step);
   }
   set_budget(plan.campaign, plan.run.budget ? plan.run.budget : plan.campaign.budget);
+  // A bisection goes on from each launch's result, so it cannot wait for a second measurement.
+  if (plan.run.is_bisection()) {
+    plan.campaign.repeats.clear();
+  }
   for (std::optional<Step>* check : {&plan.campaign.baseline, &plan.campaign.restored}) {
     if (*check) {
       find_misfit(plan, **check);
@@ -161,6 +166,7 @@ Json make_plan(const LoadedCampaign& loaded, const RunFacts& run, const std::str
           {"budget", run.budget},
           {"recording", run.is_recording},
           {"baseline", run.baseline},
+          {"errand", run.errand},
           {"terms", terms_digest(loaded, Terms::as_written)},
           {"full_terms", full_terms},
           {"variant_terms", variant_terms},
@@ -183,7 +189,8 @@ Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
                 stored.value("full_terms", Json::object()),
                 stored.value("budget", Json()).get<std::optional<double>>(),
                 stored.value("recording", false),
-                stored.value("baseline", Json()).get<std::optional<BaselineFacts>>()};
+                stored.value("baseline", Json()).get<std::optional<BaselineFacts>>(),
+                stored.value("errand", Json()).get<std::optional<Errand>>()};
     if (stored.at("campaign").contains("/incumbent/baseline"_json_pointer) !=
         plan.run.baseline.has_value()) {
       throw VerifyError("it must name a baseline if, and only if, its incumbent has one");
@@ -203,7 +210,9 @@ Plan read_plan(const bundle::Bundle& bundle, const StepKinds& kinds) {
       bundle::needs_version(bundle.version(), problem);
     }
     // A reader may know fewer kinds than its build does: the store has no use for `imported`.
+    // A switch has no step.
     if (!problem.empty() && plan.run.harness.sha256 == bundle::own_build() &&
+        !plan.run.is_switch() &&
         !has(plan.campaign.steps, "", [](const Step& step) { return step.kind->name; })) {
       throw VerifyError(problem);
     }

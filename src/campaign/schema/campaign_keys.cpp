@@ -80,6 +80,16 @@ Shape challenger_shape() {
   profile.keys.push_back({"exclusive", shape::boolean(),
                           "It needs the incumbent stopped first. Not for the incumbent itself.",
                           "false"});
+  profile.keys.push_back(
+      {"inherit", shape::boolean(),
+       "Runs `command` as the incumbent's process runs: in its folder, as its user, with its "
+       "variables and limits. `***` stands for its key."});
+  profile.keys.push_back(
+      {"unset", shape::list(shape::text()), "Variables that it does not `inherit`."});
+  profile.keys.push_back({"close", shape::command(),
+                          "For `switch`, where it has an address of its own: takes it out of "
+                          "the router."});
+  profile.keys.push_back({"open", shape::command(), "Puts it in."});
   return profile;
 }
 
@@ -223,10 +233,11 @@ std::vector<Key> step_keys(const StepKind& kind) {
       {"id", shape::name(), "Names the step and its metrics.", '"' + kind.name + '"'},
   };
   if (kind.subject != Subject::kernels) {
-    keys.push_back({"profiles", shape::one_or_list(shape::name()),
-                    kind.subject == Subject::candidate
-                        ? "The profiles to probe. By default, the candidate."
-                        : "The profiles to probe. By default, all."});
+    keys.push_back(
+        {"profiles", shape::one_or_list(shape::name()),
+         kind.subject == Subject::candidate
+             ? "The profiles to probe. By default, the candidate."
+             : "The profiles to probe. By default all, unless its kind probes the candidate."});
     keys.push_back({"routed", shape::boolean(),
                     "Sends the requests to each profile's `router_url`.", "false"});
     keys.push_back({"stop_on_failure", shape::boolean(),

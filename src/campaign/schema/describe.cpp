@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
 #include "campaign_keys.hpp"
@@ -44,6 +45,18 @@ std::string describe(const Shape& shape) {
 
 namespace {
 
+std::string value_cell(const Shape& shape) {
+  std::string text = shape.type == Type::duration ? "duration" : describe(shape);
+  for (const auto& [words, short_form] : {std::pair("a whole number from", "integer,"),
+                                          {"a number from", "number,"},
+                                          {"a name of letters, digits, - and _", "name"},
+                                          {", or a list of such", ", or several"},
+                                          {"true or false", "boolean"}}) {
+    boost::replace_all(text, words, short_form);
+  }
+  return text;
+}
+
 std::string default_cell(const Key& key) {
   if (key.required) {
     return "required";
@@ -57,8 +70,7 @@ std::string key_section(std::string_view heading, std::string_view summary,
       fmt::format("\n## {}\n\n{}\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n",
                   heading, summary);
   for (const Key& key : keys) {
-    text += fmt::format("| `{}` | {} | {} | {} |\n", key.name,
-                        key.shape.type == Type::duration ? "a duration" : describe(key.shape),
+    text += fmt::format("| `{}` | {} | {} | {} |\n", key.name, value_cell(key.shape),
                         default_cell(key), key.help);
   }
   return text;
@@ -166,7 +178,8 @@ Json schema_of(const Shape& shape, const StepKinds& kinds) {
 std::string key_reference(const StepKinds& kinds) {
   const Shape campaign = campaign_shape(kinds);
   std::string text = fmt::format(
-      "# Campaign keys\n\n`qualify schema --format markdown` prints this page. A duration is {}.\n",
+      "# Campaign keys\n\n`qualify schema --format markdown` prints this page. A duration is {}. "
+      "A name has letters, digits, - and _.\n",
       describe(shape::duration()));
   text += key_section("Top level", "[Campaigns](campaigns.md) shows how they fit together.",
                       campaign.keys);
@@ -185,10 +198,14 @@ std::string key_reference(const StepKinds& kinds) {
     }
     text += table_sections(own, "");
   }
+  std::vector<Key> shared = step_keys({.subject = Subject::every_profile});
+  shared[0].shape = shape::name();
+  shared[1].fallback.clear();
+  shared[1].help += " By default, its kind.";
+  text += key_section("Every step", "A `top_p` step has only the first two.", shared);
   for (const StepKind* kind : kinds) {
-    std::vector<Key> keys = step_keys(*kind);
-    std::erase_if(keys, [](const Key& key) { return key.name == "kind"; });
-    text += key_section("Step `" + kind->name + '`', kind->summary, keys);
+    const char* scope = kind->subject == Subject::candidate ? " It probes the candidate." : "";
+    text += key_section("Step `" + kind->name + '`', kind->summary + scope, kind->keys);
   }
   return text;
 }

@@ -40,6 +40,16 @@ std::string why_left_out(const Evidence& run, const Findings& so_far) {
              : "";
 }
 
+std::string errand_of(const Evidence& run) {
+  const campaign::Errand& errand = *run.facts.errand;
+  if (run.facts.is_bisection()) {
+    return fmt::format("this is a bisection of the run with the seal {:.16}, and promotes nothing",
+                       errand.seal_sha256);
+  }
+  return fmt::format("this is the record of a switch on the run with the seal {:.16}. {}",
+                     errand.seal_sha256, outcome_of_switch(run.facts, run.timeline));
+}
+
 }  // namespace
 
 Findings judge_coverage(const Evidence& run, const Findings& so_far) {
@@ -73,12 +83,15 @@ Findings judge_coverage(const Evidence& run, const Findings& so_far) {
                            joined(mapped(gaps.reasons, &Finding::step), ", ")));
   }
   for (const campaign::StepKind* kind : steps::step_kinds()) {
-    if (kind->is_capability && !tried.contains(kind->name)) {
+    if (kind->is_capability && !run.facts.errand && !tried.contains(kind->name)) {
       found.untested.insert(kind->name);
     }
   }
   if (run.facts.is_recording) {
     found.block(reason::not_run, "", Attribution::harness, only_a_recording);
+  }
+  if (run.facts.errand) {
+    found.block(reason::not_run, "", Attribution::harness, errand_of(run));
   }
   if (run.facts.smoke) {
     found.block(reason::not_run, "", Attribution::harness,

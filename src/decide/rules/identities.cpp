@@ -56,7 +56,7 @@ void compare_with_candidate(const Evidence& run, IdentityFindings& found,
   }
   if (!candidate->unbound.empty() || !identity.unbound.empty()) {
     found.comparisons.push_back(
-        {other.name, {"an identity is unbound, so anything may differ"}, false});
+        {other.name, {"a server's process was not seen, so anything may differ"}, false});
     return;
   }
   if (other.launch == campaign::Launch::recorded) {

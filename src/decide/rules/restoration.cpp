@@ -175,7 +175,7 @@ Status judge_functional(const Evidence& run, Findings& found, Status operational
 
 RestorationFindings judge_restoration(const Evidence& run) {
   RestorationFindings found;
-  if (!run.campaign.restored) {
+  if (!run.campaign.restored || run.timeline.switched) {
     return found;
   }
   Restoration& status = found.status.emplace();

@@ -1,5 +1,6 @@
 // Grades are JSON Lines: the attempts, then each set of samples, then the outcome. A line of the
-// details adds words to the line of the grades that it names. docs/verifier.md has the fields.
+// details adds words to the line of the grades that it names. docs/reference/verifier.md has the
+// fields.
 #include <cmath>
 
 #include "qualify/base/json_fields.hpp"

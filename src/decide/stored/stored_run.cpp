@@ -43,10 +43,26 @@ void add_inputs_in(const Json& setting, const bundle::Bundle& bundle,
   }
 }
 
+// Its plan has room for more launches than it will need.
+void drop_untried_variants(const Timeline& timeline, campaign::Campaign& campaign) {
+  const std::vector<std::string> variants = campaign.variants();
+  for (const std::string& name : variants) {
+    if (name != variants.front() &&
+        !has(timeline.changes, name, &bundle::ChangeIntended::profile) &&
+        !has(timeline.failures, name, &bundle::FailureObserved::profile)) {
+      remove_profile(campaign, name);
+    }
+  }
+}
+
 }  // namespace
 
 StoredRun::StoredRun(const fs::path& folder, const campaign::StepKinds& kinds)
     : bundle(folder), plan(campaign::read_plan(bundle, kinds)), timeline(read_timeline(bundle)) {
+  if (plan.run.is_bisection()) {
+    drop_untried_variants(timeline, plan.campaign);
+    plan.as_run = plan.campaign;
+  }
   for (const auto& [key, one] : timeline.receipts) {
     if (const std::string fault = fault_of(one, *this); !fault.empty()) {
       throw VerifyError(

@@ -52,6 +52,7 @@ class TimelineReader {
     timeline_.owners[owner.role] = owner.owner;
   }
   void operator()(const bundle::FailureObserved& failure) { timeline_.failures.push_back(failure); }
+  void operator()(const bundle::Switched&) { timeline_.switched = true; }
   void operator()(const bundle::TrialEnded& ending) { timeline_.endings.push_back(ending); }
   void operator()(const bundle::StartupObserved& startup) {
     timeline_.startups[startup.profile] = startup;
@@ -268,6 +269,25 @@ bool can_be_resumed(const campaign::Campaign& campaign, const Timeline& timeline
   };
   return timeline.end && std::ranges::all_of(timeline.failures, leaves_the_rest_standing) &&
          (timeline.end->signal != 0 || std::ranges::any_of(timeline.failures, is_circumstantial));
+}
+
+// In the record of a switch back, the two have traded names.
+std::string outcome_of_switch(const campaign::RunFacts& facts, const Timeline& timeline) {
+  const bool is_back = facts.errand->kind == campaign::Errand::switch_back;
+  if (timeline.switched) {
+    return is_back ? "Switched back: the earlier incumbent serves"
+                   : "Switched: the candidate serves";
+  }
+  const auto* state = timeline.state(campaign::incumbent_name, moment::restored);
+  if (timeline.changes.empty()) {
+    const auto* before = timeline.state(campaign::incumbent_name, moment::before);
+    if (before == nullptr && !timeline.failures.empty()) {
+      return "Not switched: nothing was changed";
+    }
+  } else if (state == nullptr || restoration_failed(timeline)) {
+    return "Not switched, and what served before is not known to be back";
+  }
+  return is_back ? "Not switched back: the candidate serves" : "Not switched: the incumbent serves";
 }
 
 std::vector<std::string> changes_during_the_run(const Timeline& timeline,

@@ -25,9 +25,9 @@ std::vector<std::string> words_from(const std::vector<std::string>& words, std::
 }
 
 // Sorts the commands that a container's own leads to.
-class Launch {
+class StartedCommands {
  public:
-  Launch(const ProcessView& process, const ShellCommand& given) : process_(process) {
+  StartedCommands(const ProcessView& process, const ShellCommand& given) : process_(process) {
     follow(given);
   }
 
@@ -107,7 +107,7 @@ std::optional<std::vector<std::string>> running_server(const std::vector<Process
 
 // What wraps the server may install or patch something, so it counts too. It may hold a key in any
 // form, so only its digest is kept.
-void survey_wrapper(const Launch& launch, const ProcessView& process, Survey& survey) {
+void survey_wrapper(const StartedCommands& launch, const ProcessView& process, Survey& survey) {
   std::string text;
   for (const std::vector<std::string>& words : launch.others) {
     text += joined(words, " ") + '\n';
@@ -138,7 +138,7 @@ ProcessView view_container(const ContainerDescription& container,
   ShellCommand server{container.words, container.environment, fs::path("/") / container.folder,
                       container.has_unseen_variables};
   server.environment.emplace("HOME", "/root");
-  const Launch launch(process, server);
+  const StartedCommands launch(process, server);
   const std::optional<std::vector<std::string>> running = running_server(processes);
   server = launch.servers.empty() ? server : launch.servers.back();
   if (!running && !std::ranges::all_of(

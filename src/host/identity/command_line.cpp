@@ -6,17 +6,6 @@
 namespace qualify::host {
 namespace {
 
-bool is_interpreter(const fs::path& executable) {
-  static const RE2 name(R"((python|pypy|node|nodejs|ruby|perl|bash|dash|sh)[\d.]*t?)");
-  return RE2::FullMatch(executable.filename().string(), name);
-}
-
-// Negative numbers are values.
-bool looks_like_flag(const std::string& word) {
-  static const RE2 flag(R"((?s)--?[[:alpha:]].*)");
-  return RE2::FullMatch(word, flag);
-}
-
 // A title is one phrase in place of the program's name, padded to the length of the old arguments.
 bool is_title(const fs::path& executable, const std::vector<std::string>& words) {
   if (words.empty()) {
@@ -41,11 +30,9 @@ class CommandLineParser {
       line_.overwritten = line_.script.empty() && line_.module.empty() && line_.arguments.empty();
     }
     while (!at_end()) {
-      if (looks_like_flag(peek())) {
-        read_flag();
-      } else {
-        read_positional();
-      }
+      const std::size_t first = next_;
+      std::string name = looks_like_flag(peek()) ? read_flag() : read_positional();
+      line_.ranges.push_back({std::move(name), first, next_});
     }
     return std::move(line_);
   }
@@ -75,7 +62,8 @@ class CommandLineParser {
     }
   }
 
-  void read_flag() {
+  // Each of these gives the name of what it has read.
+  std::string read_flag() {
     std::string& word = take();
     const std::size_t equals = word.find('=');
     const bool joined = equals != std::string::npos;
@@ -88,7 +76,7 @@ class CommandLineParser {
     const SettingKind kind = kind_of_setting(flag.name);
     if (kind == SettingKind::secret) {
       mask_secret(word, flag.name);
-      return;
+      return flag.name;
     }
     if (!joined && !is_switch(flag.name) && value_follows()) {
       flag.value = take();
@@ -101,7 +89,7 @@ class CommandLineParser {
       line_.arguments.push_back(flag);
       flag.value = take();
     }
-    line_.arguments.push_back(std::move(flag));
+    return line_.arguments.emplace_back(std::move(flag)).name;
   }
 
   void mask_secret(std::string& word, const std::string& flag) {
@@ -116,13 +104,14 @@ class CommandLineParser {
   }
 
   // `vllm serve MODEL` and `trtllm-serve MODEL` mean what --model does.
-  void read_positional() {
+  std::string read_positional() {
     const std::string word = take();
     const std::string program = line_.script.empty() ? line_.masked.front() : line_.script;
     const bool subcommand = word == "serve" || word.ends_with("trtllm-serve");
     serving_ = serving_ || subcommand || program.ends_with("trtllm-serve");
     const bool model = serving_ && !subcommand && !has(line_.arguments, "--model", &Argument::name);
     line_.arguments.push_back({model ? "--model" : positional_name, word});
+    return line_.arguments.back().name;
   }
 
   CommandLine line_;
@@ -131,6 +120,17 @@ class CommandLineParser {
 };
 
 }  // namespace
+
+bool is_interpreter(const fs::path& executable) {
+  static const RE2 name(R"((python|pypy|node|nodejs|ruby|perl|bash|dash|sh)[\d.]*t?)");
+  return RE2::FullMatch(executable.filename().string(), name);
+}
+
+// Negative numbers are values.
+bool looks_like_flag(const std::string& word) {
+  static const RE2 flag(R"((?s)--?[[:alpha:]].*)");
+  return RE2::FullMatch(word, flag);
+}
 
 bool is_an_engines_dialect(std::string_view dialect) {
   return is_listed(dialect, "vllm sglang tensorrt-llm");

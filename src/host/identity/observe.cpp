@@ -10,32 +10,6 @@
 namespace qualify::host {
 namespace {
 
-constexpr std::string_view known_proxies = R"(
-apache2 caddy cloudflared conmon containerd docker-proxy dockerd envoy gvproxy haproxy httpd kubectl
-litellm nc nc.openbsd ncat nginx openresty passt pasta pasta.avx2 podman rinetd rootlesskit
-rootlessport sglang-router slirp4netns socat ssh sshd sshd-session stunnel stunnel4 systemd
-systemd-socket-proxyd tailscaled traefik vllm-router
-)";
-
-std::string why_unseen(PortOwner::State state) {
-  if (state == PortOwner::State::remote) {
-    return "the server is on another host";
-  }
-  return state == PortOwner::State::hidden
-             ? "the process that owns the port belongs to another user"
-             : "no process on this host listens on the port";
-}
-
-void reject_proxy(const ProcessView& owner, Survey& survey) {
-  for (const fs::path& program : {owner.executable, {owner.command_line.script}}) {
-    if (is_listed(program.filename().string(), known_proxies)) {
-      survey.problems.push_back({"the port belongs to a proxy, " + program.filename().string() +
-                                     ", which hides the server behind it",
-                                 program.string()});
-    }
-  }
-}
-
 void survey_process(ProcessId id, bool worker, std::uint16_t port, Survey& survey) {
   try {
     if (const auto process = view_process(id)) {
@@ -57,28 +31,17 @@ Survey survey_tree(ProcessId owner, std::uint16_t port) {
   if (survey.processes.empty()) {
     return survey;
   }
-  reject_proxy(survey.processes.front(), survey);
+  if (const std::string proxy = proxy_name(survey.processes.front()); !proxy.empty()) {
+    survey.problems.push_back(
+        {fmt::format("the port belongs to a proxy, {}, which hides the server behind it", proxy),
+         survey.processes.front().executable});
+  }
   for (const ProcessId id : with_descendants({owner})) {
     if (id != owner) {
       survey_process(id, true, port, survey);
     }
   }
   return survey;
-}
-
-// vLLM may hand its socket to a front end, which is then the sibling of the engine that has the
-// weights. The server is their parent.
-PortOwner with_its_launcher(PortOwner owner) {
-  const auto is_engine = [](pid_t pid) {
-    return engine_begins_at(process_arguments(pid)).has_value();
-  };
-  const auto front =
-      owner.processes.empty() ? std::nullopt : process_status(owner.processes.front().pid);
-  const auto parent = front ? process_status(front->parent) : std::nullopt;
-  if (parent && is_engine(parent->id.pid) && !is_engine(front->id.pid)) {
-    owner.processes.insert(owner.processes.begin(), parent->id);
-  }
-  return owner;
 }
 
 // With SO_REUSEPORT any of several servers may answer, which is sound only if they are alike.

@@ -65,9 +65,12 @@ FrozenFiles prepare_identity(const Command& command, const std::vector<fs::path>
   }
   // Problems are left for the launch to show, with the server's own account of them.
   survey.hash(options);
-  return {survey.identities(FileRole::executable), survey.identities(FileRole::library),
-          survey.identities(FileRole::weights), survey.identities(FileRole::declared),
-          mapped(survey.hub_choices, &HubChoice::known_as)};
+  return {survey.identities(FileRole::executable),
+          survey.identities(FileRole::library),
+          survey.identities(FileRole::weights),
+          survey.identities(FileRole::declared),
+          mapped(survey.hub_choices, &HubChoice::known_as),
+          weight_format(survey)};
 }
 
 bundle::FileIdentity own_executable(const HashOptions& options) {

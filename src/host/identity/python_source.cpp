@@ -1,4 +1,4 @@
-// Which files make up each package of a Python server. docs/identity.md says what counts.
+// Which files make up each package of a Python server. docs/reference/identity.md says what counts.
 #include <re2/re2.h>
 #include <sys/stat.h>
 

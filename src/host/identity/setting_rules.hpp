@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/host/launch.hpp"
 
 namespace qualify::host {
 
@@ -39,8 +40,6 @@ bool is_plain_value(const std::string& value);
 
 // Keys are never written, not even to a private sidecar.
 
-inline constexpr std::string_view secret_mask = "***";
-
 // Masks what sits inside a longer text: a URL's credentials, a key in JSON or in a shell line.
 std::string mask_embedded_secrets(std::string text);
 
@@ -51,6 +50,13 @@ inline constexpr const char* positional_name = "positional";
 struct Argument {
   std::string name;   // a canonical flag, or positional_name
   std::string value;  // empty for a bare flag; secrets masked
+};
+
+// The words of one flag with its values, or one positional word.
+struct WordRange {
+  std::string name;  // as in Argument
+  std::size_t first = 0;
+  std::size_t end = 0;
 };
 
 struct CommandLine {
@@ -64,8 +70,11 @@ struct CommandLine {
 
   std::vector<Argument> arguments;  // in order
   std::vector<std::string> masked;  // every word, fit for the sidecar
+  std::vector<WordRange> ranges;    // of all the words after the program, its script or its module
 };
 
+bool is_interpreter(const fs::path& executable);
+bool looks_like_flag(const std::string& word);
 bool is_an_engines_dialect(std::string_view dialect);
 
 // Where such an engine's own command begins, after whatever wraps it.

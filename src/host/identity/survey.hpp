@@ -92,6 +92,13 @@ struct Survey {
   std::vector<bundle::FileIdentity> identities(FileRole role) const;
 };
 
+// The process that owns a port.
+
+std::string why_unseen(PortOwner::State state);
+// Empty unless it is a known proxy.
+std::string proxy_name(const ProcessView& owner);
+PortOwner with_its_launcher(PortOwner owner);
+
 // "an executable", "a library" and so on.
 std::string describe_role(FileRole role);
 

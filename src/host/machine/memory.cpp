@@ -79,7 +79,7 @@ class ProportionalSize {
 };
 
 // From a file with a name and a number on each line.
-std::optional<std::int64_t> kernel_figure(const char* file, std::string_view name) {
+std::optional<std::int64_t> kernel_figure(const fs::path& file, std::string_view name) {
   const std::vector<std::string> words = words_of(read_or_empty(file));
   const auto found = std::ranges::find(words, name);
   return words.end() - found > 1 ? parse_integer<std::int64_t>(found[1]) : std::nullopt;
@@ -105,8 +105,22 @@ std::uint64_t cached_bytes_of(const fs::path& path) {
 }  // namespace
 
 HostMemory host_memory() {
-  return {kernel_figure("/proc/meminfo", "MemFree:").value_or(0) / 1024,
-          kernel_figure("/proc/meminfo", "MemAvailable:").value_or(0) / 1024};
+  HostMemory memory{kernel_figure("/proc/meminfo", "MemFree:").value_or(0) / 1024,
+                    kernel_figure("/proc/meminfo", "MemAvailable:").value_or(0) / 1024};
+  if (const auto limit =
+          parse_integer<std::int64_t>(trimmed(read_or_empty("/sys/fs/cgroup/memory.max")))) {
+    const std::int64_t used = kernel_figure("/sys/fs/cgroup/memory.stat", "anon").value_or(0);
+    memory.available_mib = std::min(memory.available_mib, (*limit - used) >> 20);
+  }
+  return memory;
+}
+
+std::uint64_t unshared_bytes(const std::vector<ProcessId>& roots) {
+  std::uint64_t kib = 0;
+  for (const ProcessId process : with_descendants(roots)) {
+    kib += kernel_figure(proc_path(process.pid, "smaps_rollup"), "Pss_Anon:").value_or(0);
+  }
+  return kib << 10;
 }
 
 std::optional<std::int64_t> oom_kills() {

@@ -67,15 +67,6 @@ std::array<std::uint64_t, 2> limit_in(const std::string& line) {
           parse_integer<std::uint64_t>(words.at(1)).value_or(RLIM_INFINITY)};
 }
 
-bool is_systemd_service(pid_t pid) {
-  const std::string groups = read_or_empty(proc_path(pid, "cgroup"));
-  // What cron or a CI runner has started lies in that one's unit, and is no service itself.
-  const std::string pid_of_start = value_in(process_environment(pid), "SYSTEMD_EXEC_PID");
-  const std::optional<ProcessStatus> status = process_status(pid);
-  return contains(groups, ".service\n") && groups != read_or_empty("/proc/self/cgroup") && status &&
-         (pid_of_start.empty() || pid_of_start == std::to_string(status->session));
-}
-
 // Gives whether the soft limit, which is the one in force, is now as wanted.
 bool take_limit(int resource, rlimit wanted) {
   if (::setrlimit(resource, &wanted) == 0) {
@@ -117,7 +108,16 @@ int take_on(const Conditions& conditions) {
   return refused;
 }
 
-std::optional<Conditions> conditions_of(ProcessId server) {
+bool is_systemd_service(pid_t pid) {
+  const std::string groups = read_or_empty(proc_path(pid, "cgroup"));
+  // What cron or a CI runner has started lies in that one's unit, and is no service itself.
+  const std::string pid_of_start = value_in(process_environment(pid), "SYSTEMD_EXEC_PID");
+  const std::optional<ProcessStatus> status = process_status(pid);
+  return contains(groups, ".service\n") && groups != read_or_empty("/proc/self/cgroup") && status &&
+         (pid_of_start.empty() || pid_of_start == std::to_string(status->session));
+}
+
+Conditions present_conditions(ProcessId server) {
   const pid_t pid = server.pid;
   Conditions conditions{
       .nice = nice_of(pid),
@@ -129,7 +129,13 @@ std::optional<Conditions> conditions_of(ProcessId server) {
       .variables = process_environment(pid)};
   std::erase_if(conditions.variables,
                 [](const auto& one) { return !is_given_back(one.first, one.second); });
-  return is_running(server) && !is_systemd_service(pid) ? std::optional(conditions) : std::nullopt;
+  return conditions;
+}
+
+std::optional<Conditions> conditions_of(ProcessId server) {
+  const Conditions conditions = present_conditions(server);
+  return is_running(server) && !is_systemd_service(server.pid) ? std::optional(conditions)
+                                                               : std::nullopt;
 }
 
 bool hands_over_to_a_manager(const std::vector<std::string>& arguments) {

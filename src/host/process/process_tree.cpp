@@ -15,6 +15,7 @@
 #include "procfs.hpp"
 #include "qualify/base/text.hpp"
 #include "spawn.hpp"
+#include "system_calls.hpp"
 
 namespace qualify::host {
 namespace {
@@ -97,11 +98,12 @@ std::vector<ProcessId> find_members(const std::string& tag, const std::vector<Pr
 // False if the process is not ours to signal. The descriptor pins the process while its start time
 // is checked, so that a reused pid is never hit; without pidfd only the check remains.
 bool send_signal(ProcessId process, int signal) {
-  const int pinned = static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0));
+  const int pinned = static_cast<int>(::syscall(system_call::pidfd_open, process.pid, 0));
   bool permitted = true;
   if (is_running(process)) {
-    const long result = pinned >= 0 ? ::syscall(SYS_pidfd_send_signal, pinned, signal, nullptr, 0)
-                                    : ::kill(process.pid, signal);
+    const long result = pinned >= 0
+                            ? ::syscall(system_call::pidfd_send_signal, pinned, signal, nullptr, 0)
+                            : ::kill(process.pid, signal);
     permitted = result == 0 || errno != EPERM;
   }
   if (pinned >= 0) {
@@ -148,7 +150,7 @@ bool is_running(ProcessId process) {
 
 void await_end(ProcessId process) {
   // Without a descriptor, poll only sleeps.
-  pollfd ending{static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0)), POLLIN};
+  pollfd ending{static_cast<int>(::syscall(system_call::pidfd_open, process.pid, 0)), POLLIN};
   while (is_running(process)) {
     ::poll(&ending, 1, 100);
   }

@@ -2,6 +2,7 @@
 #include "spawn.hpp"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "qualify/base/basics.hpp"
 #include "qualify/base/file.hpp"
 #include "qualify/base/text.hpp"
+#include "system_calls.hpp"
 
 namespace qualify::host {
 namespace {
@@ -23,6 +25,7 @@ struct ExecPlan {
   std::vector<char*> environment;
   rlim_t tree_mark;
   const Conditions* conditions;
+  const Origin* origin;
   // What becomes 0, 1 and 2, then the pipe that takes errno if the child gets no further.
   std::array<int, 4> descriptors;
 };
@@ -55,6 +58,22 @@ void reset_signals() {
   ::_exit(127);
 }
 
+void close_from(int first) {
+  constexpr int most_before_linux_5_9 = 65536;
+  if (::syscall(system_call::close_range, first, ~0U, 0) != 0) {
+    for (int descriptor = first; descriptor < most_before_linux_5_9; ++descriptor) {
+      ::close(descriptor);
+    }
+  }
+}
+
+// Another user's command and variables must not run with our privileges.
+bool take_user_of(const Origin& origin) {
+  return origin.user == ::geteuid() ||
+         (::setgroups(origin.groups.size(), origin.groups.data()) == 0 &&
+          ::setgid(origin.group) == 0 && ::setuid(origin.user) == 0);
+}
+
 [[noreturn]] void become(ExecPlan& plan) {
   ::setsid();
   rlimit limit{};
@@ -74,11 +93,14 @@ void reset_signals() {
   for (int number = 0; number <= failure_pipe; ++number) {
     ::dup3(plan.descriptors[number], number, number == failure_pipe ? O_CLOEXEC : 0);
   }
-  ::closefrom(failure_pipe + 1);
+  close_from(failure_pipe + 1);
   if (plan.conditions != nullptr) {
     take_on(*plan.conditions);
   }
-  if (::chdir(plan.folder) == 0) {
+  if (plan.origin != nullptr) {
+    ::setpriority(PRIO_PROCESS, 0, plan.conditions->nice);
+  }
+  if (::chdir(plan.folder) == 0 && (plan.origin == nullptr || take_user_of(*plan.origin))) {
     ::execve(plan.program, plan.arguments.data(), plan.environment.data());
   }
   report_errno_and_exit(failure_pipe);
@@ -139,7 +161,9 @@ Environment environment_for(const Command& command) {
   }
   Environment environment = command.environment;
   Environment inherited = parse_environment(ours);
-  if (command.conditions) {
+  if (command.origin) {
+    inherited = command.origin->environment;
+  } else if (command.conditions) {
     std::erase_if(inherited, [](const auto& one) { return is_given_back(one.first, one.second); });
     environment.merge(Environment(command.conditions->variables));
   }
@@ -190,6 +214,7 @@ pid_t spawn(const Command& command, const std::string& tree_tag, int output) {
                 .environment = null_terminated(entries),
                 .tree_mark = tree_limit_value(tree_tag),
                 .conditions = command.conditions ? &*command.conditions : nullptr,
+                .origin = command.origin ? &*command.origin : nullptr,
                 .descriptors = {input.descriptor(), output < 0 ? log.descriptor() : output,
                                 log.descriptor()}};
   const pid_t pid = fork_and_execute(plan);

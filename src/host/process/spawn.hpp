@@ -28,6 +28,9 @@ class SignalsBlocked {
 // Ours, with the command's additions.
 Environment environment_for(const Command& command);
 
+Conditions present_conditions(ProcessId server);
+bool is_systemd_service(pid_t pid);
+
 // For a forked child, so it does not allocate. Gives 0, or a number for what was refused.
 int take_on(const Conditions& conditions);
 

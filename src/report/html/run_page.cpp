@@ -79,7 +79,7 @@ Html finding_list(const std::vector<decide::Finding>& findings, Tone tone) {
 Html verdict_banner(const Decision& decision) {
   const Tone tone = decision.promote() ? Tone::good : Tone::bad;
   return banner(decision.what_if ? Tone::doubtful : tone, decision.verdict(),
-                verdict_line(decision), finding_list(decision.reasons, Tone::bad));
+                verdict_line(decision), labelled_lines(brief(decision, {})));
 }
 
 Html gates_part(const Decision& decision) {
@@ -107,7 +107,7 @@ Html restoration_part(const decide::StoredRun& run, const Decision& decision, Li
       mapped(run.timeline.changes, [](const auto& one) { return one.change + " " + one.profile; });
   lines.emplace_back("Changes made", changes.empty() ? "none" : joined(changes, " → "));
   const auto [operational, functional] = *decision.restoration;
-  return compose("<p>Operational {} &ensp; Functional {}</p>\n",
+  return compose("<p>Its process {} &ensp; Its answers {}</p>\n",
                  badge(tone_of(operational), name_of(operational)),
                  badge(tone_of(functional), name_of(functional))) +
          labelled_lines(lines);
@@ -203,13 +203,14 @@ std::string run_page(const decide::StoredRun& run, const decide::Options& option
   const Decision decision =
       decide::decide(run, view_steps(run, options.include_text, views), options);
   Lines lines = circumstances(decision);
-  const Html comparisons = labelled_lines(take_lines(lines, {"Comparison", "Owner"}));
+  const Html comparisons = labelled_lines(take_lines(lines, {"Changed", "Owner"}));
   const Html startups = labelled_lines(take_lines(lines, {"Start-up"}));
   const Html sign_offs = labelled_lines(take_lines(lines, {"Review", "Approval"}));
   const Lines restoration = take_lines(lines, {"Restoration"});
-  take_lines(lines, {"Friction"});  // the page has room for the whole log
-  return page(decision.campaign, verdict_banner(decision) + labelled_lines(lines),
-              {{"Variants", variants_table(decision)},
+  take_lines(lines, {"Mishap"});  // the page has room for the whole log
+  return page(decision.campaign, verdict_banner(decision),
+              {{"Reasons", finding_list(decision.reasons, Tone::bad)},
+               {"Variants", variants_table(decision)},
                {"Gates", gates_part(decision)},
                {"Sign-offs", sign_offs},
                {"Results", results_tables(decision)},
@@ -221,9 +222,9 @@ std::string run_page(const decide::StoredRun& run, const decide::Options& option
                {"Identity", comparisons + identity_tables(run)},
                {"Restoration", restoration_part(run, decision, restoration)},
                {"Failed attempts", views.failures.markup()},
-               {"Friction", finding_list(decision.friction, Tone::doubtful)},
+               {"Mishaps", finding_list(decision.friction, Tone::doubtful)},
                {"Notes", finding_list(decision.notes, Tone::neutral)},
-               {"Evidence", provenance(run, decision)}});
+               {"Evidence", labelled_lines(lines) + provenance(run, decision)}});
 }
 
 }  // namespace qualify::report

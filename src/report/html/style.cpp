@@ -39,6 +39,7 @@ footer, .aside, summary { color: var(--quiet); font-size: .87rem; }
 summary { cursor: pointer; margin: .7rem 0; }
 .banner { padding: .6rem 1.1rem; border-left: 6px solid var(--tone); border-radius: 6px;
   background: var(--wash); }
+.banner dl { margin: .6rem 0 .4rem; }
 .banner strong { font-size: 1.6rem; color: var(--tone); margin-right: .4rem; }
 .badge { padding: .05rem .5rem; border: 1px solid var(--tone); border-radius: 1rem;
   color: var(--tone); background: var(--wash); font-size: .8rem; white-space: nowrap; }

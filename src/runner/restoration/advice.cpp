@@ -79,6 +79,14 @@ std::string commands_to_stop_the_rest(const RunContext& context) {
   return commands;
 }
 
+std::string advice_on_closed_router(const RunContext& context, Server& arrived) {
+  return fmt::format(
+      "THE SWITCH IS MADE, BUT THE SERVER AT {} IS OUT OF ITS ROUTER. This failed:\n{}"
+      "Once the cause is mended, this tries it again:\n{}",
+      arrived.connection().url().api, command_line(arrived.access().open),
+      command_line({"qualify", "restore", context.undo.bundle}));
+}
+
 std::string advice_on(const RunContext& context, Server& incumbent,
                       const RestorationResult& outcome) {
   std::string advice = headline(outcome.incumbent, incumbent.connection().url().api) +

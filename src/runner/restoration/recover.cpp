@@ -151,9 +151,7 @@ Recovery finish(Undo undo, Progress& progress) {
   return {true, trial.conclude(sealed ? std::optional(sealed->decision) : std::nullopt)};
 }
 
-}  // namespace
-
-Recovery recover(const fs::path& bundle, Progress& progress, bool here) {
+Recovery recover_incumbent(const fs::path& bundle, Progress& progress, bool here) {
   std::optional<Undo> undo = undo_of(bundle);
   if (!undo) {
     return recover_without_undo(bundle);
@@ -180,6 +178,23 @@ Recovery recover(const fs::path& bundle, Progress& progress, bool here) {
   undo->host = here ? host::host_name() : undo->host;
   const std::optional<host::ResourceLock> lock = claim_for_restoration(*undo);
   return finish(std::move(*undo), progress);
+}
+
+}  // namespace
+
+Recovery recover(const fs::path& bundle, Progress& progress, bool here) {
+  Recovery recovery = recover_incumbent(bundle, progress, here);
+  try {
+    // Only the plan is read of any other run, which may be large.
+    if (parse_json(read_file(bundle / bundle::layout::plan)).value("errand", Json()).is_object()) {
+      const decide::StoredRun run(bundle);
+      recovery.outcome =
+          run.plan.run.is_switch() ? outcome_of_switch(run.plan.run, run.timeline) : "";
+    }
+  } catch (const std::exception&) {
+    return recovery;  // it has been said what is wrong with the bundle
+  }
+  return recovery;
 }
 
 void outlive_run(const fs::path& bundle) {

@@ -29,7 +29,7 @@ std::string boot_id() {
 QUALIFY_JSON_FIELDS(Change, verb, tree_tag, serving, finished)
 QUALIFY_JSON_FIELDS(Undo, nonce, bundle, key_file, folder, campaign, incumbent_address, salt, host,
                     boot_id, owner, ended, changes, close_tag, helper_tag, not_as_it_was,
-                    conditions)
+                    conditions, approved_bundle, reverses, switched)
 
 bool Undo::of_this_boot() const {
   return boot_id == runner::boot_id();
@@ -83,19 +83,44 @@ Undo begin_undo(Undo facts) {
   return facts;
 }
 
-std::vector<Undo> pending_undos() {
-  std::vector<Undo> undos;
+namespace {
+
+// The oldest comes first.
+std::vector<Undo> undos_in(const fs::path& folder) {
+  std::multimap<fs::file_time_type, Undo> undos;
   std::error_code none_yet;
-  for (const auto& entry : fs::directory_iterator(undo_folder(), none_yet)) {
+  for (const auto& entry : fs::directory_iterator(folder, none_yet)) {
     try {
       if (entry.path().extension() == ".json") {
-        undos.push_back(parse_json(read_file(entry.path())));
+        undos.emplace(entry.last_write_time(), parse_json(read_file(entry.path())));
       }
     } catch (const std::exception&) {
       continue;  // its run has just finished; or it is damaged, which must hold up no other
     }
   }
-  return undos;
+  return mapped(undos, [](const auto& one) { return one.second; });
+}
+
+fs::path switches_folder() {
+  return state_folder() / "switches";
+}
+
+}  // namespace
+
+std::vector<Undo> pending_undos() {
+  return undos_in(undo_folder());
+}
+
+void settle_way_back(const Undo& undo) {
+  if (undo.reverses.empty()) {
+    write_file(switches_folder() / undo.file().filename(), pretty_json(undo), 0600);
+  } else {
+    fs::remove(switches_folder() / (undo.reverses + ".json"));
+  }
+}
+
+std::vector<Undo> ways_back() {
+  return undos_in(switches_folder());
 }
 
 Guardian::Guardian(const RunContext& context)

@@ -3,8 +3,10 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <system_error>
 
+#include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/records.hpp"
+#include "qualify/runner/inherit.hpp"
 #include "qualify/runner/places.hpp"
 
 namespace qualify::runner {
@@ -57,8 +59,11 @@ host::Endpoint Launcher::endpoint() const {
 }
 
 host::Command Launcher::command_of(std::vector<std::string> arguments) const {
-  host::Command command{std::move(arguments), working_folder(context_.loaded.folder),
-                        access_.environment};
+  return ready_to_run(
+      {std::move(arguments), working_folder(context_.loaded.folder), access_.environment});
+}
+
+host::Command Launcher::ready_to_run(host::Command command) const {
   const std::string port = std::to_string(connection_.url().port);
   for (std::string& argument : command.arguments) {
     boost::replace_all(argument, campaign::port_placeholder, port);
@@ -81,17 +86,11 @@ std::optional<host::ContainerQuery> Launcher::container() const {
 
 bool Launcher::shares_the_incumbents_place() const {
   const campaign::Profile* incumbent = context_.loaded.campaign.profile(campaign::incumbent_name);
-  if (incumbent == nullptr || profile_.role == campaign::Role::incumbent || access_.url.empty()) {
+  if (incumbent == nullptr || profile_.role == campaign::Role::incumbent) {
     return false;
   }
-  const std::string url = context_.loaded.access(*incumbent).url;
-  if (url.empty()) {
-    return false;
-  }
-  const client::ServerUrl theirs = client::parse_server_url(url);
-  const client::ServerUrl& ours = connection_.url();
-  return profile_.launch != Launch::attached && ours.port == theirs.port &&
-         (ours.host == theirs.host || (ours.loopback && theirs.loopback));
+  return profile_.launch != Launch::attached &&
+         client::is_one_address(access_.url, context_.loaded.access(*incumbent).url);
 }
 
 void Launcher::expect_weights(const host::FrozenFiles& frozen) {
@@ -102,7 +101,19 @@ void Launcher::expect_weights(const host::FrozenFiles& frozen) {
 }
 
 host::Command Launcher::command() const {
-  return {access_.command, context_.loaded.folder, access_.environment};
+  if (!access_.inherits) {
+    return {access_.command, working_folder(context_.loaded.folder), access_.environment};
+  }
+  try {
+    if (!context_.incumbents_process) {
+      context_.incumbents_process =
+          running_incumbent(context_.loaded.data[campaign::incumbent_name]["url"].text());
+    }
+    return inherited_command(*context_.incumbents_process, access_);
+  } catch (const InputError& error) {
+    throw TrialFailure({campaign::incumbent_name, cause::not_serving, "cannot be inherited from"},
+                       error.what());
+  }
 }
 
 void Launcher::journalled(const Change& change, const std::function<void()>& make) {
@@ -174,10 +185,12 @@ void Launcher::spawn_and_wait() {
   started_ = true;
   started_tag_ = tree_tag_;
   launched_ = std::chrono::system_clock::now();
-  host::Command command = command_of(child ? access_.command : access_.start);
+  host::Command command = child ? ready_to_run(this->command()) : command_of(access_.start);
   command.tree_tag = tree_tag_;
   if (profile_.needs_restoration()) {
     command.conditions = context_.undo.conditions;
+  } else if (context_.steering.conditions) {
+    command.conditions = context_.steering.conditions;
   }
   try {
     process_ = std::make_unique<host::DetachedProcess>(command);
@@ -296,7 +309,8 @@ void Launcher::keep_log() {
   }
   context_.recorder.write_private(context_.recorder.own_name("logs/" + profile_.name + ".log"),
                                   read_log());
-  if (!profile_.needs_restoration() && !context_.recorder.lost_evidence()) {
+  if (!profile_.needs_restoration() && !context_.undo.switched &&
+      !context_.recorder.lost_evidence()) {
     fs::remove(log_, ignored);
   }
 }

@@ -66,6 +66,7 @@ class Launcher {
   const fs::path& log() const { return log_; }
 
  private:
+  host::Command ready_to_run(host::Command command) const;
   void journalled(const Change& change, const std::function<void()>& make);
   void spawn_and_wait();
   void require_not_given_up() const;

@@ -58,7 +58,7 @@ void open_router(RunContext& context, Server& incumbent) {
   }
   for (int tries = 0; tries < open_tries; ++tries) {
     std::this_thread::sleep_for(std::chrono::seconds(tries));
-    context.intend(campaign::incumbent_name, "open");
+    context.intend(incumbent.profile().name, "open");
     const std::string problem = run_router_command(
         context, incumbent, "open", incumbent.launcher().command_of(incumbent.access().open));
     if (problem.empty()) {

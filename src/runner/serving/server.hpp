@@ -25,6 +25,7 @@ class Server {
 
   const campaign::Profile& profile() const { return profile_; }
   const campaign::Access& access() const { return access_; }
+  campaign::Access& access() { return access_; }
   Connection& connection() { return connection_; }
   Launcher& launcher() { return launcher_; }
 
@@ -52,6 +53,7 @@ class Server {
   void observe_identity(const char* moment);
   // The latest observation.
   const bundle::Identity& identity() const { return *identity_; }
+  const std::string& sidecar() const { return sidecar_; }
   // Whether a request is taking far longer than any that this server has answered.
   bool is_overdue(std::int64_t elapsed_us) const;
   void note_answer(std::int64_t elapsed_us) { slowest_us_ = std::max(slowest_us_, elapsed_us); }

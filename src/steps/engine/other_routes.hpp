@@ -28,6 +28,9 @@ std::vector<Embedding> embeddings_in(const protocol::Exchange& exchange, std::si
 Task<std::vector<Embedding>> embed(Session& session, Attempt& attempt,
                                    std::vector<std::string> texts);
 
+// Q8_0 keeps a cosine over 0.999. Under this one, the neighbours in a stored index begin to change.
+inline constexpr double least_cosine = 0.995;
+
 double length_of(const Embedding& vector);
 // 0 for vectors of different sizes, or of no length.
 double cosine(const Embedding& one, const Embedding& other);

@@ -1,5 +1,5 @@
-// Holds the tokens that a server drew to the logprobs that it gave for them. docs/sampler.md has
-// the method.
+// Holds the tokens that a server drew to the logprobs that it gave for them.
+// docs/reference/sampler.md has the method.
 #pragma once
 
 #include <algorithm>

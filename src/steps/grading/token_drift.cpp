@@ -63,7 +63,7 @@ bool is_cut_from(const GreedyReply& part, const GreedyReply& whole) {
   return !part.ended && trimmed(whole.text).starts_with(trimmed(part.text));
 }
 
-// Each limit is its allowance, plus this many times the incumbent's own noise. docs/fidelity.md has
+// Each limit is its allowance, plus this many times the incumbent's own noise. bench/README.md has
 // the measurements behind them.
 constexpr double noise_factor = 2;
 constexpr double allowed_divergence = 0.01;

@@ -1,4 +1,5 @@
-// The chat requests in a row of a log, whichever tool wrote it. docs/traffic.md lists the formats.
+// The chat requests in a row of a log, whichever tool wrote it. docs/reference/traffic.md lists the
+// formats.
 #pragma once
 
 #include <deque>

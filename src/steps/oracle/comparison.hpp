@@ -1,5 +1,5 @@
 // A kind of step that puts a list of questions to the incumbent, and holds the others to what it
-// showed. docs/default.md has the rule for asking again.
+// showed. docs/reference/default.md has the rule for asking again.
 #pragma once
 
 #include <functional>

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "engine/other_routes.hpp"
 #include "grading/token_drift.hpp"
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
@@ -10,8 +11,6 @@
 namespace qualify::steps {
 namespace {
 
-// Q8_0 keeps a cosine over 0.999. Under this one, the neighbours in a stored index begin to change.
-constexpr double least_cosine = 0.995;
 constexpr double most_change_in_length = 0.05;
 
 void add_fields(const Json& value, const std::string& path, ReplyFields& fields) {

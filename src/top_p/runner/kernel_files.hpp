@@ -1,4 +1,4 @@
-// What qualify and an outside kernel agree on. docs/own-kernel.md describes it.
+// What qualify and an outside kernel agree on. docs/reference/own-kernel.md describes it.
 #pragma once
 
 #include <cstdint>

@@ -1,0 +1,204 @@
+#include "qualify/report/brief.hpp"
+
+#include <re2/re2.h>
+
+#include "qualify/base/basics.hpp"
+#include "qualify/base/text.hpp"
+#include "qualify/bundle/identity.hpp"
+
+namespace qualify::report {
+namespace {
+
+using decide::Attribution;
+using decide::Decision;
+using decide::Finding;
+namespace reason = decide::reason;
+
+std::string first_of(std::vector<std::string> items, std::size_t most, std::string_view separator) {
+  if (const std::size_t count = items.size(); count > most + 1) {
+    items.resize(most);
+    items.push_back(fmt::format("and {} more", count - most));
+  }
+  return joined(items, separator);
+}
+
+const decide::IdentityComparison* with_the_incumbent(const Decision& decision) {
+  const auto found = std::ranges::find(decision.comparisons, campaign::incumbent_name,
+                                       &decide::IdentityComparison::profile);
+  return found == decision.comparisons.end() ? nullptr : &*found;
+}
+
+// Less what changed and what to do, which have lines of their own.
+std::string cause_text(const Finding& finding) {
+  std::vector<std::string> lines = split(finding_text(finding), '\n');
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with("`qualify show"); });
+  lines.at(0) = decide::cause_in(lines.at(0));
+  return joined(lines, "\n");
+}
+
+std::string command(const Whereabouts& where, const char* verb, std::string_view rest,
+                    std::string_view purpose) {
+  return fmt::format("{}: qualify {} {}{}", purpose, verb, shell_line({where.bundle}), rest);
+}
+
+bool is_worth_a_bisection(const Decision& decision) {
+  const decide::IdentityComparison* comparison = with_the_incumbent(decision);
+  return comparison != nullptr && comparison->observed &&
+         !has(decision.notes, "baseline", &Finding::code) &&
+         std::ranges::count_if(comparison->differences, [](const std::string& one) {
+           return one.starts_with('-') || one.starts_with('$') ||
+                  one == bundle::withheld_difference || one.starts_with("the weights");
+         }) > 1;
+}
+
+std::vector<std::string> after_a_failure(const Decision& decision, const Finding& cause,
+                                         const Whereabouts& where) {
+  static const RE2 acceptance(R"(If that is meant: accept = \[([^\]\n]*)\])");
+  std::vector<std::string> next;
+  if (is_worth_a_bisection(decision)) {
+    next.push_back(command(where, "bisect", "", "find the setting"));
+  }
+  const bool has_attempts = std::ranges::any_of(decision.steps, [&](const auto& result) {
+    return result.step == cause.step && result.passes < result.attempts;
+  });
+  next.push_back(has_attempts
+                     ? command(where, "show", " " + cause.step + " --failed", "see what failed")
+                     : command(where, "report", " -o report.html", "see the figures"));
+  if (std::string names; RE2::PartialMatch(cause.message, acceptance, &names)) {
+    next.push_back(fmt::format("if it is meant: --accept {} (in a file, accept = [{}])",
+                               joined(words_of(names, "\", "), " --accept "), names));
+  } else if (contains(cause.message, "If that is meant")) {
+    next.emplace_back("if it is meant: loosen that gate in the campaign");
+  }
+  return next;
+}
+
+std::vector<std::string> after_a_refusal(const Decision& decision, const Whereabouts& where) {
+  const Finding& cause = decision.reasons.front();
+  if (cause.code == reason::gate_failed) {
+    return after_a_failure(decision, cause, where);
+  }
+  if (cause.code == reason::restoration_incomplete) {
+    return {command(where, "restore", "", "bring the incumbent back")};
+  }
+  if (cause.code == reason::run_incomplete && cause.attribution == Attribution::candidate) {
+    return {"read its log: " + shell_line({where.bundle + "/private/logs/candidate.log"})};
+  }
+  if (cause.code == reason::review_missing) {
+    return {command(where, "review", " --name NAME --disposition accept", "have it reviewed")};
+  }
+  if (cause.code == reason::earlier_failure) {
+    return {"see the earlier runs: qualify history"};
+  }
+  if (cause.code == reason::gate_inconclusive) {
+    return {
+        "this is no finding against the candidate: run again with more time, on a quiet machine"};
+  }
+  return {cause.attribution == Attribution::harness && cause.code == reason::not_run
+              ? "for a decision, make a whole run"
+              : "mend that, and run again"};
+}
+
+std::vector<std::string> after_a_pass(const Decision& decision, const Whereabouts& where) {
+  std::vector<std::string> next;
+  if (!decision.promoted) {
+    next.push_back(command(where, "approve", "", "put your approval on record"));
+  }
+  if (!decision.identities.empty()) {
+    next.push_back(command(where, "verify", "", "deploy it, and check what serves"));
+  }
+  return next;
+}
+
+std::string what_passed(const Decision& decision) {
+  std::vector<std::string> steps;
+  for (const decide::StepResult& result : decision.steps) {
+    if (!has(steps, result.step) && !result.step.starts_with('_')) {
+      steps.push_back(result.step);
+    }
+  }
+  const auto gates =
+      std::ranges::count(decision.gates, decide::Status::passed, &decide::GateResult::status);
+  return first_of(steps, 10, ", ") + (gates > 0 ? ", with " + plural(gates, "gate") : "");
+}
+
+Lines brief_of_variants(const Decision& decision, const Whereabouts& where) {
+  std::vector<std::string> passed;
+  std::vector<std::string> refused;
+  for (const Decision& variant : decision.variants) {
+    if (variant.promote()) {
+      passed.push_back(variant.variant);
+    } else {
+      refused.push_back(variant.variant + ": " +
+                        split(cause_text(variant.reasons.front()), '\n').front());
+    }
+  }
+  return {{"Passed", passed.empty() ? "none" : joined(passed, ", ")},
+          {"Refused", joined(refused, "\n")},
+          {"Next", command(where, "gate", " --variant NAME", "see one variant's decision")}};
+}
+
+// What a reader must not miss, though it is neither the cause nor the remedy.
+void add_cautions(const Decision& decision, Lines& lines) {
+  std::vector<std::string> others;
+  for (const Finding& other : decision.reasons) {
+    if (&other != &decision.reasons.front() && decision.variants.empty()) {
+      others.push_back(other.step.empty() ? other.code : other.code + " in " + other.step);
+    }
+  }
+  lines.emplace_back("Also", first_of(others, 3, ", "));
+  for (const Finding& note : decision.notes) {
+    if (is_listed(note.code,
+                  "difference_accepted identity_declared other_machine unsealed grades_differ")) {
+      lines.emplace_back("Note", finding_text(note));
+    }
+  }
+  if (decision.promote()) {
+    lines.emplace_back("Not tested", first_of(untested_in_words(decision), 6, ", "));
+  }
+  for (const auto& line : circumstances(decision)) {
+    if (is_listed(line.first, "Restoration Review Approval Signer") ||
+        line.first == "Not regraded") {
+      lines.push_back(line);
+    }
+  }
+}
+
+}  // namespace
+
+std::string changes_text(const decide::IdentityComparison& comparison,
+                         const std::vector<std::string>& private_changes) {
+  std::vector<std::string> changes = comparison.differences;
+  if (!private_changes.empty()) {
+    std::erase(changes, bundle::withheld_difference);
+    append(changes, private_changes);
+  } else if (std::ranges::count(changes, bundle::withheld_difference) > 1) {
+    const std::size_t count = std::erase(changes, bundle::withheld_difference);
+    changes.push_back(fmt::format("{} private settings differ", count));
+  }
+  return changes.empty() ? "nothing that can be seen" : joined(changes, "; ");
+}
+
+Lines brief(const Decision& decision, const Whereabouts& where) {
+  Lines lines;
+  if (!decision.variants.empty()) {
+    lines = brief_of_variants(decision, where);
+  } else {
+    lines.emplace_back(
+        decision.promote() ? "Passed" : "Cause",
+        decision.promote() ? what_passed(decision) : cause_text(decision.reasons.front()));
+    if (const decide::IdentityComparison* comparison = with_the_incumbent(decision)) {
+      lines.emplace_back("Changed", changes_text(*comparison, where.private_changes));
+    }
+    if (!decision.what_if) {
+      lines.emplace_back("Next", joined(decision.promote() ? after_a_pass(decision, where)
+                                                           : after_a_refusal(decision, where),
+                                        "\n"));
+    }
+  }
+  add_cautions(decision, lines);
+  std::erase_if(lines, [](const auto& line) { return line.second.empty(); });
+  return lines;
+}
+
+}  // namespace qualify::report

@@ -1,0 +1,169 @@
+"""`switch` and `switch --back` leave exactly one of the two serving, and say which."""
+
+import itertools
+import json
+import shutil
+import signal
+
+import pytest
+from harness import wait_for
+from host_harness import changes, processes_naming
+from kill_harness import killer
+from schema_harness import check, documents_in
+from try_harness import RENDERING
+from verifier import read_files, verify
+
+TRUST = ("--trust", "home/.config/qualify/key.pem.pub")
+
+
+class Site:
+    """Two services, a router in the form of a file, and a run that promotes the second."""
+
+    def __init__(self, bench, one_address=True):
+        self.bench = bench
+        self.old = bench.service("--max-model-len", 512).start()
+        self.new = bench.service(
+            "--max-model-len", 600, port=self.old.port if one_address else None
+        )
+        self.admitted = bench.write("admitted", "old")
+        router = {"close": ["rm", "admitted"], "open": ["sh", "-c", "printf old > admitted"]}
+        self.campaign = {
+            "incumbent": self.old.managed(**router),
+            "candidate": self.new.managed(exclusive=one_address),
+            "step": [RENDERING],
+            "restoration": {"checks": "smoke"},
+        }
+        run = bench.run(self.campaign)
+        assert run.code == 0, run
+        self.bundle = run.bundle
+
+    def approved(self):
+        assert self.bench.qualify("approve", self.bundle).code == 0
+        return self
+
+    def switch(self, *more):
+        return self.bench.qualify("switch", self.bundle, *TRUST, *more)
+
+    def serving(self):
+        running = [one for one in (self.old, self.new) if processes_naming(one.folder)]
+        assert len(running) == 1
+        assert running[0].answers()
+        assert self.admitted.exists()
+        return "old" if running[0] is self.old else "new"
+
+
+def test_an_approved_candidate_takes_over_and_the_incumbent_can_come_back(bench):
+    site = Site(bench)
+    assert "nobody has approved" in site.switch().err
+    untrusted = bench.qualify("switch", site.approved().bundle)
+    assert (untrusted.code, site.serving()) == (1, "old")
+    assert "no key was named with --trust" in untrusted.err
+    assert "and approved by a trusted key" in bench.qualify("gate", site.bundle, *TRUST).out
+
+    run = site.switch("--out", "record")
+    assert (run.code, site.serving()) == (0, "new"), run
+    assert run.out.startswith("Switched: the candidate serves at http")
+    record = bench.folder / "record"
+    assert changes(record) == [
+        "close incumbent",
+        "stop incumbent",
+        "start candidate",
+        "open candidate",
+    ]
+    assert bench.gate(record, *TRUST).reasons == [("not_run", "harness")]
+    verify(record, (record / "key.pub").read_bytes())
+    for name, document in documents_in(read_files(record)):
+        check(name, document)
+    assert bench.qualify("verify", site.bundle).code == 0
+    assert site.switch().out.startswith("Nothing to switch")
+
+    # The way back needs neither the campaign, the approved run, nor a candidate that lives.
+    (bench.folder / "campaign.json").unlink()
+    shutil.rmtree(site.bundle)
+    site.new.stop()
+    wait_for(lambda: not site.new.answers())
+    run = bench.qualify("switch", "--back")
+    assert (run.code, site.serving()) == (0, "old"), run
+    assert run.out.startswith("Switched back: the earlier incumbent serves")
+    assert "no switch" in bench.qualify("switch", "--back").err
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda new: new.set_flags("--max-model-len", 700), "--max-model-len is 700, not 600"),
+        (lambda new: new.set_faults("system-prompt-lost"), "rendered otherwise"),
+        (lambda new: (new.folder / "start-fails").touch(), "did not start"),
+    ],
+    ids=["flag", "answers", "start"],
+)
+def test_it_goes_back_by_itself_from_what_was_not_qualified(bench, spoil, words):
+    site = Site(bench).approved()
+    spoil(site.new)
+    run = site.switch()
+    assert (run.code, site.serving()) == (1, "old"), run
+    assert run.out.startswith("Not switched: the incumbent serves")
+    assert words in run.out
+
+
+def test_another_incumbent_or_other_commands_are_not_switched(bench):
+    site = Site(bench).approved()
+    site.old.stop()
+    wait_for(lambda: not site.old.answers())
+    site.old.set_flags("--max-model-len", 700)
+    site.old.start()
+    run = site.switch()
+    assert (run.code, site.old.history()) == (1, [])
+    assert "no longer the server that the candidate was compared with" in run.out
+    site.campaign["candidate"]["start"] = ["true"]
+    bench.write("campaign.json", site.campaign)
+    assert "no longer has the candidate" in site.switch().err
+
+
+def test_on_two_addresses_the_incumbent_serves_until_the_candidate_is_verified(bench):
+    site = Site(bench, one_address=False).approved()
+    assert "each needs its own close and open" in site.switch().err
+    router = {
+        "close": ["rm", "admitted"],
+        "open": ["sh", "-c", "test -e mended && printf new > admitted"],
+    }
+    site.campaign["candidate"] |= router
+    bench.write("campaign.json", site.campaign)
+    run = site.switch("--out", "record")
+    assert run.code == 4, run
+    assert "OUT OF ITS ROUTER" in run.err
+    assert changes(bench.folder / "record")[:3] == [
+        "start candidate",
+        "close incumbent",
+        "stop incumbent",
+    ]
+    bench.write("mended", "")
+    assert bench.qualify("restore", "record").out == "Switched: the candidate serves.\n"
+    assert (site.serving(), site.admitted.read_text()) == ("new", "new")
+    assert bench.qualify("switch", "--back").code == 0
+    assert (site.serving(), site.admitted.read_text()) == ("old", "old")
+
+
+@pytest.mark.parametrize("back", [False, True], ids=["forward", "back"])
+def test_killed_at_any_record_it_leaves_one_serving_and_says_which(bench, back):
+    site = Site(bench).approved()
+    library, seen = killer(bench), set()
+    commands = {"new": ["switch", site.bundle, *TRUST], "old": ["switch", "--back"]}
+    start, goal = ("new", "old") if back else ("old", "new")
+    for number in itertools.count(1, 3 if back else 1):
+        if site.serving() != start:
+            assert bench.qualify(*commands[start]).code == 0
+        record = bench.folder / f"record{number}"
+        bench.env |= {"LD_PRELOAD": str(library), "KILL_AT": str(number)}
+        process = bench.spawn(*commands[goal], "--out", record)
+        del bench.env["LD_PRELOAD"]
+        if bench.finish(process).code != -signal.SIGKILL:
+            break
+        wait_for(lambda record=record: not processes_naming(record))
+        serving = site.serving()
+        seen.add(serving)
+        said = bench.qualify("restore", record)
+        assert (said.code, said.out.startswith("Switched")) == (0, serving == goal), (number, said)
+        assert said.out.endswith(f"{'candidate' if serving == 'new' else 'incumbent'} serves.\n")
+        assert said.out[:-2] in json.dumps(bench.gate(record).decision["reasons"])
+    assert (number > 15, seen) == (True, {"old", "new"})
