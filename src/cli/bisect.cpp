@@ -46,7 +46,11 @@ std::string answer_text(const runner::Bisection& found) {
            found.causes.front().failure + '\n';
   }
   if (found.finished) {
-    return "No cause: the failure did not come back, even with all the settings.\n";
+    const auto whole =
+        std::ranges::find(found.launches, found.settings, &runner::Launched::settings);
+    return whole != found.launches.end() && whole->result != "passes"
+               ? "No cause: the launch with all the settings showed nothing either way.\n"
+               : "No cause: the failure did not come back, even with all the settings.\n";
   }
   std::vector<std::string> fewest = found.settings;
   for (const runner::Launched& launch : found.launches) {
@@ -64,6 +68,11 @@ std::string bisection_text(const runner::Bisection& found) {
     text += fmt::format(
         "The others pass those checks together. Next, make a run with only these:\n  {}\n",
         joined(found.harmless, ", "));
+  }
+  if (found.finished && has(found.launches, "unclear", &runner::Launched::result)) {
+    text +=
+        "An unclear launch counts as no failure, so fewer settings may do. A larger --budget may "
+        "tell.\n";
   }
   if (!found.finished) {
     text += "The search was cut short.\n";

@@ -24,7 +24,7 @@ std::function<int()> restore_command(const Arguments& arguments) {
     TerminalProgress progress;
     const runner::Recovery recovery = runner::recover(given->bundle, progress, given->here);
     progress.finish();
-    if (!recovery.outcome.empty()) {
+    if (!recovery.outcome.empty() && recovery.call_for_help.empty()) {
       print_result(recovery.outcome + ".\n");
     }
     if (!recovery.call_for_help.empty()) {

@@ -46,7 +46,9 @@ std::string why_not_approved(const SwitchOptions& given, const decide::Decision&
 
 int report_switch(const runner::SwitchResult& result, bool back) {
   const bool is_sure = result.run.call_for_help.empty();
-  std::string text = result.outcome + (is_sure ? " at " + result.url : "") + ".\n";
+  std::string text = result.outcome +
+                     (is_sure && result.outcome.ends_with("serves") ? " at " + result.url : "") +
+                     ".\n";
   if (result.switched && result.verification) {
     text += fmt::format("  {}\n", grounds_of(*result.verification));
   }

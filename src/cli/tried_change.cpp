@@ -19,6 +19,10 @@ std::string command_line(std::string_view key, const std::string& line) {
   if (words.empty()) {
     throw InputError("--stop and --start go together, and each takes a command");
   }
+  if (contains(joined(arguments_of(host::launch_of(words, {})), " "), host::secret_mask)) {
+    throw InputError("--{} has a key, which would be written into the campaign; put it in a script",
+                     key);
+  }
   if (contains(words.front(), '/')) {
     words.front() = fs::absolute(words.front()).lexically_normal();
   }

@@ -94,8 +94,6 @@ std::function<int()> verify_command(const Arguments& arguments) {
     if (!decision.promote()) {
       found.obstacle = "the run does not promote: " +
                        decide::cause_in(report::finding_text(decision.reasons.front()));
-    } else if (run.timeline.identity(profile, bundle::moment::before) == nullptr) {
-      throw InputError("{} is no run of a candidate's server", given->bundle);
     } else {
       QuietProgress progress;
       found = runner::verify_server(run, profile, servers_if_at_hand(*given, run), given->live,

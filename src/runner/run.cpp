@@ -119,6 +119,7 @@ RunResult carry_out(RunContext& context, const fs::path& store, const RunOptions
     result.decision = std::move(sealed->decision);
     result.can_be_resumed = sealed->can_be_resumed && !context.plan.run.errand;
   }
+  result.switched = context.undo.switched;
   result.call_for_help = trial.conclude(result.decision);
   if (!context.recorder.bundle_is_gone() && context.plan.run.is_trial()) {
     enter_in_store(store, result.bundle, result.decision, context.progress);

@@ -43,6 +43,9 @@ Trial::Trial(RunContext& context) : context_(context), campaign_(context.plan.ca
       incumbent_ = profile.needs_restoration() ? &server : incumbent_;
     }
   }
+  if (context.undo.is_switch()) {
+    share_router();
+  }
 }
 
 Server* Trial::server_of(std::string_view profile) {
@@ -365,13 +368,15 @@ void Trial::run() {
   }
   // A run that broke off having changed nothing need only see that the incumbent still answers.
   put_back(incumbent_ != nullptr &&
-           (incumbent_->is_up() || incumbent_->launcher().ever_stopped()) &&
+           (incumbent_->is_up() || incumbent_->launcher().ever_stopped() ||
+            !context_.undo.close_tag.empty()) &&
            (undisturbed || context_.changed_host || !incumbent_->connection().ready()));
 }
 
 void Trial::take_over() {
   const Undo& undo = context_.undo;
   if (undo.switched) {
+    context_.attempt([&] { require_arrival(); });
     finish_switch();
     return;
   }
@@ -453,7 +458,7 @@ std::string Trial::conclude(const std::optional<decide::Decision>& decision) {
     context_.save_undo();
   }
   if (undo.switched && !undo.settled()) {
-    return advice_on_closed_router(context_, *server_of(campaign::candidate_name));
+    return advice_after_switch(context_, *server_of(campaign::candidate_name), restoration_);
   }
   if (undo.not_as_it_was) {
     return advice_on(context_, *incumbent_, restoration_);

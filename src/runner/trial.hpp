@@ -49,6 +49,8 @@ class Trial {
   void stop_incumbent();
   void stop(Server& server);
   void switch_over();
+  void share_router();
+  void require_arrival();
   void finish_switch();
   void put_back(bool restore_incumbent);
   bool failure_has_passed(const decide::Decision& decision);

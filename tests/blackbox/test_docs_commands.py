@@ -82,7 +82,7 @@ def operator(tmp_path_factory):
     for name in ["runs/NAME", "BUNDLE"]:
         shutil.copytree(bench.folder / "runs/on-h100", bench.folder / name)
     shutil.copytree(ROOT / "schemas", bench.folder / "schemas")
-    (bench.folder / "docs").mkdir()
+    (bench.folder / "docs/reference").mkdir(parents=True)
     return bench.folder
 
 

@@ -87,7 +87,9 @@ def test_the_answer_is_the_one_that_was_kept(unpacked, release, name, code, argu
 def test_a_kept_campaign_is_valid_and_a_kept_key_signs_a_kept_bundle(bench, unpacked, release):
     checked = bench.qualify("check", release / "campaigns/every-kind.toml")
     # That of 0.1.0 has `goodput` limits and no gate on them, which the changelog says to add.
-    assert re.findall(r"^\S.*:\d+:\d+: (.*)", checked.err, re.M) == ["no gate reads these limits"]
+    assert re.findall(r"^\S.*:\d+:\d+: (.*)", checked.err, re.M) == [
+        "no gate reads these limits"
+    ] * (release.name == "0.1.0")
 
     bundle = shutil.copytree(unpacked[release].folder / "runs/resumed", bench.folder / "bundle")
     key = shutil.copy(release / "keys/test-only-operator.pem", bench.folder)

@@ -80,6 +80,8 @@ def test_an_approved_candidate_takes_over_and_the_incumbent_can_come_back(bench)
     # The way back needs neither the campaign, the approved run, nor a candidate that lives.
     (bench.folder / "campaign.json").unlink()
     shutil.rmtree(site.bundle)
+    record.rename(site.bundle)
+    site.admitted.unlink()  # so that `close` fails too
     site.new.stop()
     wait_for(lambda: not site.new.answers())
     run = bench.qualify("switch", "--back")
@@ -137,11 +139,31 @@ def test_on_two_addresses_the_incumbent_serves_until_the_candidate_is_verified(b
         "close incumbent",
         "stop incumbent",
     ]
+    assert "is not finished" in site.switch().err
     bench.write("mended", "")
     assert bench.qualify("restore", "record").out == "Switched: the candidate serves.\n"
     assert (site.serving(), site.admitted.read_text()) == ("new", "new")
+    assert site.switch().out.startswith("Nothing to switch")
+    site.old.start()
+    assert "answers at" in bench.qualify("switch", "--back").err
+    site.old.stop()
+    wait_for(lambda: not site.old.answers())
     assert bench.qualify("switch", "--back").code == 0
     assert (site.serving(), site.admitted.read_text()) == ("old", "old")
+
+
+def test_a_switch_that_could_not_be_finished_is_not_finished_on_another_server(bench):
+    site = Site(bench, one_address=False).approved()
+    site.campaign["candidate"] |= {"close": ["true"], "open": ["test", "-e", "mended"]}
+    bench.write("campaign.json", site.campaign)
+    assert site.switch("--out", "record").code == 4
+    site.new.stop()
+    wait_for(lambda: not site.new.answers())
+    bench.write("mended", "")
+    restored = bench.qualify("restore", "record")
+    assert (restored.code, restored.out, "IS DOWN" in restored.err) == (4, "", True)
+    assert (bench.qualify("switch", "--back").code, site.serving()) == (0, "old")
+    assert list(bench.folder.glob("home/.local/state/qualify/*/*.json")) == []
 
 
 @pytest.mark.parametrize("back", [False, True], ids=["forward", "back"])

@@ -49,12 +49,13 @@ def test_the_candidate_has_the_incumbents_folder_variables_limits_and_keys(bench
         bench, ["nice", *FLAGGED, *flags], port, cwd=home, env=os.environ | variables
     )
     bench.env |= {"KEY": KEY, "GGML_OURS": "1"}
-    change = f"GGML_NEW=2 A_TOKEN={KEY} --token-ms 1"
+    change = f"GGML_NEW=2 A_TOKEN={KEY} HF_TOKEN=another --token-ms 1"
     campaign = tried(bench, incumbent, change, "--without", "GGML_OLD", "--api-key-env", "KEY")
-    assert campaign["candidate"]["env"] == {"GGML_NEW": "2", "A_TOKEN": "***"}
+    assert campaign["candidate"]["env"] == {"GGML_NEW": "2", "A_TOKEN": "***", "HF_TOKEN": "***"}
     assert "needs the key A_TOKEN" in run_briefly(bench, campaign).err
 
     bench.env["A_TOKEN"] = KEY
+    campaign["candidate"]["command"][:0] = ["sh", "-c", 'echo "$@" $HF_TOKEN; exec "$@"', "sh"]
     run = run_briefly(bench, campaign)
     assert run.code == 0, run
     assert process_of(run)["folder"] == str(home)
@@ -72,6 +73,8 @@ def test_the_candidate_has_the_incumbents_folder_variables_limits_and_keys(bench
         ("--max-model-len PORT", "--a", [], "--max-model-len PORT --a"),
         ("--adapter x --adapter y", "--adapter 'z; z'", [], "--adapter 'z; z'"),
         ("--a", "--default top_k=1 --b", [], "--a --default top_k=1 --b"),
+        ("--page /x http://other:PORT", "--a", [], "--page /x http://other:PORT --a"),
+        ("--a", "--no-host --lora-scaled x 2", [], "--a --no-host --lora-scaled x 2"),
         ("--a", "--model new.bin", [], "--a --model HERE/new.bin"),
     ],
 )
@@ -105,6 +108,7 @@ def test_another_program_or_interpreter_takes_the_place_of_its_like(bench):
         (["--try", "no-such-program"], "no program that can be found"),
         (["--try", "--seed 1 stray"], "follows no flag"),
         (["--without", "--max-model-length"], 'did you mean "--max-model-len"'),
+        (["--try", "--a", "--stop", f"halt --token {KEY}", "--start", "true"], "has a key"),
         (["--try", "--a", "--stop", "true"], "go together"),
         (["--try", "--a", "--candidate-url", "http://127.0.0.1:1"], "take the place of"),
     ],

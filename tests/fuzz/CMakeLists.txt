@@ -1,5 +1,7 @@
-set(targets targets.cpp evidence_targets.cpp file_targets.cpp reply_targets.cpp)
-set(parsers qualify::import)
+set(targets targets.cpp evidence_targets.cpp file_targets.cpp launch_targets.cpp
+  log_targets.cpp reply_targets.cpp)
+set(parsers qualify::import qualify::host)
+include_directories(${PROJECT_SOURCE_DIR}/src/host ${PROJECT_SOURCE_DIR}/src/steps)
 
 if(QUALIFY_FUZZ)
   add_executable(fuzzer ${targets} libfuzzer/entry.cpp)

@@ -16,6 +16,12 @@ void journal(std::string_view input);
 void envelope(std::string_view input);
 void npy(std::string_view input);
 void imports(std::string_view input);
+void logs(std::string_view input);
+void json_schema(std::string_view input);
+void server_pages(std::string_view input);
+void shell_script(std::string_view input);
+void config_file(std::string_view input);
+void launch(std::string_view input);
 
 // By the name of the folder that holds its inputs.
 inline const std::map<std::string, void (*)(std::string_view)> targets = {
@@ -24,7 +30,13 @@ inline const std::map<std::string, void (*)(std::string_view)> targets = {
     {"journal", journal},
     {"envelope", envelope},
     {"npy", npy},
-    {"imports", imports}};
+    {"imports", imports},
+    {"logs", logs},
+    {"json_schema", json_schema},
+    {"server_pages", server_pages},
+    {"shell_script", shell_script},
+    {"config_file", config_file},
+    {"launch", launch}};
 
 // No parser catches this type.
 inline void require(bool holds, const char* promise) {
@@ -34,5 +46,8 @@ inline void require(bool holds, const char* promise) {
 }
 
 std::vector<std::string> split_at(char separator, std::string_view text);
+
+// The path of a file in memory with those bytes, until the next call.
+std::string as_a_file(std::string_view bytes);
 
 }  // namespace qualify::fuzz

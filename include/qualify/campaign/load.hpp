@@ -38,6 +38,8 @@ struct Access {
   std::string ca_file;
   bool inherits = false;
   std::vector<std::string> unset;
+  // In a switch on one address, where `close` and `open` are those of the other profile.
+  std::optional<std::map<std::string, std::string>> router_environment;
 
   bool is_contained() const { return !container.empty() || !identity_command.empty(); }
 };

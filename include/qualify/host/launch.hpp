@@ -48,6 +48,9 @@ Launch with_repeats_apart(const Launch& launch, const Launch& other);
 // the pid file and the other ports that two copies cannot share. 0: it has none yet.
 Launch on_a_free_port(Launch launch, std::uint16_t port);
 
+// The keys among a command's arguments and variables.
+std::vector<std::string> secrets_of(const Command& command);
+
 // Whether a change may bring other weights.
 bool may_change_weights(const LaunchSetting& change);
 

@@ -74,6 +74,9 @@ FrozenFiles prepare_identity(const Command& command, const std::vector<fs::path>
 // Of the running qualify executable.
 bundle::FileIdentity own_executable(const HashOptions& options = {});
 
+// The snapshots in a hub's cache that a bound server was seen to serve.
+std::vector<fs::path> hub_snapshots_in(const std::string& sidecar);
+
 // How two sidecars differ in the settings that their public identities withhold, fit for a
 // terminal. Empty if either text is no sidecar.
 std::vector<std::string> withheld_differences(const std::string& from, const std::string& to);

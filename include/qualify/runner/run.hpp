@@ -28,6 +28,7 @@ struct RunResult {
   std::optional<decide::Decision> decision;
   int signal = 0;
   bool can_be_resumed = false;
+  bool switched = false;
   // Not empty if the incumbent is not back: what a person must do about it.
   std::string call_for_help;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "qualify/base/basics.hpp"
+#include "qualify/bundle/identity.hpp"
 #include "qualify/host/conditions.hpp"
 #include "qualify/host/process_tree.hpp"
 
@@ -43,10 +44,13 @@ struct Undo {
 
   // Of a switch: the approved run, and for a switch back, the nonce of the one that it reverses.
   std::string approved_bundle;
+  std::string approved_seal;
   std::string reverses;
   // The point of no return: from here on the candidate stays, and only its router is left to open.
   bool switched = false;
+  std::map<std::string, bundle::Identity> identities;  // by profile, as they were then
 
+  bool is_switch() const { return !approved_seal.empty(); }
   bool settled() const { return changes.empty() && close_tag.empty() && !not_as_it_was; }
   // Pids and tags mean nothing after a reboot.
   bool of_this_boot() const;

@@ -280,8 +280,7 @@ std::string outcome_of_switch(const campaign::RunFacts& facts, const Timeline& t
   }
   const auto* state = timeline.state(campaign::incumbent_name, moment::restored);
   if (timeline.changes.empty()) {
-    const auto* before = timeline.state(campaign::incumbent_name, moment::before);
-    if (before == nullptr && !timeline.failures.empty()) {
+    if (!timeline.failures.empty()) {
       return "Not switched: nothing was changed";
     }
   } else if (state == nullptr || restoration_failed(timeline)) {

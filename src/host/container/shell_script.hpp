@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "qualify/host/process.hpp"
+#include "process/procfs.hpp"
 
 namespace qualify::host {
 

@@ -176,7 +176,7 @@ prompt-tokens-buckets generation-tokens-buckets flashinfer-autotune-skip-ops enc
 encoder-register-urls custom-weight-loader prefill-delayer-forward-passes-buckets
 prefill-delayer-wait-seconds-buckets debug-tensor-dump-layers return-aux-hidden-state-layer-ids
 sleep-preserve-parameter-names kv-cache-dtype-skip-layers cpu-offload-params offload-params
-collect-detailed-traces
+collect-detailed-traces lora-scaled control-vector-scaled control-vector-layer-range spec-replace
 )";
 
 constexpr std::string_view incidental_switches =

@@ -41,6 +41,7 @@ std::vector<LaunchSetting> leading_changes(const Launch& launch, std::vector<std
       make_paths_whole(change, fs::current_path());
       if (change.meaning == secret_mask) {
         ::setenv(name.c_str(), value.c_str(), 1);  // where like_it() looks for the key
+        change.meaning += " of the user's";
       }
       changes.push_back(std::move(change));
     } else if (rest.empty() && !looks_like_flag(word) &&

@@ -6,6 +6,7 @@
 
 #include "identity/setting_rules.hpp"
 #include "launch/launch_parts.hpp"
+#include "process/spawn.hpp"
 #include "qualify/base/text.hpp"
 
 namespace qualify::host {
@@ -82,7 +83,8 @@ bool put_placeholder(LaunchSetting& setting, const RE2& port) {
 }  // namespace
 
 std::string positive_name(const std::string& flag) {
-  return flag.starts_with("--no-") ? "--" + flag.substr(5) : flag;
+  // llama-server's --no-host is about buffers, and not about where it listens.
+  return flag.starts_with("--no-") && flag != "--no-host" ? "--" + flag.substr(5) : flag;
 }
 
 LaunchSetting* setting_named(Launch& launch, const std::string& name) {
@@ -213,8 +215,9 @@ Launch with_repeats_apart(const Launch& launch, const Launch& other) {
 Launch on_a_free_port(Launch launch, std::uint16_t port) {
   const bool is_known = is_a_known_server(launch);
   const RE2 number(fmt::format(R"(\b{}\b)", port));
-  // Another setting may have the port's number by chance, such as a count of 8000.
-  const RE2 part_of_a_name(fmt::format(R"(\S[^\w\s]{}\b)", port));
+  // Another setting may have that number by chance, as a count or as the port of another host.
+  const RE2 part_of_a_name(
+      fmt::format(R"((?:(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):|\w[-_./]){}\b)", port));
   const bool has_flag = is_known || has(launch, "--port", &LaunchSetting::name);
   bool has_port =
       has_flag || contains(joined(mapped(launch, &LaunchSetting::meaning), " "), "{port}");
@@ -240,6 +243,25 @@ Launch on_a_free_port(Launch launch, std::uint16_t port) {
     changes.push_back(flag_setting("--port", "{port}"));
   }
   return with_changes(std::move(launch), changes);
+}
+
+std::vector<std::string> secrets_of(const Command& command) {
+  constexpr std::size_t shortest = 8;
+  std::vector<std::string> secrets;
+  const std::vector<std::string> masked = parse_command_line("", command.arguments).masked;
+  for (std::size_t at = 0; at < masked.size(); ++at) {
+    if (const std::size_t start = masked[at].find(secret_mask);
+        start != std::string::npos && masked[at] != command.arguments[at]) {
+      secrets.push_back(command.arguments[at].substr(start));
+    }
+  }
+  for (const auto& [name, value] : environment_for(command)) {
+    if (kind_of_setting("$" + name) == SettingKind::secret) {
+      secrets.push_back(value);
+    }
+  }
+  std::erase_if(secrets, [](const std::string& one) { return one.size() < shortest; });
+  return secrets;
 }
 
 bool may_change_weights(const LaunchSetting& change) {

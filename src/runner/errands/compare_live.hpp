@@ -1,16 +1,23 @@
+// Holding a server that is up to what an earlier run saw of it.
 #pragma once
 
 #include "qualify/runner/verify.hpp"
+#include "qualify/steps/recorded_answers.hpp"
 #include "serving/server.hpp"
 
 namespace qualify::runner {
 
-// Both take a server that is up, and hold it to what `profile` was in the run.
+struct Expected {
+  bundle::Identity identity;
+  std::string sidecar;  // empty if it is not at hand
+  std::vector<steps::RecordedAnswer> answers;
+};
 
-Verification compare_identity(const Server& server, const decide::StoredRun& run,
-                              const std::string& profile);
+// Throws InputError if the run never saw that profile.
+Expected expected_of(const decide::StoredRun& run, const std::string& profile);
+
+Verification compare_identity(const Server& server, const Expected& expected);
 // Its answers too.
-Verification compare_live(RunContext& context, Server& server, const decide::StoredRun& run,
-                          const std::string& profile);
+Verification compare_live(RunContext& context, Server& server, const Expected& expected);
 
 }  // namespace qualify::runner

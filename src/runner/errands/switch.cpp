@@ -17,20 +17,9 @@ using campaign::incumbent_name;
 
 constexpr const char* verification_file = "verification.json";
 
-// On one address, the incumbent's router is the candidate's too.
-void give_candidate_a_router(const Json& incumbent, Json& candidate) {
-  if (!candidate.contains("open") && incumbent.contains("open") &&
-      client::is_one_address(incumbent.at("url"), candidate.at("url"))) {
-    for (const char* key : {"close", "open"}) {
-      Json command = {"env"};
-      for (const auto& [name, value] : campaign::Value(incumbent)["env"].text_members()) {
-        command.push_back(fmt::format("{}={}", name, value));
-      }
-      command.insert(command.end(), incumbent.at(key).begin(), incumbent.at(key).end());
-      candidate[key] = command;
-    }
-  }
-  if (candidate.contains("open") != incumbent.contains("open")) {
+void require_one_router(const Json& incumbent, const Json& candidate) {
+  if (candidate.contains("open") != incumbent.contains("open") &&
+      !client::is_one_address(incumbent.at("url"), candidate.at("url"))) {
     throw InputError(
         "the two have different addresses, so each needs its own close and open for the router; "
         "add them to the campaign's [{}]",
@@ -50,7 +39,7 @@ Json campaign_of_switch(const campaign::LoadedCampaign& servers, const std::stri
           name);
     }
   }
-  give_candidate_a_router(data[incumbent_name], data[candidate_name]);
+  require_one_router(data[incumbent_name], data[candidate_name]);
   for (const char* key : {"variant", "control", "max_downtime"}) {
     data.erase(key);
   }
@@ -73,32 +62,27 @@ Json campaign_of_way_back(Json data) {
 
 class Switch {
  public:
-  // In `seen`, the server that arrives was the profile `arriving`.
-  Switch(campaign::LoadedCampaign loaded, const decide::StoredRun& seen, std::string arriving,
-         Progress& progress)
+  Switch(campaign::LoadedCampaign loaded, Expected leaving, Expected arriving, Progress& progress)
       : loaded_(std::move(loaded)),
-        seen_(seen),
+        leaving_(std::move(leaving)),
         arriving_(std::move(arriving)),
         progress_(progress) {}
 
-  // By its identity: answers cannot tell a harmless change from none.
+  // Throws InputError where another run is not done with the two, or a stranger has the address.
   bool is_made_already() const {
-    if (!client::is_one_address(url_of(incumbent_name), url_of(candidate_name))) {
-      return false;
+    const bool is_made = finds_it_made();
+    for (const Undo& undo : pending_undos()) {
+      const std::string url =
+          parse_json(undo.campaign).value("/incumbent/url"_json_pointer, std::string());
+      if ((is_made || !undo.ended) && !undo.of_another_node() &&
+          (client::is_one_address(url, url_of(incumbent_name)) ||
+           client::is_one_address(url, url_of(candidate_name)))) {
+        throw InputError(
+            "an earlier run or switch on these servers is not finished; first run:\n  " +
+            shell_line({"qualify", "restore", undo.bundle}));
+      }
     }
-    Recorder silent(std::nullopt, progress_);
-    RunContext context{loaded_, {.campaign = loaded_.campaign}, {}, silent, progress_};
-    context.machine = host::machine_identity();
-    Server server(context, *loaded_.campaign.profile(candidate_name));
-    if (!server.connection().ready()) {
-      return false;
-    }
-    server.observe_identity(bundle::moment::before);
-    const Verification found = compare_identity(server, seen_, arriving_);
-    const std::string other = arriving_ == incumbent_name ? candidate_name : incumbent_name;
-    return found.unseen.empty() && found.other_identity.empty() &&
-           (seen_.timeline.identity(other, bundle::moment::before) == nullptr ||
-            !compare_identity(server, seen_, other).other_identity.empty());
+    return is_made;
   }
 
   SwitchResult make(RunOptions options, const std::function<void(RunContext&)>& prepare) {
@@ -107,27 +91,48 @@ class Switch {
     SwitchResult result;
     result.run = run_steered(loaded_, options, progress_, [&](RunContext& context) {
       prepare(context);
+      context.undo.approved_seal = options.errand->seal_sha256;
       progress_.begin("Recording the switch in " + context.recorder.bundle().folder().string());
       context.steering.recognise = [&](Server& server) { recognise(context, server, result); };
     });
-    try {
-      const decide::StoredRun record(result.run.bundle);
-      result.switched = record.timeline.switched;
-      result.outcome = outcome_of_switch(record.plan.run, record.timeline);
-    } catch (const std::exception& error) {
-      result.outcome =
-          fmt::format("The record cannot be read ({}); run `qualify verify`", error.what());
-    }
+    result.switched = result.run.switched;
     result.url = url_of(result.switched ? candidate_name : incumbent_name);
+    decide::Timeline timeline;
+    progress_.or_warn([&] { timeline = decide::StoredRun(result.run.bundle).timeline; });
+    timeline.switched = result.switched;
+    result.outcome = outcome_of_switch({.errand = options.errand}, timeline);
     return result;
   }
 
   std::string url_of(const char* profile) const { return loaded_.data[profile]["url"].text(); }
 
  private:
+  // By its identity: answers cannot tell a harmless change from none.
+  bool finds_it_made() const {
+    Recorder silent(std::nullopt, progress_);
+    RunContext context{loaded_, {.campaign = loaded_.campaign}, {}, silent, progress_};
+    context.machine = host::machine_identity();
+    Server server(context, *loaded_.campaign.profile(candidate_name));
+    if (!server.connection().ready()) {
+      return false;
+    }
+    server.observe_identity(bundle::moment::before);
+    const Verification found = compare_identity(server, arriving_);
+    const bool has_arrived = found.unseen.empty() && found.other_identity.empty();
+    if (client::is_one_address(url_of(incumbent_name), url_of(candidate_name))) {
+      return has_arrived && !compare_identity(server, leaving_).other_identity.empty();
+    }
+    if (!has_arrived ||
+        Server(context, *loaded_.campaign.profile(incumbent_name)).connection().ready()) {
+      throw InputError("a server answers at {} already; stop it, and the switch will start it",
+                       url_of(candidate_name));
+    }
+    return true;
+  }
+
   void recognise(RunContext& context, Server& server, SwitchResult& result) const {
     if (server.profile().role == campaign::Role::incumbent) {
-      const Verification found = compare_identity(server, seen_, incumbent_name);
+      const Verification found = compare_identity(server, leaving_);
       if (!found.other_identity.empty()) {
         throw TrialFailure({incumbent_name, bundle::cause::identity_changed,
                             "is no longer the server that the candidate was compared with: " +
@@ -135,10 +140,11 @@ class Switch {
       }
       return;
     }
-    const Verification& found =
-        result.verification.emplace(compare_live(context, server, seen_, arriving_));
+    Verification& found = result.verification.emplace(compare_live(context, server, arriving_));
     context.recorder.bundle().write(verification_file, found.json_text());
-    if (!found.differences().empty()) {
+    // To have nothing to go by is no reason to stay with a server that is to be left.
+    const bool shows_nothing = found.other_identity.empty() && found.answers_asked == 0;
+    if (!found.differences().empty() && !(shows_nothing && !context.undo.reverses.empty())) {
       throw TrialFailure(
           {candidate_name, bundle::cause::not_as_qualified,
            "is not the server that the run saw: " + joined(found.differences(), "; ")});
@@ -146,19 +152,24 @@ class Switch {
   }
 
   campaign::LoadedCampaign loaded_;
-  const decide::StoredRun& seen_;
-  std::string arriving_;
+  Expected leaving_;
+  Expected arriving_;
   Progress& progress_;
 };
 
-// The record of the switch saw the incumbent too, though it asked it less.
-decide::StoredRun run_that_saw_the_incumbent(const Undo& earlier, Progress& progress) {
-  try {
-    return decide::StoredRun(earlier.approved_bundle);
-  } catch (const std::exception& error) {
-    progress.warn(fmt::format("going by the record of the switch, since {}", error.what()));
-    return decide::StoredRun(earlier.bundle);
-  }
+// Its answers are in the approved run, if that has not been deleted or replaced since.
+Expected earlier_incumbent(const Undo& earlier, Progress& progress) {
+  Expected expected{earlier.identities.at(incumbent_name)};
+  progress.or_warn(
+      [&] {
+        const decide::StoredRun run(earlier.approved_bundle);
+        if (run.bundle.seal_sha256() != earlier.approved_seal) {
+          throw InputError("{} is another run by now", earlier.approved_bundle);
+        }
+        expected.answers = expected_of(run, incumbent_name).answers;
+      },
+      "no recorded answer will be asked again: ");
+  return expected;
 }
 
 }  // namespace
@@ -166,9 +177,9 @@ decide::StoredRun run_that_saw_the_incumbent(const Undo& earlier, Progress& prog
 SwitchResult switch_to(const decide::StoredRun& approved, const std::string& candidate,
                        const campaign::LoadedCampaign& servers, RunOptions options,
                        Progress& progress) {
-  Switch forward(campaign::reload(campaign_of_switch(servers, candidate).dump(), servers.folder,
-                                  approved.plan.kinds),
-                 approved, candidate, progress);
+  const std::string data = campaign_of_switch(servers, candidate).dump();
+  Switch forward(campaign::reload(data, servers.folder, approved.plan.kinds),
+                 expected_of(approved, incumbent_name), expected_of(approved, candidate), progress);
   if (forward.is_made_already()) {
     return {.switched = true,
             .outcome = "Nothing to switch: the candidate serves",
@@ -199,17 +210,17 @@ Undo switch_to_reverse(const fs::path& bundle) {
 }
 
 SwitchResult switch_back(const Undo& earlier, RunOptions options, Progress& progress) {
-  const decide::StoredRun seen = run_that_saw_the_incumbent(earlier, progress);
   Switch back(campaign::reload(campaign_of_way_back(parse_json(earlier.campaign)).dump(),
-                               earlier.folder, seen.plan.kinds),
-              seen, incumbent_name, progress);
+                               earlier.folder, steps::step_kinds()),
+              {earlier.identities.at(candidate_name)}, earlier_incumbent(earlier, progress),
+              progress);
   if (back.is_made_already()) {
     settle_way_back({.reverses = earlier.nonce});
     return {.switched = true,
             .outcome = "Nothing to switch back: the earlier incumbent serves",
             .url = back.url_of(candidate_name)};
   }
-  options.errand = {campaign::Errand::switch_back, seen.bundle.seal_sha256().value()};
+  options.errand = {campaign::Errand::switch_back, earlier.approved_seal};
   return back.make(options, [&](RunContext& context) {
     context.undo.reverses = earlier.nonce;
     context.steering.conditions = earlier.conditions;

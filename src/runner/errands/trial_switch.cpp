@@ -1,9 +1,24 @@
 // The phases of a switch. Up to its point of no return it is a trial, and is undone as one.
+#include "compare_live.hpp"
 #include "qualify/bundle/records.hpp"
 #include "qualify/host/machine.hpp"
 #include "trial.hpp"
 
 namespace qualify::runner {
+
+// On one address, the campaign gives the two a single close and open.
+void Trial::share_router() {
+  for (Server& borrower : servers_) {
+    for (const Server& owner : servers_) {
+      if (campaign::Access& access = borrower.access();
+          access.open.empty() && !owner.access().open.empty()) {
+        access.close = owner.access().close;
+        access.open = owner.access().open;
+        access.router_environment = owner.access().environment;
+      }
+    }
+  }
+}
 
 void Trial::switch_over() {
   Server& arriving = *server_of(campaign::candidate_name);
@@ -46,8 +61,22 @@ void Trial::switch_over() {
   Undo final = context_.undo;
   final.changes.clear();
   final.switched = true;
+  final.identities = context_.first_looks;
   final.save();
   context_.undo = std::move(final);
+}
+
+// Whoever takes over may come late, as after a reboot that has started the other service.
+void Trial::require_arrival() {
+  Server& arrived = *server_of(campaign::candidate_name);
+  restoration_.incumbent = RestorationResult::Incumbent::down;
+  if (arrived.still_serves()) {
+    arrived.observe_identity(bundle::moment::restored);
+    const Expected expected{context_.undo.identities.at(campaign::candidate_name)};
+    restoration_.incumbent = compare_identity(arrived, expected).other_identity.empty()
+                                 ? RestorationResult::Incumbent::as_it_was
+                                 : RestorationResult::Incumbent::replaced;
+  }
 }
 
 // Safe to repeat, since a guardian may come to it at any point.
@@ -58,7 +87,9 @@ void Trial::finish_switch() {
   }
   context_.progress.or_warn([&] { settle_way_back(context_.undo); },
                             "the way back cannot be kept: ");
-  context_.attempt([&] { open_router(context_, *server_of(campaign::candidate_name)); });
+  if (!restoration_.needs_a_person()) {
+    context_.attempt([&] { open_router(context_, *server_of(campaign::candidate_name)); });
+  }
   for (Server& server : servers_) {
     server.launcher().keep_log();
   }

@@ -6,7 +6,6 @@
 #include "qualify/base/errors.hpp"
 #include "qualify/host/machine.hpp"
 #include "qualify/runner/origin.hpp"
-#include "qualify/steps/recorded_answers.hpp"
 
 namespace qualify::runner {
 namespace {
@@ -152,9 +151,17 @@ std::string Verification::json_text() const {
                       {"differences", differences()}});
 }
 
-Verification compare_identity(const Server& server, const decide::StoredRun& run,
-                              const std::string& profile) {
-  bundle::Identity then = *run.timeline.identity(profile, bundle::moment::before);
+Expected expected_of(const decide::StoredRun& run, const std::string& profile) {
+  const bundle::Identity* identity = run.timeline.identity(profile, bundle::moment::before);
+  if (identity == nullptr) {
+    throw InputError("{} saw no server as its {}", run.bundle.folder().string(), profile);
+  }
+  return {*identity, private_text(run, bundle::layout::identity(profile, bundle::moment::before)),
+          sample_of(run, profile)};
+}
+
+Verification compare_identity(const Server& server, const Expected& expected) {
+  bundle::Identity then = expected.identity;
   const bundle::Identity& now = server.identity();
   Verification found;
   if (!now.contradicted && (!then.unbound.empty() || is_out_of_sight(now))) {
@@ -166,17 +173,14 @@ Verification compare_identity(const Server& server, const decide::StoredRun& run
     // Without the campaign, nothing says which files it declared.
     then.files.resize(server.access().files.empty() ? 0 : then.files.size());
     found.other_identity = bundle::departures_from(then, now);
-    found.private_differences = host::withheld_differences(
-        private_text(run, bundle::layout::identity(profile, bundle::moment::before)),
-        server.sidecar());
+    found.private_differences = host::withheld_differences(expected.sidecar, server.sidecar());
   }
   return found;
 }
 
-Verification compare_live(RunContext& context, Server& server, const decide::StoredRun& run,
-                          const std::string& profile) {
-  Verification found = compare_identity(server, run, profile);
-  const std::vector<steps::RecordedAnswer> sample = sample_of(run, profile);
+Verification compare_live(RunContext& context, Server& server, const Expected& expected) {
+  Verification found = compare_identity(server, expected);
+  const std::vector<steps::RecordedAnswer>& sample = expected.answers;
   found.answers_asked = sample.size();
   context.progress.begin("Asking the recorded questions again");
   found.other_answers = steps::answers_depart(sample, ask_again(context, server, sample));
@@ -190,6 +194,7 @@ Verification compare_live(RunContext& context, Server& server, const decide::Sto
 Verification verify_server(const decide::StoredRun& run, const std::string& profile,
                            const std::optional<campaign::LoadedCampaign>& servers,
                            const LiveServer& live, Progress& progress) {
+  const Expected expected = expected_of(run, profile);
   const campaign::LoadedCampaign loaded = campaign_for(run, profile, servers, live);
   Recorder silent(std::nullopt, progress);
   RunContext context{loaded, {.campaign = loaded.campaign}, {}, silent, progress};
@@ -205,8 +210,9 @@ Verification verify_server(const decide::StoredRun& run, const std::string& prof
     throw InputError("{} refuses the requests as unauthorised; name its key with --api-key-env",
                      connection.url().api);
   }
+  server.vouch_for_snapshots(host::hub_snapshots_in(expected.sidecar));
   server.bring_up();
-  return compare_live(context, server, run, profile);
+  return compare_live(context, server, expected);
 }
 
 }  // namespace qualify::runner

@@ -79,11 +79,14 @@ std::string commands_to_stop_the_rest(const RunContext& context) {
   return commands;
 }
 
-std::string advice_on_closed_router(const RunContext& context, Server& arrived) {
+std::string advice_after_switch(const RunContext& context, Server& arrived,
+                                const RestorationResult& outcome) {
+  const bool serves = !outcome.needs_a_person();
   return fmt::format(
-      "THE SWITCH IS MADE, BUT THE SERVER AT {} IS OUT OF ITS ROUTER. This failed:\n{}"
-      "Once the cause is mended, this tries it again:\n{}",
-      arrived.connection().url().api, command_line(arrived.access().open),
+      "THE SWITCH IS MADE, BUT THE SERVER AT {} IS {}. Mend this:\n{}"
+      "and then finish the switch, or go back with `qualify switch --back`:\n{}",
+      arrived.connection().url().api, serves ? "OUT OF ITS ROUTER" : "DOWN, OR IS ANOTHER",
+      command_line(serves ? arrived.access().open : arrived.access().start),
       command_line({"qualify", "restore", context.undo.bundle}));
 }
 

@@ -48,8 +48,9 @@ bool answers_as_before(RunContext& context, Server& incumbent);
 std::string advice_on(const RunContext& context, Server& incumbent,
                       const RestorationResult& outcome);
 
-// The same for a switch that was made, but whose `open` fails.
-std::string advice_on_closed_router(const RunContext& context, Server& arrived);
+// The same for a switch that was made, and could not be finished.
+std::string advice_after_switch(const RunContext& context, Server& arrived,
+                                const RestorationResult& outcome);
 
 // The commands that stop the services which the run started and could not stop. Empty if none.
 std::string commands_to_stop_the_rest(const RunContext& context);

@@ -29,7 +29,7 @@ std::string boot_id() {
 QUALIFY_JSON_FIELDS(Change, verb, tree_tag, serving, finished)
 QUALIFY_JSON_FIELDS(Undo, nonce, bundle, key_file, folder, campaign, incumbent_address, salt, host,
                     boot_id, owner, ended, changes, close_tag, helper_tag, not_as_it_was,
-                    conditions, approved_bundle, reverses, switched)
+                    conditions, approved_bundle, approved_seal, reverses, switched, identities)
 
 bool Undo::of_this_boot() const {
   return boot_id == runner::boot_id();
@@ -116,6 +116,7 @@ void settle_way_back(const Undo& undo) {
     write_file(switches_folder() / undo.file().filename(), pretty_json(undo), 0600);
   } else {
     fs::remove(switches_folder() / (undo.reverses + ".json"));
+    fs::remove(undo_folder() / (undo.reverses + ".json"));  // if its router was never opened
   }
 }
 

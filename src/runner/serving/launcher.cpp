@@ -144,7 +144,13 @@ void Launcher::journalled(const Change& change, const std::function<void()>& mak
 }
 
 std::string Launcher::read_log() const {
-  return read_server_log(log_, connection_.private_text().secrets);
+  // An engine may log all its arguments.
+  std::vector<std::string> secrets = connection_.private_text().secrets;
+  append(secrets, host::secrets_of({access_.command, {}, access_.environment}));
+  if (context_.incumbents_process) {
+    append(secrets, host::secrets_of(context_.incumbents_process->command));
+  }
+  return read_server_log(log_, secrets);
 }
 
 // A service manager or a container engine keeps the server's output to itself.

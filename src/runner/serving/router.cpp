@@ -11,6 +11,12 @@ namespace {
 
 constexpr int open_tries = 3;
 
+host::Command router_command(Server& server, const std::vector<std::string>& arguments) {
+  host::Command command = server.launcher().command_of(arguments);
+  command.environment = server.access().router_environment.value_or(command.environment);
+  return command;
+}
+
 // Gives how the command failed, or nothing.
 std::string run_router_command(RunContext& context, Server& incumbent, const char* verb,
                                const host::Command& command) {
@@ -34,12 +40,14 @@ void close_router(RunContext& context, Server& incumbent) {
     return;
   }
   context.progress.begin("Taking incumbent out of its router");
-  host::Command command = incumbent.launcher().command_of(incumbent.access().close);
+  host::Command command = router_command(incumbent, incumbent.access().close);
   command.tree_tag = context.undo.close_tag = host::new_tree_tag();
   context.save_undo();
   context.intend(campaign::incumbent_name, "close");
   if (const std::string problem = run_router_command(context, incumbent, "close", command);
-      !problem.empty()) {
+      !problem.empty() && !context.undo.reverses.empty()) {
+    context.progress.warn("going back all the same, though the close command " + problem);
+  } else if (!problem.empty()) {
     throw TrialFailure({campaign::incumbent_name, bundle::cause::close_failed,
                         "was not stopped: its close command " + problem});
   }
@@ -60,7 +68,7 @@ void open_router(RunContext& context, Server& incumbent) {
     std::this_thread::sleep_for(std::chrono::seconds(tries));
     context.intend(incumbent.profile().name, "open");
     const std::string problem = run_router_command(
-        context, incumbent, "open", incumbent.launcher().command_of(incumbent.access().open));
+        context, incumbent, "open", router_command(incumbent, incumbent.access().open));
     if (problem.empty()) {
       undo.close_tag.clear();
       context.save_undo();

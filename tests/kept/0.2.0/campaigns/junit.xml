@@ -1,0 +1,1 @@
+<testsuite><testcase name="passes"/><testcase name="later"><skipped/></testcase></testsuite>
