@@ -86,7 +86,9 @@ int print_decision(const decide::Decision& decision, const std::string& format,
     // A pipe may lead to a log that anyone can read.
     const bool is_a_terminal = ::isatty(STDOUT_FILENO) == 1;
     const report::Whereabouts where{
-        bundle, is_a_terminal ? private_changes(decision, bundle) : std::vector<std::string>()};
+        bundle, is_a_terminal ? private_changes(decision, bundle) : std::vector<std::string>(),
+        ::access((bundle / bundle::layout::private_folder / bundle::layout::kept_campaign).c_str(),
+                 F_OK) == 0};
     print_result(report::decision_text(decision, where,
                                        is_a_terminal && std::getenv("NO_COLOR") == nullptr));
     print_result(format == "full" ? '\n' + report::details_text(decision)

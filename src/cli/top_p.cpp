@@ -118,6 +118,7 @@ std::function<int()> top_p_command(const Arguments& arguments) {
       step["ordinary"] = step["forced"] = false;
     }
     const std::string text = pretty_json({{"step", Json::array({step})}});
+    given->format = given->format == "text" ? "full" : given->format;  // its figures are the point
     return run_and_report(campaign::load_campaign_text("top-p", text, steps::step_kinds()), *given);
   };
 }

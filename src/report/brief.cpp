@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <boost/algorithm/string/erase.hpp>
+
 #include "qualify/base/basics.hpp"
 #include "qualify/base/text.hpp"
 #include "qualify/bundle/identity.hpp"
@@ -31,7 +33,9 @@ const decide::IdentityComparison* with_the_incumbent(const Decision& decision) {
 // Less what changed and what to do, which have lines of their own.
 std::string cause_text(const Finding& finding) {
   std::vector<std::string> lines = split(finding_text(finding), '\n');
-  std::erase_if(lines, [](const std::string& line) { return line.starts_with("`qualify show"); });
+  std::erase_if(lines, [](const std::string& line) {
+    return line.starts_with("`qualify show") || line.starts_with("also ");
+  });
   lines.at(0) = decide::cause_in(lines.at(0));
   return joined(lines, "\n");
 }
@@ -65,10 +69,12 @@ std::vector<std::string> after_a_failure(const Decision& decision, const Finding
                      ? command(where, "show", " " + cause.step + " --failed", "see what failed")
                      : command(where, "report", " -o report.html", "see the figures"));
   if (std::string names; RE2::PartialMatch(cause.message, acceptance, &names)) {
-    next.push_back(fmt::format("if it is meant: --accept {} (in a file, accept = [{}])",
-                               joined(words_of(names, "\", "), " --accept "), names));
+    next.push_back(where.had_no_file
+                       ? "if it is meant, run again with --accept " +
+                             joined(words_of(names, "\", "), " --accept ")
+                       : fmt::format("if it is meant, put accept = [{}] in the campaign", names));
   } else if (contains(cause.message, "If that is meant")) {
-    next.emplace_back("if it is meant: loosen that gate in the campaign");
+    next.emplace_back("if it is meant, loosen that gate in the campaign");
   }
   return next;
 }
@@ -175,6 +181,9 @@ std::string changes_text(const decide::IdentityComparison& comparison,
   } else if (std::ranges::count(changes, bundle::withheld_difference) > 1) {
     const std::size_t count = std::erase(changes, bundle::withheld_difference);
     changes.push_back(fmt::format("{} private settings differ", count));
+  }
+  for (std::string& change : changes) {
+    boost::erase_last(change, ", not unset");
   }
   return changes.empty() ? "nothing that can be seen" : joined(changes, "; ");
 }

@@ -103,7 +103,7 @@ def test_a_new_model_needs_the_users_own_cases(bench):
 @pytest.mark.parametrize(
     ("words", "remedy"),
     [
-        ("run --url http://127.0.0.1:1", "both --url and --candidate-url"),
+        ("run --url http://127.0.0.1:1", "with --try or --candidate-url"),
         ("run campaign.toml --accept fidelity", "put those in the file"),
         ("run --resume", "needs the run's folder"),
     ],

@@ -222,7 +222,7 @@ def test_a_terminal_alone_is_shown_what_the_decision_withholds(bench):
     ours, theirs = pty.openpty()
     bench.finish(bench.spawn("gate", run.bundle, stdout=theirs))
     shown = re.sub(r"\s+", " ", os.read(ours, 1 << 16).decode())
-    assert "Changed $VLLM_DISABLE_COMPILE_CACHE is 1, not unset; $VLLM_X is" in shown
+    assert "Changed $VLLM_DISABLE_COMPILE_CACHE is 1; $VLLM_X is" in shown
     assert "\x1b[2J" not in shown
     assert "hunter2" not in shown
 

@@ -199,7 +199,7 @@ def test_absent_history_is_stated(bench):
     first, other = bench.run(campaign), bench.run(campaign | {"name": "another"})
     assert first.decision["earlier_runs"] == {"store_found": False, "runs": [], "left_out": 0}
     assert other.decision["earlier_runs"]["store_found"] is True
-    for form in ("text", "markdown", "junit"):
+    for form in ("full", "markdown", "junit"):
         assert "there was no run store" in bench.qualify("gate", first.bundle, "--format", form).out
 
 

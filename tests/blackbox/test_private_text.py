@@ -83,7 +83,7 @@ def test_publishing_the_text_is_a_choice(desk):
 
 
 @pytest.mark.parametrize(
-    "command", [["report"], *(["gate", "--format", one] for one in ["text", "markdown", "junit"])]
+    "command", [["report"], *(["gate", "--format", one] for one in ["full", "markdown", "junit"])]
 )
 def test_a_page_or_a_decision_quotes_it_only_when_asked(desk, command):
     assert quotes(desk.qualify(*command, "refused").out) == []

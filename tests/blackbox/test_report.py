@@ -90,8 +90,9 @@ def test_the_decision_and_its_reasons_come_first_and_every_part_follows(run, pag
     assert page.locator(".banner").bounding_box()["y"] < 150
     quoting = run.bench.gate(run.bundle, "--include-text")
     reasons = [one["message"] for one in quoting.decision["reasons"]]
-    assert page.locator(".banner li p").all_text_contents() == reasons
-    parts = "Gates Results Latency Load Context Memory Identity Restoration Failed"
+    assert page.locator("#reasons li p").all_text_contents() == reasons
+    assert page.locator(".banner dt").all_inner_texts()[:3] == ["Cause", "Changed", "Next"]
+    parts = "Reasons Gates Results Latency Load Context Memory Identity Restoration"
     assert [title.split()[0] for title in page.locator("h2").all_inner_texts()][:9] == parts.split()
     assert page.locator("#load figure").first.locator("circle").count() == 4
     ticks = page.locator("#load figure").first.locator("text").all_text_contents()
@@ -181,7 +182,7 @@ def test_variants_reviews_and_earlier_runs_are_shown(bench, browser):
     assert page.locator("#variants .badge").all_inner_texts() == ["promote", "do_not_promote"]
     assert page.locator("#gates .badge").all_inner_texts() == ["passed", "failed"]
     assert MARKUP in page.inner_text("#sign-offs")
-    assert "1 earlier run" in page.inner_text("header")
+    assert "1 earlier run" in page.inner_text("#evidence")
 
 
 def test_a_long_run_gives_a_short_page_that_still_shows_a_rare_failure(bench):

@@ -50,7 +50,10 @@ def test_each_variant_has_its_own_decision_and_the_incumbent_stops_once(bench):
         "plain",
     }
 
-    table = [line.split() for line in bench.qualify("gate", run.bundle).out.splitlines()]
+    table = [
+        line.split()
+        for line in bench.qualify("gate", run.bundle, "--format", "full").out.splitlines()
+    ]
     assert ["Step", "incumbent", "short", "dies", "large", "plain"] in table
     assert ["Decision", *verdicts(run).values()] in table
     alone = bench.gate(run.bundle, "--variant", "short")

@@ -104,9 +104,11 @@ def test_a_harmless_change_is_promoted_by_default_and_on_traffic(bench, serve, i
     assert (run.code, run.metric("traffic.requests")) == (0, 20), run
 
 
-def test_another_chat_template_is_refused(bench, serve, incumbent):
-    template = bench.write("template.jinja", NO_SYSTEM_MESSAGE)
-    run = run_default(bench, incumbent, serve(incumbent.name, "--chat-template", template))
+def test_another_chat_template_is_tried_and_refused(bench, incumbent):
+    bench.write("template.jinja", NO_SYSTEM_MESSAGE)
+    change = ["--try", "--chat-template template.jinja"]
+    run = bench.qualify("run", "--url", incumbent.root, *change, "--format", "json")
+    assert run.decision["comparisons"][0]["kind"] == "isolated", run
     assert "the prompt is rendered otherwise" in first_cause(run)
     assert "Changed: --chat-template" in first_cause(run)
 

@@ -10,6 +10,7 @@ struct Whereabouts {
   std::string bundle = "BUNDLE";
   // The differences that the decision withholds. They are for the operator's terminal alone.
   std::vector<std::string> private_changes;
+  bool had_no_file = false;  // its campaign came from the command line
 };
 
 // Labelled lines, of which each may hold several.

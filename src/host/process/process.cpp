@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "procfs.hpp"
+#include "qualify/base/text.hpp"
 #include "spawn.hpp"
 
 namespace qualify::host {
@@ -93,9 +94,12 @@ std::string ExitStatus::describe() const {
   if (signal == 0) {
     return fmt::format("exited with status {}", code);
   }
-  const char* const name = ::sigabbrev_np(signal);
-  return name ? fmt::format("was ended by SIG{}", name)
-              : fmt::format("was ended by signal {}", signal);
+  // glibc names them only from 2.32.
+  static const std::vector<std::string> names = words_of(
+      "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP "
+      "TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH POLL PWR SYS");
+  return signal <= std::ssize(names) ? "was ended by SIG" + names[signal - 1]
+                                     : fmt::format("was ended by signal {}", signal);
 }
 
 DetachedProcess::DetachedProcess(const Command& command) : DetachedProcess(command, -1) {}

@@ -113,7 +113,8 @@ Workload checklist_workload(const Value& settings, const Checks& checks) {
 std::vector<campaign::Key> checklist_keys(const Checks& checks) {
   std::vector<std::string> names = mapped(checks, &Check::name);
   return {{"checks", shape::one_or_list(shape::choice(names)),
-           "By default, all that a chat server can take. One that is named here fails on a server that lacks it."},
+           "By default, all that a chat server can take. One that is named here fails on a server "
+           "that lacks it."},
           {"stream", shape::boolean(), "Asks only streamed, or only whole. By default, both."},
           {"repeats", shape::integer(1, 1000), "How often each check is asked.", "1"},
           concurrency_key()};
