@@ -1,4 +1,6 @@
-"""Puts the binary into a wheel, which installs it as a script: wheel_backend.py BINARY OUT LICENCE...
+"""Puts the binary into a wheel, which installs it as a script.
+
+    wheel_backend.py BINARY OUT [LICENCE...]
 
 It is also the build backend by which pip builds a clone, with this system's own libraries.
 """

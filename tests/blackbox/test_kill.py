@@ -6,8 +6,6 @@ import os
 import resource
 import shutil
 import signal
-import subprocess
-from pathlib import Path
 
 import pytest
 from harness import child, wait_for, wait_for_record

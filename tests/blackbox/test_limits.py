@@ -1,4 +1,4 @@
-"""Input past each limit of docs/reference/limits.md is refused by name, under a cap on memory and time."""
+"""Input past each limit in the manual is refused by name, under a cap on memory and time."""
 
 import json
 import os

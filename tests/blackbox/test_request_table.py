@@ -1,4 +1,4 @@
-"""docs/reference/requests.md has a row for all that OpenAI's package can send, and each row is true."""
+"""The manual has a row for all that OpenAI's package can send, and each row is true."""
 
 import json
 import shlex

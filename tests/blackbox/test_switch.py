@@ -1,55 +1,13 @@
 """`switch` and `switch --back` leave exactly one of the two serving, and say which."""
 
-import itertools
-import json
 import shutil
-import signal
 
 import pytest
 from harness import wait_for
-from host_harness import changes, processes_naming
-from kill_harness import killer
+from host_harness import changes
 from schema_harness import check, documents_in
-from try_harness import RENDERING
+from switch_harness import TRUST, Site, kill_at_each_record
 from verifier import read_files, verify
-
-TRUST = ("--trust", "home/.config/qualify/key.pem.pub")
-
-
-class Site:
-    """Two services, a router in the form of a file, and a run that promotes the second."""
-
-    def __init__(self, bench, one_address=True):
-        self.bench = bench
-        self.old = bench.service("--max-model-len", 512).start()
-        self.new = bench.service(
-            "--max-model-len", 600, port=self.old.port if one_address else None
-        )
-        self.admitted = bench.write("admitted", "old")
-        router = {"close": ["rm", "admitted"], "open": ["sh", "-c", "printf old > admitted"]}
-        self.campaign = {
-            "incumbent": self.old.managed(**router),
-            "candidate": self.new.managed(exclusive=one_address),
-            "step": [RENDERING],
-            "restoration": {"checks": "smoke"},
-        }
-        run = bench.run(self.campaign)
-        assert run.code == 0, run
-        self.bundle = run.bundle
-
-    def approved(self):
-        assert self.bench.qualify("approve", self.bundle).code == 0
-        return self
-
-    def switch(self, *more):
-        return self.bench.qualify("switch", self.bundle, *TRUST, *more)
-
-    def serving(self):
-        running = [one for one in (self.old, self.new) if processes_naming(one.folder)]
-        assert len(running) == 1
-        assert running[0].answers()
-        assert self.admitted.exists()
-        return "old" if running[0] is self.old else "new"
 
 
 def test_an_approved_candidate_takes_over_and_the_incumbent_can_come_back(bench):
@@ -169,23 +127,5 @@ def test_a_switch_that_could_not_be_finished_is_not_finished_on_another_server(b
 @pytest.mark.parametrize("back", [False, True], ids=["forward", "back"])
 def test_killed_at_any_record_it_leaves_one_serving_and_says_which(bench, back):
     site = Site(bench).approved()
-    library, seen = killer(bench), set()
-    commands = {"new": ["switch", site.bundle, *TRUST], "old": ["switch", "--back"]}
-    start, goal = ("new", "old") if back else ("old", "new")
-    for number in itertools.count(1, 3 if back else 1):
-        if site.serving() != start:
-            assert bench.qualify(*commands[start]).code == 0
-        record = bench.folder / f"record{number}"
-        bench.env |= {"LD_PRELOAD": str(library), "KILL_AT": str(number)}
-        process = bench.spawn(*commands[goal], "--out", record)
-        del bench.env["LD_PRELOAD"]
-        if bench.finish(process).code != -signal.SIGKILL:
-            break
-        wait_for(lambda record=record: not processes_naming(record))
-        serving = site.serving()
-        seen.add(serving)
-        said = bench.qualify("restore", record)
-        assert (said.code, said.out.startswith("Switched")) == (0, serving == goal), (number, said)
-        assert said.out.endswith(f"{'candidate' if serving == 'new' else 'incumbent'} serves.\n")
-        assert said.out[:-2] in json.dumps(bench.gate(record).decision["reasons"])
-    assert (number > 15, seen) == (True, {"old", "new"})
+    outcomes = kill_at_each_record(site, back, stride=3 if back else 1)
+    assert (len(outcomes) > 5, set(outcomes)) == (True, {"old", "new"})

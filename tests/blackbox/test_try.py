@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import SERVE, free_port, wait_for
+from harness import ROOT, free_port, wait_for
 from host_harness import RESTORED, changes, install_gpus, processes_naming
 from try_harness import FLAGGED, HARM, process_of, run_briefly, tried
 
@@ -143,8 +143,8 @@ def test_a_copy_that_does_not_fit_is_not_started_unless_the_trial_is_exclusive(b
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can start another user's server")
-def test_root_runs_the_copy_as_the_incumbents_user(bench, tmp_path_factory):
-    place = shutil.copytree(os.path.dirname(SERVE[-1]), f"/tmp/qualify-test-{free_port()}")
+def test_root_runs_the_copy_as_the_incumbents_user(bench):
+    place = shutil.copytree(ROOT / "tests/server", f"/tmp/qualify-test-{free_port()}")
     port = free_port()
     line = ["/usr/bin/python3", "-S", f"{place}/serve.py", "--port", str(port)]
     try:

@@ -1,4 +1,4 @@
-"""A second verifier, which follows docs/reference/verifier.md. Its functions are that page's sections."""
+"""A second verifier, which follows the manual. Its functions are the sections of verifier.md."""
 
 import base64
 import hashlib
