@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/syscall.h>
+#include <pthread.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -104,7 +104,7 @@ void write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
   const fs::path folder = fs::absolute(path).parent_path();
   fs::create_directories(folder);
   const fs::path partial =
-      fmt::format("{}.{}{}", path.string(), ::syscall(SYS_gettid), partial_suffix);
+      fmt::format("{}.{}-{:x}{}", path.string(), ::getpid(), ::pthread_self(), partial_suffix);
   try {
     const File file(partial, O_WRONLY | O_CREAT | O_TRUNC, mode);
     file.write(bytes);

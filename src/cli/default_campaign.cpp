@@ -93,9 +93,9 @@ std::string what_was_chosen(Kinship kinship, const FirstLook& incumbent,
              "precision.\nIt cannot be compared token by token, so it needs your own "
              "cases or traffic.";
     default:
-      return "The weights cannot be compared from here, so the candidate is taken for the same "
-             "model.\nIf it is another, set new_model = true, and put your own cases in place of "
-             "fidelity.";
+      return "The weights of the two were not both seen, so the candidate is taken for the same "
+             "model.\nIf it is another, have `qualify init` write the campaign, and set new_model "
+             "= true.";
   }
 }
 

@@ -84,8 +84,8 @@ std::function<int()> review_command(const Arguments& arguments) {
         mapped(review.excuses, [&](const std::string& name) { return nonce_of(name, run.plan); });
     const decide::Decision decision = decide::decide(run, options);
     given->sign(run, decision, key);
-    print_message(
-        fmt::format("Signed over the evidence's verdict, {}.", decide::evidence_verdict(decision)));
+    print_message(fmt::format("Signed. Reviews aside, the decision is {}.",
+                              decide::evidence_verdict(decision)));
     const std::string flaw =
         decide::disqualification(decide::parties_of(run), review, key.public_key().id());
     if (review.disposition == disposition::accept && !flaw.empty()) {

@@ -103,7 +103,8 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
   }
   if (result.can_be_resumed && result.call_for_help.empty() &&
       (given.keep_campaign || fs::exists(loaded.source.file))) {
-    print_message("To go on: " + shell_line({"qualify", "run", "--resume", result.bundle}));
+    print_message("To go on: " + shell_line({"qualify", "run", "--resume", result.bundle}) +
+                  (given.key.empty() ? "" : " --key " + shell_line({given.key})));
   }
   return exit_code_of(result, code);
 }
@@ -142,7 +143,7 @@ std::function<int()> run_command(const Arguments& arguments) {
       throw InputError(
           "{} says what to run, so it takes no --url, --candidate-url, --try, --model, "
           "--api-key-env, "
-          "--traffic or --accept; put those in the file",
+          "--traffic or --accept; put those in the file, as `qualify init` does when given them",
           given->campaign);
     }
     if (!given->resume && !given->bundle.empty()) {

@@ -148,6 +148,9 @@ std::function<int()> show_command(const Arguments& arguments) {
       for (const std::string& profile : step->profiles) {
         if (const bundle::Receipt* receipt = run.receipt(*step, profile)) {
           show_attempts(run, *step, *receipt, *given);
+        } else if (!given->step.empty()) {
+          print_message(
+              fmt::format("{} did not run on {}; `qualify gate` says why", step->id, profile));
         }
       }
     }

@@ -40,7 +40,8 @@ std::string why_not_approved(const SwitchOptions& given, const decide::Decision&
           one.content.name, one.discount);
     }
   }
-  return "nobody has approved the run. That is:\n  " +
+  return "nobody has approved the run. If that was done on a copy, put the copy's attestations/ "
+         "into this folder. Otherwise whoever may approve it runs:\n  " +
          shell_line({"qualify", "approve", given.bundle});
 }
 

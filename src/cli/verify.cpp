@@ -39,11 +39,12 @@ std::optional<campaign::LoadedCampaign> servers_if_at_hand(const VerifyOptions& 
 
 std::string verification_text(const runner::Verification& found) {
   const std::vector<std::string> differences = found.differences();
+  const std::string at = found.url.empty() ? "" : " at " + found.url;
   if (differences.empty()) {
-    return fmt::format("Yes: what serves is what was qualified.\n  The run promotes. {}\n",
+    return fmt::format("Yes: what serves{} is what was qualified.\n  The run promotes. {}\n", at,
                        grounds_of(found));
   }
-  std::string text = "No: what serves is not what was qualified.\n";
+  std::string text = fmt::format("No: what serves{} is not what was qualified.\n", at);
   for (const std::string& difference : differences) {
     text += fmt::format("  - {}\n", difference);
   }
@@ -75,7 +76,7 @@ std::function<int()> verify_command(const Arguments& arguments) {
   const auto given = std::make_shared<VerifyOptions>();
   given->declare(arguments);
   arguments.if_given("--url", given->live.url,
-                     "The server. By default at the candidate's address, or else the incumbent's");
+                     "The server. By default at the incumbent's address, or a service's own");
   arguments.optional("--model", given->live.model, "The model to ask for, if it lists several");
   arguments.optional("--api-key-env", given->live.api_key_env,
                      "The variable that holds the API key");

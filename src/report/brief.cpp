@@ -90,6 +90,9 @@ std::vector<std::string> after_a_refusal(const Decision& decision, const Whereab
   if (cause.code == reason::run_incomplete && cause.attribution == Attribution::candidate) {
     return {"read its log: " + shell_line({where.bundle + "/private/logs/candidate.log"})};
   }
+  if (cause.code == reason::run_incomplete && cause.message.starts_with("the run was ")) {
+    return {command(where, "run --resume", "", "go on from where it was")};
+  }
   if (cause.code == reason::review_missing) {
     return {command(where, "review", " --name NAME --disposition accept", "have it reviewed")};
   }
@@ -111,7 +114,8 @@ std::vector<std::string> after_a_pass(const Decision& decision, const Whereabout
     next.push_back(command(where, "approve", "", "put your approval on record"));
   }
   if (!decision.identities.empty()) {
-    next.push_back(command(where, "verify", "", "deploy it, and check what serves"));
+    next.push_back(
+        command(where, "verify", " --url URL", "once it is deployed, check what serves"));
   }
   return next;
 }
@@ -197,7 +201,11 @@ Lines brief(const Decision& decision, const Whereabouts& where) {
         decision.promote() ? "Passed" : "Cause",
         decision.promote() ? what_passed(decision) : cause_text(decision.reasons.front()));
     if (const decide::IdentityComparison* comparison = with_the_incumbent(decision)) {
-      lines.emplace_back("Changed", changes_text(*comparison, where.private_changes));
+      const bool hides_some = where.private_changes.empty() &&
+                              has(comparison->differences, bundle::withheld_difference);
+      lines.emplace_back("Changed",
+                         changes_text(*comparison, where.private_changes) +
+                             (hides_some ? " (named only on the operator's terminal)" : ""));
     }
     if (!decision.what_if) {
       lines.emplace_back("Next", joined(decision.promote() ? after_a_pass(decision, where)

@@ -32,10 +32,12 @@ std::string earlier_runs_text(const std::optional<campaign::EarlierRuns>& earlie
 
 std::string sign_off_text(const decide::SignOffResult& result) {
   const bundle::SignOff& content = result.content;
-  std::string text = fmt::format(
-      "{} by {}{}{} (key {:.16}){}{}", content.disposition, content.name,
-      content.models.empty() ? "" : " with ", fmt::join(content.models, ", "), result.key_id,
-      result.counts() ? "" : ", which does not count: ", result.discount);
+  const std::string key = fmt::format("key {:.16}", result.key_id);
+  std::string text =
+      fmt::format("{} by {}{}{}{}{}{}", content.disposition, content.name,
+                  content.models.empty() ? "" : " with ", fmt::join(content.models, ", "),
+                  content.name == key ? "" : " (" + key + ")",
+                  result.counts() ? "" : ", which does not count: ", result.discount);
   for (const std::string& finding : content.findings) {
     text += fmt::format("\n> {}", finding);
   }

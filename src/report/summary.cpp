@@ -21,6 +21,15 @@ constexpr std::array headline_endings = {
     ".top_agreement",    ".divergence",       ".deep_divergence",  ".cached_divergence",
     ".batch_divergence", ".decode_tok_s",     ".max_rate_req_s",   ".failing_rate_req_s"};
 
+const char* unit_of(const campaign::Gate& gate) {
+  for (const auto& [ending, unit] : {std::pair("_ms", " ms"), {"_kib", " KiB"}, {"_mib", " MiB"}}) {
+    if (contains(gate.quantity(), ending)) {
+      return unit;
+    }
+  }
+  return "";
+}
+
 std::string figure_or_dash(std::optional<double> value) {
   return value ? decide::figure(*value) : "-";
 }
@@ -151,8 +160,9 @@ Table results_table(const Decision& decision) {
 }
 
 std::string gate_limits(const campaign::Gate& gate) {
-  const std::string unit = (gate.relative_to.empty() ? "" : " x " + gate.relative_to) +
-                           (gate.floor > 0 ? fmt::format(", or within {:g}", gate.floor) : "");
+  const std::string unit =
+      (gate.relative_to.empty() ? "" : " x " + gate.relative_to) +
+      (gate.floor > 0 ? fmt::format(", or within {:g}{}", gate.floor, unit_of(gate)) : "");
   if (gate.at_least && gate.at_most) {
     return fmt::format("{:g} to {:g}{}", *gate.at_least, *gate.at_most, unit);
   }
@@ -160,12 +170,22 @@ std::string gate_limits(const campaign::Gate& gate) {
                        : fmt::format("at most {:g}{}", *gate.at_most, unit);
 }
 
+std::string within_the_floor(const decide::GateResult& result) {
+  const bool counts_as_equal =
+      result.gate.floor > 0 && result.ratio == 1 && result.value && result.baseline;
+  return counts_as_equal ? fmt::format("{:+.3g}{}, taken as equal",
+                                       *result.value - *result.baseline, unit_of(result.gate))
+                         : "";
+}
+
 Table gates_table(const Decision& decision) {
   Table table{{{"Gate", "needs", "found", "result"}}, 4};
   for (const decide::GateResult& result : decision.gates) {
     std::string found =
         figure_or_dash(result.gate.relative_to.empty() ? result.value : result.ratio);
-    if (result.bounds.lower || result.bounds.upper) {
+    if (const std::string words = within_the_floor(result); !words.empty()) {
+      found = words;
+    } else if (result.bounds.lower || result.bounds.upper) {
       found += fmt::format(" ({} to {})", figure_or_dash(result.bounds.lower),
                            figure_or_dash(result.bounds.upper));
     }

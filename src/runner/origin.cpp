@@ -17,7 +17,8 @@ bool has_origin(const fs::path& bundle) {
 
 RunOrigin origin_of(const fs::path& bundle) {
   if (!has_origin(bundle)) {
-    throw InputError("{} is not a run's own folder, with private/ in it", bundle.string());
+    throw InputError("{} is a copy with no private/ in it; name the run's own folder",
+                     bundle.string());
   }
   const Json facts = parse_json(read_file(bundle / layout::private_folder / layout::run_facts));
   const fs::path kept = bundle / layout::private_folder / layout::kept_campaign;

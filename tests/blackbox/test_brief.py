@@ -33,7 +33,7 @@ def test_a_pass_says_what_was_accepted_and_what_was_not_tested(bench):
     text = text_of(bench, child(*HARM.split()), RENDERING, accept="rendering")
     assert text.startswith("Decision: promote, as a recommendation")
     assert "the plan accepts these differences: rendering.system" in text
-    assert "Not tested   tool calls, " in text
+    assert "tool calls" in text.partition("Not tested")[2]
     full = bench.qualify("gate", "bundle1", "--format", "full").out
     assert full.startswith(text[: text.index("  All of it")])
     assert "a patched GPU kernel" in " ".join(full.split())

@@ -17,7 +17,7 @@ from reruns import flaky_campaign, plan_of, run_with
 from tool_results import anvil_capacity, anvil_rows
 from try_harness import FLAGGED
 
-RUN = re.compile(r"(build/)?qualify |check-jsonschema ")
+RUN = re.compile(r"(build/)?qualify |check-jsonschema |cp ")
 # Of these, the test shows only that the project's files which they name exist.
 NOT_RUN = {
     r"(QUALIFY_CUDA=OFF )?scripts/": "they build, install, or run these tests",

@@ -42,6 +42,22 @@ def test_requests_go_as_logged_twice_to_the_incumbent_and_once_to_the_candidate(
         assert counts == [2, 1]
 
 
+def test_prose_in_place_of_json_is_not_excused_by_the_token_limit(bench):
+    schema = {
+        "type": "object",
+        "properties": {"answer": {"type": "string"}},
+        "required": ["answer"],
+    }
+    form = {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}}
+    rows = [
+        *map(usual_request, range(20)),
+        asking("Tell me of ships.", max_tokens=12, response_format=form),
+    ]
+    assert bench.run(traffic(bench, lines(rows))).code == 0
+    run = bench.run(traffic(bench, lines(rows), "--fault", "schema-ignored"))
+    assert "are not the JSON that was asked for" in run.message("gate_failed"), run
+
+
 def test_a_fault_of_one_rare_shape_is_found_and_that_shape_named(bench):
     run = bench.run(traffic(bench, mixed_log(5000), "--fault", "json-lost-with-a-stop"))
     assert run.reasons == [("gate_failed", "candidate")]

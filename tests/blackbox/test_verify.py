@@ -47,7 +47,10 @@ def test_the_qualified_server_passes_on_another_port_from_any_copy(bench, qualif
         assert (found["verified"], found["identity"]) == (True, "same")
         assert found["answers_asked"] >= 8
     run = bench.qualify("verify", qualified, "--url", url)
-    assert (run.out.splitlines()[0], run.err) == ("Yes: what serves is what was qualified.", "")
+    assert (run.out.splitlines()[0], run.err) == (
+        f"Yes: what serves at {url} is what was qualified.",
+        "",
+    )
 
 
 def test_what_differs_is_named(bench, qualified):
@@ -61,6 +64,13 @@ def test_what_differs_is_named(bench, qualified):
     assert "the weights differ" in differences(*FLAGS)[0]
     stale = verify(bench, qualified, bench.services[0].attached()["url"])
     assert "after the server started" in stale["differences"][0]
+
+
+def test_by_default_it_asks_production_and_not_the_candidate_of_the_trial(bench):
+    old, new = bench.service().start(), bench.service(*FLAGS).start()
+    run = bench.run({"incumbent": old.attached(), "candidate": new.attached(), "step": [RENDERING]})
+    said = bench.qualify("verify", run.bundle)
+    assert (run.code, said.code, old.attached()["url"] in said.out) == (0, 1, True), said
 
 
 def test_a_refused_run_or_a_silent_port_is_a_no(bench, qualified):

@@ -43,6 +43,9 @@ bool is_withheld(const decide::Decision& decision, const std::string& step);
 // "at least 0.95 x incumbent".
 std::string gate_limits(const campaign::Gate& gate);
 
+// The real difference, where a gate's floor has made the ratio 1. Else empty.
+std::string within_the_floor(const decide::GateResult& result);
+
 // Labelled lines: comparisons, restoration, what is untested, the signer.
 Lines circumstances(const decide::Decision& decision);
 

@@ -9,7 +9,8 @@ namespace qualify::runner {
 
 struct Verification {
   std::string obstacle;  // why nothing could be compared
-  std::string unseen;    // why identities could not be compared; empty if they were
+  std::string url;
+  std::string unseen;  // why identities could not be compared; empty if they were
   std::vector<std::string> other_identity;
   std::vector<std::string> private_differences;  // those that the list above withholds
   std::size_t answers_asked = 0;

@@ -97,7 +97,9 @@ Html gate_figure(const decide::GateResult& result) {
   } else {
     body += Html{"<p>There is no figure to judge</p>"};
   }
-  if (result.bounds.lower || result.bounds.upper) {
+  if (const std::string words = within_the_floor(result); !words.empty()) {
+    body += compose("<p>{}</p>", words);
+  } else if (result.bounds.lower || result.bounds.upper) {
     body +=
         compose("<p>{} to {}, each bound at {:g}% confidence</p>", bound_text(result.bounds.lower),
                 bound_text(result.bounds.upper), 100 * result.gate.confidence);

@@ -70,7 +70,9 @@ Json table_from_campaign(const campaign::LoadedCampaign& servers, const std::str
   Json table = profile_table(servers.data, *servers.campaign.profile(profile)).json();
   const Json incumbent = servers.data.json().value(campaign::incumbent_name, Json::object());
   const std::string own = table.value("url", "");
-  const std::string wanted = !url.empty() ? url : !own.empty() ? own : incumbent.value("url", "");
+  // A candidate that was only started for its trial says nothing of what is deployed.
+  const std::string usual = table.contains("start") ? own : incumbent.value("url", own);
+  const std::string wanted = url.empty() ? usual : url;
   if (!client::is_one_address(wanted, own)) {
     const bool is_incumbents = client::is_one_address(wanted, incumbent.value("url", ""));
     for (const char* key :
@@ -163,7 +165,7 @@ Expected expected_of(const decide::StoredRun& run, const std::string& profile) {
 Verification compare_identity(const Server& server, const Expected& expected) {
   bundle::Identity then = expected.identity;
   const bundle::Identity& now = server.identity();
-  Verification found;
+  Verification found{.url = server.access().url};
   if (!now.contradicted && (!then.unbound.empty() || is_out_of_sight(now))) {
     found.unseen = is_out_of_sight(now) ? now.unbound : "in the run, " + then.unbound;
     found.other_identity = other_statements(then.server, now.server);
@@ -204,7 +206,7 @@ Verification verify_server(const decide::StoredRun& run, const std::string& prof
   progress.begin("Waiting for " + connection.url().api);
   if (!context.outwait(live.wait_seconds,
                        [&] { return connection.ready() || connection.key_refused(); })) {
-    return {"nothing answers there"};
+    return {.obstacle = "nothing answers there", .url = connection.url().api};
   }
   if (connection.key_refused()) {
     throw InputError("{} refuses the requests as unauthorised; name its key with --api-key-env",

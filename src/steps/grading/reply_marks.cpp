@@ -109,8 +109,11 @@ void mark_content(const ChatRequest& request, const ChatReply& reply, ReplyTrait
     }
   }
   traits.calls = joined(names, " ");
-  if (!request.schema.empty() && !was_cut && names.empty() &&
-      !fits_schema(reply.content, request.schema)) {
+  // The token limit excuses JSON that is unfinished, and not text that never was any.
+  static const RE2 beginning_of_json(R"(^\s*([-\[{"\d]|true|false|null|$))");
+  if (!request.schema.empty() && names.empty() &&
+      !(was_cut ? RE2::PartialMatch(reply.content, beginning_of_json)
+                : fits_schema(reply.content, request.schema))) {
     traits.marks.emplace("json", "are not the JSON that was asked for");
   }
   mark_script(request, reply, traits);
