@@ -50,7 +50,8 @@ def main() -> None:
         )
         our_tokens = truth_of(url)["tokens"]
         curl = best_of([measure(curl_command(folder, url, prompts)) for _ in range(RUNS)])
-        assert truth_of(url)["tokens"] == our_tokens, "curl and qualify did different work"
+        # A run begins with one short request, to learn the server's quirks.
+        assert 0 <= our_tokens - truth_of(url)["tokens"] <= 4 * RUNS, "they did different work"
     print(f"{CASES} cases; of {RUNS} runs, the least time and the most memory")
     print(f"  curl    {curl}")
     print(f"  qualify {ours}, {ours.cpu_s / curl.cpu_s:.1f} times curl's CPU")
@@ -59,7 +60,7 @@ def main() -> None:
     turns = [(start_up_ms(QUALIFY), start_up_ms("curl")) for _ in range(100)]
     our_ms, curl_ms = (median(times) for times in zip(*turns, strict=True))
     print(f"--version, median of 100: qualify {our_ms:.1f} ms, curl {curl_ms:.1f} ms")
-    print(f"  under 20 ms: {verdict(our_ms < 20)}")
+    print(f"  under 10 ms: {verdict(our_ms < 10)}")
 
 
 if __name__ == "__main__":

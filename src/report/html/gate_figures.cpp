@@ -125,6 +125,10 @@ Tone tone_of(decide::Status status) {
 }
 
 Html gate_figures(const std::vector<decide::GateResult>& gates) {
+  const auto is_not_run = [](const auto& one) { return one.status == decide::Status::not_run; };
+  if (!gates.empty() && std::ranges::all_of(gates, is_not_run)) {
+    return compose("<p>The run did not come to its {}.</p>\n", plural(gates.size(), "gate"));
+  }
   Html each;
   for (const decide::GateResult& result : gates) {
     each += gate_figure(result);
