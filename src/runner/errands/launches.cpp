@@ -8,25 +8,24 @@
 namespace qualify::runner {
 namespace {
 
-using host::Launch;
 using host::LaunchSetting;
 
 std::uint16_t port_of(const std::string& url) {
   return static_cast<std::uint16_t>(client::parse_server_url(url).port);
 }
 
-Launch as_written(const campaign::Access& access) {
-  const Launch launch = host::launch_with_keys(access.command, access.environment);
+host::Launch as_written(const campaign::Access& access) {
+  const host::Launch launch = host::launch_with_keys(access.command, access.environment);
   return access.url.empty() ? launch : on_a_free_port(launch, port_of(access.url));
 }
 
-Launch as_seen(const decide::StoredRun& run, const std::string& profile) {
+host::Launch as_seen(const decide::StoredRun& run, const std::string& profile) {
   return host::launch_in_sidecar(
       private_text(run, bundle::layout::identity(profile, bundle::moment::before)));
 }
 
 // A sidecar has only the variables that count towards identity.
-void require_unchanged(const Launch& now, const Launch& then) {
+void require_unchanged(const host::Launch& now, const host::Launch& then) {
   std::vector moved = changes_between(now, then);
   std::erase_if(moved, [](const auto& one) { return one.is_variable() && one.words.empty(); });
   if (!moved.empty()) {
@@ -36,11 +35,12 @@ void require_unchanged(const Launch& now, const Launch& then) {
 }
 
 // As it was seen, with the campaign's further variables. One that never started was not seen.
-Launch candidates_launch(Launch seen, const campaign::Access& access, const fs::path& folder) {
+host::Launch candidates_launch(host::Launch seen, const campaign::Access& access,
+                               const fs::path& folder) {
   if (access.command.empty()) {
     return seen;
   }
-  const Launch written =
+  const host::Launch written =
       with_whole_paths(host::launch_of(access.command, access.environment), folder);
   if (seen.empty()) {
     return on_a_free_port(written, access.url.empty() ? 0 : port_of(access.url));
@@ -54,7 +54,7 @@ Launch candidates_launch(Launch seen, const campaign::Access& access, const fs::
 }
 
 // `before` is the base, as far as `after` can be compared with it.
-void find_changes(Launches& launches, const Launch& before, const Launch& after) {
+void find_changes(Launches& launches, const host::Launch& before, const host::Launch& after) {
   launches.changes =
       changes_between(with_repeats_apart(before, after), with_repeats_apart(after, before));
   launches.base = with_repeats_apart(launches.base, after);
@@ -66,8 +66,9 @@ Launches from_process(const decide::StoredRun& run, const campaign::LoadedCampai
   const campaign::Access access = servers.access(candidate);
   const host::RunningServer incumbent = running_incumbent(url);
   Launches launches{true, incumbent.launch(), on_a_free_port(incumbent.launch(), port_of(url))};
-  const Launch before = as_seen(run, campaign::incumbent_name);
-  const Launch after = candidates_launch(as_seen(run, candidate.name), access, servers.folder);
+  const host::Launch before = as_seen(run, campaign::incumbent_name);
+  const host::Launch after =
+      candidates_launch(as_seen(run, candidate.name), access, servers.folder);
   if (before.empty() || after.empty()) {
     throw InputError("the run did not see both processes, so their settings are not known");
   }
