@@ -50,6 +50,9 @@ def test_the_packages_run_an_example_campaign(open_folder):
         "share/qualify/schemas/campaign.schema.json",
     }
 
+    has_cuda = b"cudaMalloc" in BINARY.read_bytes()
+    assert ("share/doc/qualify/licenses/cuda-runtime" in files) == has_cuda
+
     assert broken_links(prefix / "share/doc/qualify") == []
 
     as_user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
@@ -67,6 +70,28 @@ def test_the_packages_run_an_example_campaign(open_folder):
     output_of(sys.executable, "-m", "pip", "install", "--no-index", "--target", installed, wheel)
     assert list(installed.glob("qualify-*.dist-info/licenses/libssl"))
     assert "Decision: promote" in output_of(installed / "bin/qualify", "gate", "run", **place)
+
+
+@pytest.mark.parametrize(
+    ("libraries", "licence"),
+    [
+        ("targets/x86_64-linux/lib", "EULA.txt"),
+        ("lib", "dist-info/nvidia_cuda_runtime-13.0.96.dist-info/licenses/License.txt"),
+    ],
+)
+def test_the_licence_of_cuda_is_found_from_the_library_that_is_linked(tmp_path, libraries, licence):
+    toolkit = tmp_path / "cuda"
+    for name in (f"{libraries}/libcudart_static.a", licence):
+        (toolkit / name).parent.mkdir(parents=True, exist_ok=True)
+        (toolkit / name).touch()
+    (toolkit / "lib64").symlink_to(libraries)
+    command = [ROOT / "scripts/lib/cuda-license", toolkit / "lib64/libcudart_static.a"]
+    assert output_of(*command) == f"{toolkit / licence}\n"
+
+    (toolkit / licence).unlink()
+    refusal = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert refusal.returncode == 1
+    assert "QUALIFY_CUDA=OFF" in refusal.stderr
 
 
 def commands(bench):
