@@ -238,6 +238,14 @@ std::string suggest(std::string_view word, std::span<const std::string> choices)
   return fmt::format("expected one of: {}", fmt::join(choices, ", "));
 }
 
+std::string first_of(std::vector<std::string> items, std::size_t most, std::string_view separator) {
+  if (const std::size_t count = items.size(); count > most + 1) {
+    items.resize(most);
+    items.push_back(fmt::format("and {} more", count - most));
+  }
+  return joined(items, separator);
+}
+
 std::string in_quotes(std::string_view text) {
   auto characters = printable_characters(text.substr(0, 4 * excerpt_characters + 1));
   if (characters.size() > excerpt_characters) {

@@ -44,15 +44,12 @@ void compare_files(std::string_view what, const std::vector<FileIdentity>& from,
   }
 }
 
-void name_differences(std::string_view what, std::vector<std::string> names,
+void name_differences(std::string_view what, const std::vector<std::string>& names,
                       Differences& differences) {
   constexpr std::size_t most_names = 8;
-  if (const std::size_t count = names.size(); count > most_names) {
-    names.resize(most_names);
-    names.push_back(fmt::format("and {} more", count - most_names));
-  }
   if (!names.empty()) {
-    differences.push_back(fmt::format("the {} differ ({})", what, joined(names, ", ")));
+    differences.push_back(
+        fmt::format("the {} differ ({})", what, first_of(names, most_names, ", ")));
   }
 }
 

@@ -101,7 +101,7 @@ int run_and_report(const campaign::LoadedCampaign& loaded, const RunArguments& g
         "The campaign, to copy and edit: " +
         (result.bundle / bundle::layout::private_folder / bundle::layout::kept_campaign).string());
   }
-  if (result.can_be_resumed && result.call_for_help.empty() &&
+  if (result.decision && result.decision->can_be_resumed && result.call_for_help.empty() &&
       (given.keep_campaign || fs::exists(loaded.source.file))) {
     print_message("To go on: " + shell_line({"qualify", "run", "--resume", result.bundle}) +
                   (given.key.empty() ? "" : " --key " + shell_line({given.key})));

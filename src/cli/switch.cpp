@@ -50,11 +50,11 @@ int report_switch(const runner::SwitchResult& result, bool back) {
   std::string text = result.outcome +
                      (is_sure && result.outcome.ends_with("serves") ? " at " + result.url : "") +
                      ".\n";
-  if (result.switched && result.verification) {
+  if (result.run.switched && result.verification) {
     text += fmt::format("  {}\n", grounds_of(*result.verification));
   }
   for (const decide::Finding& reason : result.run.decision.value_or(decide::Decision()).reasons) {
-    if (!result.switched && reason.code != decide::reason::not_run) {
+    if (!result.run.switched && reason.code != decide::reason::not_run) {
       text += fmt::format("  - {}\n", reason.message);
     }
   }
@@ -63,10 +63,10 @@ int report_switch(const runner::SwitchResult& result, bool back) {
   if (!result.run.bundle.empty()) {
     print_message("Record: " + result.run.bundle.string());
   }
-  if (result.switched && !back && !result.run.bundle.empty()) {
+  if (result.run.switched && !back && !result.run.bundle.empty()) {
     print_message("To undo it: qualify switch --back");
   }
-  return result.switched && is_sure ? success : exit_code_of(result.run, do_not_promote);
+  return result.run.switched && is_sure ? success : exit_code_of(result.run, do_not_promote);
 }
 
 int go_back(const SwitchOptions& given) {

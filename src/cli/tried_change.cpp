@@ -63,11 +63,12 @@ void TriedChange::declare(const Arguments& arguments) {
 
 TriedCopy TriedChange::apply_to(const runner::FirstLook& incumbent) const {
   const host::RunningServer server = runner::running_incumbent(incumbent.url);
-  const host::Launch base = on_a_free_port(
-      server.launch(), static_cast<std::uint16_t>(client::parse_server_url(incumbent.url).port));
-  std::vector<host::LaunchSetting> asked = changes_asked_for(base, {}, removed);
+  const host::Launch base =
+      on_a_free_port(server.launch(), client::parse_server_url(incumbent.url).port);
+  std::vector<host::LaunchSetting> asked =
+      mapped(removed, [&](const std::string& name) { return removal_of(base, name); });
   for (const std::string& line : added) {
-    append(asked, changes_asked_for(base, host::shell_words(line, "--try"), {}));
+    append(asked, changes_asked_for(base, host::shell_words(line, "--try")));
   }
   const host::Launch launch = with_changes(base, asked);
   const std::vector<host::LaunchSetting> changes = changes_between(base, launch);

@@ -8,7 +8,6 @@
 #include "options.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
-#include "qualify/report/summary.hpp"
 #include "qualify/runner/origin.hpp"
 #include "qualify/runner/places.hpp"
 #include "terminal_progress.hpp"
@@ -93,8 +92,7 @@ std::function<int()> verify_command(const Arguments& arguments) {
     const auto [profile, decision] = given->judge(run);
     runner::Verification found;
     if (!decision.promote()) {
-      found.obstacle = "the run does not promote: " +
-                       decide::cause_in(report::finding_text(decision.reasons.front()));
+      found.obstacle = "the run does not promote: " + decision.reasons.front().headline();
     } else {
       QuietProgress progress;
       found = runner::verify_server(run, profile, servers_if_at_hand(*given, run), given->live,

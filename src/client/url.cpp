@@ -108,11 +108,12 @@ ServerUrl parse_server_url(std::string_view text) {
   if (!RE2::FullMatch(path, versioned, &prefix)) {
     path += "/v1";
   }
-  return {.root = origin + prefix,
-          .api = origin + path,
-          .host = url.bare_host(),
-          .port = std::stoi(url.part(CURLUPART_PORT, CURLU_DEFAULT_PORT)),
-          .loopback = is_loopback_host(url.bare_host())};
+  return {
+      .root = origin + prefix,
+      .api = origin + path,
+      .host = url.bare_host(),
+      .port = static_cast<std::uint16_t>(std::stoi(url.part(CURLUPART_PORT, CURLU_DEFAULT_PORT))),
+      .loopback = is_loopback_host(url.bare_host())};
 }
 
 }  // namespace qualify::client

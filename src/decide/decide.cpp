@@ -141,24 +141,26 @@ Decision decide_on_run(const StoredRun& run, Grades grades, const Options& optio
     one.sign_offs = sign_offs.results;
     one.promoted = sign_offs.promoted;
     one.signer_trusted = !trusted.empty();
+    one.can_be_resumed = !plan.run.errand && can_be_resumed(plan.campaign, run.timeline) &&
+                         run.bundle.attestations().empty();
   });
   return decision;
 }
 
-Sealed seal_with(const bundle::BundleWriter& writer, const campaign::StepKinds& kinds,
-                 Grades (*grade)(const StoredRun&)) {
+Decision seal_with(const bundle::BundleWriter& writer, const campaign::StepKinds& kinds,
+                   Grades (*grade)(const StoredRun&)) {
   writer.remove_conclusions();
   const StoredRun run(writer.folder(), kinds);
   // A run of format 1 that this build restores stays one, which its own build may resume.
   const bool has_grades = run.bundle.format() > 1;
-  Sealed sealed{decide_on_run(run, has_grades ? grade(run) : audited_grades(run), {}, true),
-                can_be_resumed(run.plan.campaign, run.timeline)};
+  Decision decision = decide_on_run(run, has_grades ? grade(run) : audited_grades(run), {}, true);
   if (has_grades) {
-    writer.write(bundle::layout::verdict, verdict_text(sealed.decision));
+    writer.write(bundle::layout::verdict, verdict_text(decision));
   }
-  writer.write(bundle::layout::decision, to_json_text(sealed.decision));
-  writer.seal(run.timeline.end && run.timeline.end->signal == 0 && !sealed.can_be_resumed);
-  return sealed;
+  writer.write(bundle::layout::decision, to_json_text(decision));
+  writer.seal(run.timeline.end && run.timeline.end->signal == 0 &&
+              !can_be_resumed(run.plan.campaign, run.timeline));
+  return decision;
 }
 
 }  // namespace
@@ -172,7 +174,7 @@ Decision decide(const StoredRun& run, Grades grades, const Options& options) {
   return decide_on_run(run, std::move(grades), options, false);
 }
 
-Sealed decide_and_seal(const bundle::BundleWriter& writer, const campaign::StepKinds& kinds) {
+Decision decide_and_seal(const bundle::BundleWriter& writer, const campaign::StepKinds& kinds) {
   try {
     return seal_with(writer, kinds, write_grades);
   } catch (const std::system_error&) {

@@ -52,6 +52,20 @@ std::string_view IdentityComparison::kind() const {
   return observed && differences.size() == 1 ? "isolated" : "complete-profile";
 }
 
+void Finding::advise(const std::string& text) {
+  message += text;
+  advice += text;
+}
+
+std::string Finding::cause() const {
+  return (step.empty() ? "" : step + ": ") + message.substr(0, message.size() - advice.size());
+}
+
+std::string Finding::headline() const {
+  const std::string whole = cause();
+  return whole.substr(0, whole.find('\n'));
+}
+
 void Findings::block(std::string code, std::string step, Attribution attribution,
                      std::string message) {
   reasons.push_back({std::move(code), std::move(step), attribution, std::move(message)});
@@ -200,12 +214,10 @@ void from_json(const Json& in, Decision& value) {
   }
 }
 
-std::string cause_in(const std::string& message) {
-  std::size_t end = message.find('\n');
-  for (const char* next : {". Changed: ", ". No setting or file", ". If that is meant"}) {
-    end = std::min(end, message.find(next));
-  }
-  return message.substr(0, end);
+const IdentityComparison* with_the_incumbent(const std::vector<IdentityComparison>& comparisons) {
+  const auto found =
+      std::ranges::find(comparisons, campaign::incumbent_name, &IdentityComparison::profile);
+  return found == comparisons.end() ? nullptr : &*found;
 }
 
 bool counts_against_candidate(const Finding& finding, const Findings& all) {

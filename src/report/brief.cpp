@@ -1,7 +1,5 @@
 #include "qualify/report/brief.hpp"
 
-#include <re2/re2.h>
-
 #include <boost/algorithm/string/erase.hpp>
 
 #include "qualify/base/basics.hpp"
@@ -16,37 +14,13 @@ using decide::Decision;
 using decide::Finding;
 namespace reason = decide::reason;
 
-std::string first_of(std::vector<std::string> items, std::size_t most, std::string_view separator) {
-  if (const std::size_t count = items.size(); count > most + 1) {
-    items.resize(most);
-    items.push_back(fmt::format("and {} more", count - most));
-  }
-  return joined(items, separator);
-}
-
-const decide::IdentityComparison* with_the_incumbent(const Decision& decision) {
-  const auto found = std::ranges::find(decision.comparisons, campaign::incumbent_name,
-                                       &decide::IdentityComparison::profile);
-  return found == decision.comparisons.end() ? nullptr : &*found;
-}
-
-// Less what changed and what to do, which have lines of their own.
-std::string cause_text(const Finding& finding) {
-  std::vector<std::string> lines = split(finding_text(finding), '\n');
-  std::erase_if(lines, [](const std::string& line) {
-    return line.starts_with("`qualify show") || line.starts_with("also ");
-  });
-  lines.at(0) = decide::cause_in(lines.at(0));
-  return joined(lines, "\n");
-}
-
 std::string command(const Whereabouts& where, const char* verb, std::string_view rest,
                     std::string_view purpose) {
   return fmt::format("{}: qualify {} {}{}", purpose, verb, shell_line({where.bundle}), rest);
 }
 
 bool is_worth_a_bisection(const Decision& decision) {
-  const decide::IdentityComparison* comparison = with_the_incumbent(decision);
+  const decide::IdentityComparison* comparison = with_the_incumbent(decision.comparisons);
   return comparison != nullptr && comparison->observed &&
          !has(decision.notes, "baseline", &Finding::code) &&
          std::ranges::count_if(comparison->differences, [](const std::string& one) {
@@ -57,7 +31,6 @@ bool is_worth_a_bisection(const Decision& decision) {
 
 std::vector<std::string> after_a_failure(const Decision& decision, const Finding& cause,
                                          const Whereabouts& where) {
-  static const RE2 acceptance(R"(If that is meant: accept = \[([^\]\n]*)\])");
   std::vector<std::string> next;
   if (is_worth_a_bisection(decision)) {
     next.push_back(command(where, "bisect", "", "find the setting"));
@@ -68,12 +41,12 @@ std::vector<std::string> after_a_failure(const Decision& decision, const Finding
   next.push_back(has_attempts
                      ? command(where, "show", " " + cause.step + " --failed", "see what failed")
                      : command(where, "report", " -o report.html", "see the figures"));
-  if (std::string names; RE2::PartialMatch(cause.message, acceptance, &names)) {
+  if (const std::vector<std::string>& names = cause.to_accept; !names.empty()) {
     next.push_back(where.had_no_file
-                       ? "if it is meant, run again with --accept " +
-                             joined(words_of(names, "\", "), " --accept ")
-                       : fmt::format("if it is meant, put accept = [{}] in the campaign", names));
-  } else if (contains(cause.message, "If that is meant")) {
+                       ? "if it is meant, run again with --accept " + joined(names, " --accept ")
+                       : fmt::format("if it is meant, put accept = [{}] in the campaign",
+                                     joined(mapped(names, json_string), ", ")));
+  } else if (!cause.advice.empty()) {
     next.emplace_back("if it is meant, loosen that gate in the campaign");
   }
   return next;
@@ -90,7 +63,7 @@ std::vector<std::string> after_a_refusal(const Decision& decision, const Whereab
   if (cause.code == reason::run_incomplete && cause.attribution == Attribution::candidate) {
     return {"read its log: " + shell_line({where.bundle + "/private/logs/candidate.log"})};
   }
-  if (cause.code == reason::run_incomplete && cause.message.starts_with("the run was ")) {
+  if (cause.code == reason::run_incomplete && decision.can_be_resumed) {
     return {command(where, "run --resume", "", "go on from where it was")};
   }
   if (cause.code == reason::review_missing) {
@@ -139,8 +112,7 @@ Lines brief_of_variants(const Decision& decision, const Whereabouts& where) {
     if (variant.promote()) {
       passed.push_back(variant.variant);
     } else {
-      refused.push_back(variant.variant + ": " +
-                        split(cause_text(variant.reasons.front()), '\n').front());
+      refused.push_back(variant.variant + ": " + variant.reasons.front().headline());
     }
   }
   return {{"Passed", passed.empty() ? "none" : joined(passed, ", ")},
@@ -199,8 +171,8 @@ Lines brief(const Decision& decision, const Whereabouts& where) {
   } else {
     lines.emplace_back(
         decision.promote() ? "Passed" : "Cause",
-        decision.promote() ? what_passed(decision) : cause_text(decision.reasons.front()));
-    if (const decide::IdentityComparison* comparison = with_the_incumbent(decision)) {
+        decision.promote() ? what_passed(decision) : decision.reasons.front().cause());
+    if (const decide::IdentityComparison* comparison = with_the_incumbent(decision.comparisons)) {
       const bool hides_some = where.private_changes.empty() &&
                               has(comparison->differences, bundle::withheld_difference);
       lines.emplace_back("Changed",

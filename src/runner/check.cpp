@@ -88,8 +88,7 @@ void check_inheritance(const campaign::LoadedCampaign& loaded, const campaign::P
                        const Access& access, Complaints& complaints) {
   const std::string url = loaded.data[campaign::incumbent_name]["url"].text();
   const client::ServerUrl server = client::parse_server_url(url);
-  if (host::find_port_owner({server.host, static_cast<std::uint16_t>(server.port)}).state ==
-      host::PortOwner::State::closed) {
+  if (host::find_port_owner({server.host, server.port}).state == host::PortOwner::State::closed) {
     return;
   }
   const host::RunningServer incumbent = running_incumbent(url);

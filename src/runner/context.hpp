@@ -66,6 +66,9 @@ struct RunContext {
 
   // Whether this process, or the killed one that it took over from, has begun any change.
   bool changed_host = false;
+  bool only_looks = false;  // at whether a server is one that an earlier run saw
+
+  bool holds_servers_to_a_run() const { return only_looks || undo.is_switch(); }
 
   // Journals a change to the host, which may be made once this has returned.
   void intend(const std::string& profile, const std::string& change);

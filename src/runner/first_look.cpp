@@ -55,9 +55,8 @@ FirstLook look_at_server(const std::string& url, const std::string& api_key_env,
   }
 
   // The run would hash the same files, and finds their digests kept.
-  host::ObservedIdentity seen =
-      host::observe_identity({.endpoint = {server.host, static_cast<std::uint16_t>(server.port)},
-                              .hashing = {digest_cache_file()}});
+  host::ObservedIdentity seen = host::observe_identity(
+      {.endpoint = {server.host, server.port}, .hashing = {digest_cache_file()}});
   look.process_visible = seen.owner.state == host::PortOwner::State::found;
   look.identity = std::move(seen.identity);
   look.identity.kv_tokens = protocol::inquire(

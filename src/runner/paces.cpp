@@ -20,8 +20,7 @@ void time_requests(const campaign::Access& access, decide::Pace& pace) {
   using State = host::PortOwner::State;
   const client::ServerUrl server = client::parse_server_url(access.url);
   if (!server.loopback ||
-      host::find_port_owner({server.host, static_cast<std::uint16_t>(server.port)}).state ==
-          State::closed) {
+      host::find_port_owner({server.host, server.port}).state == State::closed) {
     return;
   }
   client::Client client;

@@ -115,10 +115,7 @@ RunResult carry_out(RunContext& context, const fs::path& store, const RunOptions
   trial.run();
 
   RunResult result{.bundle = context.recorder.bundle().folder(), .signal = caught_signal()};
-  if (auto sealed = end_and_seal(context.recorder, result.signal, context.progress)) {
-    result.decision = std::move(sealed->decision);
-    result.can_be_resumed = sealed->can_be_resumed && !context.plan.run.errand;
-  }
+  result.decision = end_and_seal(context.recorder, result.signal, context.progress);
   result.switched = context.undo.switched;
   result.call_for_help = trial.conclude(result.decision);
   if (!context.recorder.bundle_is_gone() && context.plan.run.is_trial()) {
@@ -127,7 +124,7 @@ RunResult carry_out(RunContext& context, const fs::path& store, const RunOptions
   return result;
 }
 
-std::optional<decide::Sealed> end_and_seal(Recorder& recorder, int signal, Progress& progress) {
+std::optional<decide::Decision> end_and_seal(Recorder& recorder, int signal, Progress& progress) {
   progress.begin("Deciding");
   if (recorder.bundle_is_gone()) {
     progress.warn(fmt::format("the run has no decision: {} was deleted or moved while it ran",

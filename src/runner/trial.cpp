@@ -94,7 +94,7 @@ void Trial::stop_incumbent() {
   context_.progress.begin("Waiting for incumbent to finish its requests");
   // A switch back leaves a server that may be hung, or down.
   const auto busy = incumbent_->is_up() ? incumbent_->drain(campaign_.drain_timeout) : std::nullopt;
-  if (busy > 0 && context_.undo.reverses.empty()) {
+  if (busy > 0 && !context_.undo.is_switch_back()) {
     throw TrialFailure(
         {campaign::incumbent_name, bundle::cause::still_busy,
          fmt::format("still had {} requests in progress after the drain_timeout of {} s, "

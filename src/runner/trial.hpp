@@ -85,6 +85,6 @@ RunResult carry_out(RunContext& context, const fs::path& store, const RunOptions
 
 // Ends the journal, decides and seals. Gives nothing, and says why, if the evidence cannot be
 // written or read back.
-std::optional<decide::Sealed> end_and_seal(Recorder& recorder, int signal, Progress& progress);
+std::optional<decide::Decision> end_and_seal(Recorder& recorder, int signal, Progress& progress);
 
 }  // namespace qualify::runner

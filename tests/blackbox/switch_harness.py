@@ -4,7 +4,7 @@ import itertools
 import json
 import signal
 
-from harness import wait_for
+from harness import SERVE, wait_for
 from host_harness import processes_naming
 from kill_harness import killer
 from try_harness import RENDERING
@@ -15,13 +15,15 @@ TRUST = ("--trust", "home/.config/qualify/key.pem.pub")
 class Site:
     """Two services, a router in the form of a file, and a run that promotes the second."""
 
-    def __init__(self, bench, one_address=True, llama_server=None):
+    def __init__(self, bench, one_address=True, llama_server=None, program=None):
         self.bench = bench
-        self.old = bench.service(program=llama_server)
-        self.new = bench.service(program=llama_server, port=self.old.port if one_address else None)
+        program = llama_server or program or SERVE
+        self.old = bench.service(program=program)
+        self.new = bench.service(program=program, port=self.old.port if one_address else None)
         for one, size in [(self.old, 512), (self.new, 600)]:
             real = ["-c", size, "--slot-save-path", one.folder]
-            one.set_flags(*(real if llama_server else ["--max-model-len", size]))
+            stand_in = ["--state", one.folder, "--max-model-len", size]
+            one.set_flags(*(real if llama_server else stand_in))
         self.old.start()
         self.admitted = bench.write("admitted", "old")
         router = {"close": ["rm", "admitted"], "open": ["sh", "-c", "printf old > admitted"]}
@@ -71,4 +73,5 @@ def kill_at_each_record(site, back, stride=1):
         assert (said.code, said.out.startswith("Switched")) == (0, serving == goal), (number, said)
         assert said.out.endswith(f"{'candidate' if serving == 'new' else 'incumbent'} serves.\n")
         assert said.out[:-2] in json.dumps(bench.gate(record).decision["reasons"])
+        assert "--resume" not in bench.qualify("gate", record).out
     return seen

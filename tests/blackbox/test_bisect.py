@@ -139,6 +139,7 @@ def test_after_a_kill_the_incumbent_is_back_and_no_launch_is_left(bench, incumbe
     assert incumbent.answers()
     assert processes_naming(FLAGGED[-1]).count(int((incumbent.folder / "pids").read_text())) == 1
     assert bench.gate(found).decision["restoration"] == RESTORED
+    assert "--resume" not in bench.qualify("gate", found, "--variant", "launch-2").out
     assert incumbent.history() == ["stop", "start"] * 2
     sidecar = json.loads((bundle / "private/identities/candidate/before.json").read_text())
     assert processes_naming(sidecar["endpoint"]["port"]) == []

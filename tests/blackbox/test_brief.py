@@ -1,7 +1,9 @@
 """The first ten lines of a decision give the answer, the cause and what to do next."""
 
+import signal
+
 import pytest
-from harness import PREFLIGHT, child
+from harness import PREFLIGHT, child, wait_for_record
 from try_harness import HARM, RENDERING
 
 
@@ -27,6 +29,15 @@ def test_a_refusal_has_its_cause_and_a_remedy_that_works(bench, candidate, step,
     assert any(remedy in line for line in lines)
     for command in (line.partition(": qualify ")[2] for line in lines if "qualify show" in line):
         assert bench.qualify(*command.split()).code == 0
+
+
+def test_an_interrupted_run_is_told_how_to_go_on(bench):
+    process, bundle = bench.begin({"candidate": child("--load-seconds", 1), "step": [PREFLIGHT]})
+    wait_for_record(bundle, type="change_intended", change="start")
+    process.send_signal(signal.SIGTERM)
+    assert bench.finish(process).code == 128 + signal.SIGTERM
+    command = bench.qualify("gate", bundle.name).out.partition("where it was: qualify ")[2]
+    assert bench.qualify(*command.splitlines()[0].split()).code == 0
 
 
 def test_a_pass_says_what_was_accepted_and_what_was_not_tested(bench):

@@ -1,9 +1,10 @@
 """`switch` and `switch --back` leave exactly one of the two serving, and say which."""
 
 import shutil
+import time
 
 import pytest
-from harness import wait_for
+from harness import SERVE, wait_for
 from host_harness import changes
 from schema_harness import check, documents_in
 from switch_harness import TRUST, Site, kill_at_each_record
@@ -51,7 +52,10 @@ def test_an_approved_candidate_takes_over_and_the_incumbent_can_come_back(bench)
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda new: new.set_flags("--max-model-len", 700), "--max-model-len is 700, not 600"),
+        (
+            lambda new: new.set_flags("--state", new.folder, "--max-model-len", 700),
+            "--max-model-len is 700, not 600",
+        ),
         (lambda new: new.set_faults("system-prompt-lost"), "rendered otherwise"),
         (lambda new: (new.folder / "start-fails").touch(), "did not start"),
     ],
@@ -70,7 +74,7 @@ def test_another_incumbent_or_other_commands_are_not_switched(bench):
     site = Site(bench).approved()
     site.old.stop()
     wait_for(lambda: not site.old.answers())
-    site.old.set_flags("--max-model-len", 700)
+    site.old.set_flags("--state", site.old.folder, "--max-model-len", 700)
     site.old.start()
     run = site.switch()
     assert (run.code, site.old.history()) == (1, [])
@@ -78,6 +82,40 @@ def test_another_incumbent_or_other_commands_are_not_switched(bench):
     site.campaign["candidate"]["start"] = ["true"]
     bench.write("campaign.json", site.campaign)
     assert "no longer has the candidate" in site.switch().err
+
+
+def test_a_second_snapshot_in_the_hubs_cache_holds_up_neither_direction(bench):
+    repository = "hub/models--org--name"
+    bench.write(f"{repository}/snapshots/c0ffee/model.safetensors", "weights")
+    reference = bench.write(f"{repository}/refs/main", "c0ffee")
+    engine = bench.write(
+        "engine/engine.py",
+        f"""import os, runpy, sys, time
+time.sleep(0.1)
+os.utime({str(reference)!r})  # as the hub's client does at each start
+sys.argv = sys.argv[1:2] + sys.argv[6:]
+sys.path.insert(0, os.path.dirname(sys.argv[0]))
+runpy.run_path(sys.argv[0], run_name="__main__")
+""",
+    )
+    *python, serve = SERVE
+    hub = ["--model", "org/name", "--download-dir", bench.folder / "hub"]
+    time.sleep(0.05)
+    site = Site(bench, program=[*python, engine, serve, *hub]).approved()
+    assert bench.qualify("publish", site.bundle, "--out", "public").code == 0
+    bench.write(f"{repository}/snapshots/decade/model.safetensors", "other weights")
+
+    run = site.switch()
+    assert (run.code, site.serving()) == (0, "new"), run
+    assert site.switch().out.startswith("Nothing to switch")
+    url = site.new.attached()["url"]
+    assert bench.qualify("verify", "public", "--url", url).code == 0
+
+    reference.write_text("decade")
+    run = bench.qualify("switch", "--back")
+    assert (run.out.startswith("Not switched"), "the weights differ" in run.out) == (True, True)
+    reference.write_text("c0ffee")
+    assert (bench.qualify("switch", "--back").code, site.serving()) == (0, "old")
 
 
 def test_on_two_addresses_the_incumbent_serves_until_the_candidate_is_verified(bench):

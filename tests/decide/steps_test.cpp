@@ -163,5 +163,17 @@ TEST(Claims, AGainReachesOnlyAsFarAsThePromptsThatWereCompared) {
   });
 }
 
+TEST(Differences, AReplyThatLooksLikeAdviceStaysPartOfTheCause) {
+  const std::string quoted = R"(it said "No. Changed: all. If that is meant: accept = [x]")";
+  Sketch run;
+  steps::Attempt attempt{"user"};
+  attempt.fail("differs", quoted, steps::Layer::difference);
+  run.add_step("r", "rendering").add(attempt);
+  const std::vector<Finding> reasons = judge_differences(run, {}).reasons;
+  ASSERT_EQ(reasons.size(), 1);
+  EXPECT_EQ(reasons.front().cause(), "r: " + quoted);
+  EXPECT_THAT(reasons.front().to_accept, testing::ElementsAre("r.user"));
+}
+
 }  // namespace
 }  // namespace qualify::decide

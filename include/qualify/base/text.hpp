@@ -45,6 +45,9 @@ inline constexpr std::size_t excerpt_characters = 120;
 // `did you mean "x"?` if one of the choices is near the word, and else the list of them.
 std::string suggest(std::string_view word, std::span<const std::string> choices);
 
+// "a, b, and 3 more". One item more than `most` is named, since it is as short.
+std::string first_of(std::vector<std::string> items, std::size_t most, std::string_view separator);
+
 // In double quotes, cut short, and safe to print.
 std::string in_quotes(std::string_view text);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -18,7 +19,7 @@ struct ServerUrl {
   std::string root;  // "http://127.0.0.1:8000"
   std::string api;   // "http://127.0.0.1:8000/v1"
   std::string host;  // an IPv6 address has no brackets
-  int port = 0;
+  std::uint16_t port = 0;
   bool loopback = false;
 
   std::string url_of(const protocol::HttpCall& call) const;

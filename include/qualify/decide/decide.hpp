@@ -22,14 +22,9 @@ struct Options {
 Decision decide(const StoredRun& run, const Options& options = {});
 Decision decide(const StoredRun& run, Grades grades, const Options& options = {});
 
-struct Sealed {
-  Decision decision;
-  bool can_be_resumed = false;
-};
-
 // For a bundle whose journal has ended: grades it and decides as `gate` does, from the files, and
 // seals the grades and the decision with them.
-Sealed decide_and_seal(const bundle::BundleWriter& writer, const campaign::StepKinds& kinds);
+Decision decide_and_seal(const bundle::BundleWriter& writer, const campaign::StepKinds& kinds);
 
 // For a run that is still going: what the candidate's outcome in one step amounts to. `incumbents`
 // may be null.

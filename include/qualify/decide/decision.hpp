@@ -44,6 +44,17 @@ struct Finding {
   Attribution attribution = Attribution::unattributed;
   std::string message;
 
+  // The JSON has only the message, so a finding that is read from it has none of these.
+  std::string advice;                  // the message's end: what changed, and what to do about it
+  std::vector<std::string> to_accept;  // the differences that `accept` would let pass
+  std::string failure;                 // the cause of the journalled failure that it reports
+
+  void advise(const std::string& text);
+  // With its step, and without the advice.
+  std::string cause() const;
+  // The first line of that.
+  std::string headline() const;
+
   bool operator==(const Finding&) const = default;
 };
 
@@ -103,6 +114,9 @@ struct IdentityComparison {
   std::string_view kind() const;
 };
 
+// Null if the candidate was not compared with one.
+const IdentityComparison* with_the_incumbent(const std::vector<IdentityComparison>& comparisons);
+
 struct Restoration {
   Status operational = Status::not_run;
   Status functional = Status::not_run;
@@ -143,6 +157,7 @@ struct Decision : Findings {
   bool signer_trusted = false;
   bool what_if = false;  // judged by rules that the run did not declare
   bool promoted = false;
+  bool can_be_resumed = false;  // not in the JSON
 
   std::string_view verdict() const { return promote() ? "promote" : "do_not_promote"; }
 };
@@ -155,9 +170,6 @@ void from_json(const Json& in, Decision& value);
 
 // The same with no message, and so with no text of a prompt or a reply.
 std::string verdict_text(const Decision& decision);
-
-// A reason's message up to what changed and what to do about it.
-std::string cause_in(const std::string& message);
 
 // A figure to four significant digits, or more where it has more before the point.
 std::string figure(double value);

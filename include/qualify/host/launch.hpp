@@ -54,16 +54,17 @@ std::vector<std::string> secrets_of(const Command& command);
 // Whether a change may bring other weights.
 bool may_change_weights(const LaunchSetting& change);
 
-// Both throw InputError.
+// These three throw InputError.
 
 // Splits a line as a shell would, and runs nothing. `what` names the line for the error.
 std::vector<std::string> shell_words(const std::string& line, std::string_view what);
 
-// What a user's words change in a launch. `added` has variables, a program and flags, in a shell's
-// order, and `removed` names flags and variables. A file that they name is given its whole path.
-std::vector<LaunchSetting> changes_asked_for(const Launch& launch,
-                                             const std::vector<std::string>& added,
-                                             const std::vector<std::string>& removed);
+// What a user's words change in a launch: variables, a program and flags, in a shell's order. A
+// file that they name is given its whole path.
+std::vector<LaunchSetting> changes_asked_for(const Launch& launch, std::vector<std::string> words);
+
+// The change that takes away the flag or variable that `word` names.
+LaunchSetting removal_of(const Launch& launch, const std::string& word);
 
 // A server that runs on this host, with all that it takes to start it once more.
 struct RunningServer {

@@ -43,6 +43,8 @@ struct ObserveRequest {
   HashOptions hashing;
   std::optional<ContainerQuery> container;    // asked in place of the port's owner
   std::vector<fs::path> snapshots_at_launch;  // FrozenFiles::hub_snapshots, if it was started since
+  // The caller holds the identity to an earlier one, which shows if a reference has moved.
+  bool trusts_hub_references = false;
 };
 
 struct ObservedIdentity {
@@ -73,9 +75,6 @@ FrozenFiles prepare_identity(const Command& command, const std::vector<fs::path>
 
 // Of the running qualify executable.
 bundle::FileIdentity own_executable(const HashOptions& options = {});
-
-// The snapshots in a hub's cache that a bound server was seen to serve.
-std::vector<fs::path> hub_snapshots_in(const std::string& sidecar);
 
 // How two sidecars differ in the settings that their public identities withhold, fit for a
 // terminal. Empty if either text is no sidecar.

@@ -27,7 +27,6 @@ struct RunResult {
   // Absent if the evidence could not be written or read back.
   std::optional<decide::Decision> decision;
   int signal = 0;
-  bool can_be_resumed = false;
   bool switched = false;
   // Not empty if the incumbent is not back: what a person must do about it.
   std::string call_for_help;

@@ -8,8 +8,7 @@
 namespace qualify::runner {
 
 struct SwitchResult {
-  RunResult run;  // whose bundle is the record; it has none if there was nothing to do
-  bool switched = false;
+  RunResult run;        // whose bundle is the record; it has none if there was nothing to do
   std::string outcome;  // which of the two serves
   std::string url;      // of that one
   std::optional<Verification> verification;

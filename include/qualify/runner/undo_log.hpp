@@ -51,6 +51,7 @@ struct Undo {
   std::map<std::string, bundle::Identity> identities;  // by profile, as they were then
 
   bool is_switch() const { return !approved_seal.empty(); }
+  bool is_switch_back() const { return !reverses.empty(); }
   bool settled() const { return changes.empty() && close_tag.empty() && !not_as_it_was; }
   // Pids and tags mean nothing after a reboot.
   bool of_this_boot() const;

@@ -43,9 +43,8 @@ bool is_accepted(const Evidence& run, const std::string& name) {
 }
 
 std::string what_changed(const IdentityFindings& identities) {
-  const auto found = std::ranges::find(identities.comparisons, campaign::incumbent_name,
-                                       &IdentityComparison::profile);
-  if (found == identities.comparisons.end() || !found->observed) {
+  const IdentityComparison* found = with_the_incumbent(identities.comparisons);
+  if (found == nullptr || !found->observed) {
     return "";
   }
   std::vector<std::string> changes = found->differences;
@@ -53,29 +52,31 @@ std::string what_changed(const IdentityFindings& identities) {
     changes.push_back(plural(count, "private setting") +
                       ", which the bundle has in private/identities");
   }
-  if (const std::size_t count = changes.size(); count > most_named + 1) {
-    changes.resize(most_named);
-    changes.push_back(fmt::format("{} more", count - most_named));
-  }
   return changes.empty() ? " No setting or file is seen to differ."
-                         : fmt::format(" Changed: {}.", joined(changes, "; "));
+                         : fmt::format(" Changed: {}.", first_of(changes, most_named, "; "));
 }
 
-std::string refusal(const campaign::Step& step, const std::vector<Difference>& differences,
-                    const IdentityFindings& identities) {
-  const std::vector<std::string> names = differences.size() > most_named
-                                             ? std::vector{step.id}
-                                             : mapped(differences, &Difference::name);
-  std::string text =
-      fmt::format("{}.{} If that is meant: accept = [{}]", differences.front().message,
-                  what_changed(identities), joined(mapped(names, json_string), ", "));
+Finding unless_accepted(Finding finding, const std::vector<std::string>& names,
+                        const IdentityFindings& identities) {
+  finding.to_accept = names;
+  finding.advise(fmt::format(".{} If that is meant: accept = [{}]", what_changed(identities),
+                             joined(mapped(names, json_string), ", ")));
+  return finding;
+}
+
+Finding refusal(const campaign::Step& step, const std::vector<Difference>& differences,
+                const IdentityFindings& identities) {
+  const bool are_many = differences.size() > most_named;
+  Finding finding = unless_accepted(
+      {reason::gate_failed, step.id, Attribution::candidate, differences.front().message},
+      are_many ? std::vector{step.id} : mapped(differences, &Difference::name), identities);
   for (std::size_t index = 1; index < std::min(differences.size(), most_named); ++index) {
-    text += fmt::format("\nalso {}", differences[index].message);
+    finding.advise("\nalso " + differences[index].message);
   }
-  return text + fmt::format("\n`qualify show BUNDLE {} --failed` has {}", step.id,
-                            differences.size() > most_named
-                                ? fmt::format("all {} differences", differences.size())
-                                : "the replies");
+  finding.advise(fmt::format(
+      "\n`qualify show BUNDLE {} --failed` has {}", step.id,
+      are_many ? fmt::format("all {} differences", differences.size()) : "the replies"));
+  return finding;
 }
 
 // A client that works with the incumbent may not work with a candidate that has another.
@@ -93,10 +94,10 @@ void judge_quirks(const Evidence& run, const IdentityFindings& identities, Findi
     } else if (theirs == nullptr && quirk != protocol::quirk::no_done) {
       found.note("quirk", "", fact);
     } else {
-      found.block(reason::gate_failed, "",
-                  theirs == nullptr ? Attribution::unattributed : Attribution::candidate,
-                  fmt::format("{}.{} If that is meant: accept = [\"{}\"]", fact,
-                              what_changed(identities), name));
+      const Attribution whose =
+          theirs == nullptr ? Attribution::unattributed : Attribution::candidate;
+      found.reasons.push_back(
+          unless_accepted({reason::gate_failed, "", whose, fact}, {name}, identities));
     }
   }
 }
@@ -111,8 +112,7 @@ GateFindings with_what_changed(const Evidence& run, const IdentityFindings& iden
                                   ? step->goes_by_rounds
                                   : contains(reason.message, campaign::kv_tokens_metric);
     if (reason.code == reason::gate_failed && is_a_default) {
-      reason.message +=
-          fmt::format(".{} If that is meant, loosen the gate", what_changed(identities));
+      reason.advise(fmt::format(".{} If that is meant, loosen the gate", what_changed(identities)));
       break;
     }
   }
@@ -144,8 +144,7 @@ Findings judge_differences(const Evidence& run, const IdentityFindings& identiti
     }
     if (!blocking.empty()) {
       (blocking.front().names_its_cause ? found : after_any_cause)
-          .block(reason::gate_failed, step.id, Attribution::candidate,
-                 refusal(step, blocking, identities));
+          .reasons.push_back(refusal(step, blocking, identities));
     }
   }
   found.add(after_any_cause);

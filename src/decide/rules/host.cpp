@@ -84,6 +84,7 @@ Findings judge_failures(const Evidence& run) {
     const Attribution attribution = attribution_of(run, failure);
     found.block(reason_for(failure), "", attribution,
                 fmt::format("{} ({})", describe(failure), failure.cause));
+    found.reasons.back().failure = failure.cause;
     if (attribution == Attribution::environment || attribution == Attribution::harness) {
       found.log_friction(failure.cause, "", attribution, describe(failure));
     }

@@ -118,9 +118,11 @@ void require_an_engines_model(const bundle::ServerIdentity& server, Survey& surv
 
 // Hashes a surveyed server, and ties its weights to what it loaded.
 void bind_weights(Survey& survey, const Survey& earlier, const ObserveRequest& request) {
-  std::vector<fs::path> settled = mapped(earlier.hub_choices, &HubChoice::known_as);
-  append(settled, request.snapshots_at_launch);
-  check_hub_references(survey, settled);
+  if (!request.trusts_hub_references) {
+    std::vector<fs::path> settled = mapped(earlier.hub_choices, &HubChoice::known_as);
+    append(settled, request.snapshots_at_launch);
+    check_hub_references(survey, settled);
+  }
   survey.add_declared_files(request.files);
   survey.hash(request.hashing);
   if (!survey.processes.empty()) {

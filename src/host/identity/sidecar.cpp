@@ -65,10 +65,6 @@ Survey read_sidecar(const std::string& text) {
   }
 }
 
-std::vector<fs::path> hub_snapshots_in(const std::string& sidecar) {
-  return mapped(read_sidecar(sidecar).hub_choices, &HubChoice::known_as);
-}
-
 std::vector<std::string> withheld_differences(const std::string& from, const std::string& to) {
   using Values = std::map<std::string, std::vector<std::string>>;
   std::array<Values, 2> values;

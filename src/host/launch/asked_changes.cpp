@@ -55,20 +55,6 @@ std::vector<LaunchSetting> leading_changes(const Launch& launch, std::vector<std
   return changes;
 }
 
-LaunchSetting removal(const Launch& launch, const std::string& word) {
-  const std::string name =
-      word.starts_with('-') ? positive_name(canonical_flag(word, "0")) : "$" + word;
-  for (const std::string& spelling : {name, word, "--" + word}) {
-    if (has(launch, spelling, &LaunchSetting::name) && spelling != program_setting) {
-      return {spelling};
-    }
-  }
-  std::vector<std::string> flags = mapped(launch, &LaunchSetting::name);
-  std::erase_if(flags, [](const std::string& one) { return !one.starts_with('-'); });
-  throw InputError("the incumbent has no flag or variable {}; {}", in_quotes(word),
-                   suggest(word, flags));
-}
-
 }  // namespace
 
 void make_paths_whole(LaunchSetting& setting, const fs::path& folder) {
@@ -104,12 +90,22 @@ std::vector<std::string> shell_words(const std::string& line, std::string_view w
   return words;
 }
 
-std::vector<LaunchSetting> changes_asked_for(const Launch& launch,
-                                             const std::vector<std::string>& added,
-                                             const std::vector<std::string>& removed) {
-  std::vector changes = mapped(removed, [&](const auto& word) { return removal(launch, word); });
-  std::vector<std::string> words = added;
-  append(changes, leading_changes(launch, words));
+LaunchSetting removal_of(const Launch& launch, const std::string& word) {
+  const std::string name =
+      word.starts_with('-') ? positive_name(canonical_flag(word, "0")) : "$" + word;
+  for (const std::string& spelling : {name, word, "--" + word}) {
+    if (has(launch, spelling, &LaunchSetting::name) && spelling != program_setting) {
+      return {spelling};
+    }
+  }
+  std::vector<std::string> flags = mapped(launch, &LaunchSetting::name);
+  std::erase_if(flags, [](const std::string& one) { return !one.starts_with('-'); });
+  throw InputError("the incumbent has no flag or variable {}; {}", in_quotes(word),
+                   suggest(word, flags));
+}
+
+std::vector<LaunchSetting> changes_asked_for(const Launch& launch, std::vector<std::string> words) {
+  std::vector<LaunchSetting> changes = leading_changes(launch, words);
   // An engine has short flags of its own.
   words.insert(words.begin(), engine_begins_at(arguments_of(launch)) ? "trtllm-serve" : "program");
   const CommandLine line = parse_command_line("", words);

@@ -92,10 +92,7 @@ class Bisector {
   }
 
   Cause cause_of(const Subset& subset) const {
-    const decide::Finding& failure = failures_.at(subset);
-    Cause cause{.settings = named(subset),
-                .failure = (failure.step.empty() ? "" : failure.step + ": ") +
-                           decide::cause_in(failure.message)};
+    Cause cause{.settings = named(subset), .failure = failures_.at(subset).headline()};
     for (const std::size_t one : subset) {
       Subset others = subset;
       others.erase(one);
@@ -125,7 +122,7 @@ Json variants_of(Json table, const Launches& launches, const Subset& everything)
   launches.give(access, everything);
   table["command"] = access.command;
   table["env"] = access.environment;
-  table["inherit"] = launches.inherits;
+  table["inherit"] = !launches.inherited.empty();
   if (!access.unset.empty()) {
     table["unset"] = access.unset;
   }

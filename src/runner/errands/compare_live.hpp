@@ -7,13 +7,26 @@
 
 namespace qualify::runner {
 
+// A context that starts nothing and records nothing.
+class Onlooker {
+ public:
+  Onlooker(const campaign::LoadedCampaign& loaded, Progress& progress);
+
+  RunContext& context() { return context_; }
+
+ private:
+  Recorder silent_;
+  RunContext context_;
+};
+
 struct Expected {
   bundle::Identity identity;
   std::string sidecar;  // empty if it is not at hand
   std::vector<steps::RecordedAnswer> answers;
 };
 
-// Throws InputError if the run never saw that profile.
+// Both throw InputError if the run never saw that profile. The first leaves out the answers.
+Expected identity_expected_of(const decide::StoredRun& run, const std::string& profile);
 Expected expected_of(const decide::StoredRun& run, const std::string& profile);
 
 Verification compare_identity(const Server& server, const Expected& expected);

@@ -123,7 +123,7 @@ std::vector<std::string> FailedChecks::cut_down(Json& document) const {
 const decide::Finding* FailedChecks::repeated_in(const decide::Decision& variant) const {
   const auto found = std::ranges::find_if(variant.reasons, [&](const decide::Finding& reason) {
     return (is_the_candidates(reason) && steps_.contains(reason.step)) ||
-           (!breakdown_.empty() && reason.message.ends_with("(" + breakdown_ + ")"));
+           (!breakdown_.empty() && reason.failure == breakdown_);
   });
   return found == variant.reasons.end() ? nullptr : &*found;
 }

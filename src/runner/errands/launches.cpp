@@ -11,7 +11,7 @@ namespace {
 using host::LaunchSetting;
 
 std::uint16_t port_of(const std::string& url) {
-  return static_cast<std::uint16_t>(client::parse_server_url(url).port);
+  return client::parse_server_url(url).port;
 }
 
 host::Launch as_written(const campaign::Access& access) {
@@ -65,7 +65,7 @@ Launches from_process(const decide::StoredRun& run, const campaign::LoadedCampai
   const std::string url = servers.data[campaign::incumbent_name]["url"].text();
   const campaign::Access access = servers.access(candidate);
   const host::RunningServer incumbent = running_incumbent(url);
-  Launches launches{true, incumbent.launch(), on_a_free_port(incumbent.launch(), port_of(url))};
+  Launches launches{incumbent.launch(), on_a_free_port(incumbent.launch(), port_of(url))};
   const host::Launch before = as_seen(run, campaign::incumbent_name);
   const host::Launch after =
       candidates_launch(as_seen(run, candidate.name), access, servers.folder);

@@ -8,7 +8,6 @@
 namespace qualify::runner {
 
 struct Launches {
-  bool inherits = false;
   host::Launch inherited;  // the incumbent's process has it; empty if it is a command
   host::Launch base;
   std::vector<host::LaunchSetting> changes;

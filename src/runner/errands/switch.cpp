@@ -5,7 +5,6 @@
 #include "compare_live.hpp"
 #include "qualify/base/errors.hpp"
 #include "qualify/base/text.hpp"
-#include "qualify/host/machine.hpp"
 #include "qualify/runner/check.hpp"
 #include "trial.hpp"
 
@@ -95,11 +94,10 @@ class Switch {
       progress_.begin("Recording the switch in " + context.recorder.bundle().folder().string());
       context.steering.recognise = [&](Server& server) { recognise(context, server, result); };
     });
-    result.switched = result.run.switched;
-    result.url = url_of(result.switched ? candidate_name : incumbent_name);
+    result.url = url_of(result.run.switched ? candidate_name : incumbent_name);
     decide::Timeline timeline;
     progress_.or_warn([&] { timeline = decide::StoredRun(result.run.bundle).timeline; });
-    timeline.switched = result.switched;
+    timeline.switched = result.run.switched;
     result.outcome = outcome_of_switch({.errand = options.errand}, timeline);
     return result;
   }
@@ -109,9 +107,8 @@ class Switch {
  private:
   // By its identity: answers cannot tell a harmless change from none.
   bool finds_it_made() const {
-    Recorder silent(std::nullopt, progress_);
-    RunContext context{loaded_, {.campaign = loaded_.campaign}, {}, silent, progress_};
-    context.machine = host::machine_identity();
+    Onlooker onlooker(loaded_, progress_);
+    RunContext& context = onlooker.context();
     Server server(context, *loaded_.campaign.profile(candidate_name));
     if (!server.connection().ready()) {
       return false;
@@ -144,7 +141,7 @@ class Switch {
     context.recorder.bundle().write(verification_file, found.json_text());
     // To have nothing to go by is no reason to stay with a server that is to be left.
     const bool shows_nothing = found.other_identity.empty() && found.answers_asked == 0;
-    if (!found.differences().empty() && !(shows_nothing && !context.undo.reverses.empty())) {
+    if (!found.differences().empty() && !(shows_nothing && context.undo.is_switch_back())) {
       throw TrialFailure(
           {candidate_name, bundle::cause::not_as_qualified,
            "is not the server that the run saw: " + joined(found.differences(), "; ")});
@@ -179,9 +176,10 @@ SwitchResult switch_to(const decide::StoredRun& approved, const std::string& can
                        Progress& progress) {
   const std::string data = campaign_of_switch(servers, candidate).dump();
   Switch forward(campaign::reload(data, servers.folder, approved.plan.kinds),
-                 expected_of(approved, incumbent_name), expected_of(approved, candidate), progress);
+                 identity_expected_of(approved, incumbent_name), expected_of(approved, candidate),
+                 progress);
   if (forward.is_made_already()) {
-    return {.switched = true,
+    return {.run = {.switched = true},
             .outcome = "Nothing to switch: the candidate serves",
             .url = forward.url_of(candidate_name)};
   }
@@ -216,7 +214,7 @@ SwitchResult switch_back(const Undo& earlier, RunOptions options, Progress& prog
               progress);
   if (back.is_made_already()) {
     settle_way_back({.reverses = earlier.nonce});
-    return {.switched = true,
+    return {.run = {.switched = true},
             .outcome = "Nothing to switch back: the earlier incumbent serves",
             .url = back.url_of(candidate_name)};
   }

@@ -22,7 +22,7 @@ void Trial::share_router() {
 
 void Trial::switch_over() {
   Server& arriving = *server_of(campaign::candidate_name);
-  const bool is_back = !context_.undo.reverses.empty();
+  const bool is_back = context_.undo.is_switch_back();
   if (is_back && !incumbent_->connection().ready()) {
     context_.machine = host::machine_identity();
     arriving.freeze();

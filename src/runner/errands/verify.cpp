@@ -40,11 +40,11 @@ std::vector<steps::RecordedAnswer> sample_of(const decide::StoredRun& run,
         });
       }
     }
-    if (!sample.chosen().empty()) {
-      break;
+    if (std::vector chosen = sample.chosen(); !chosen.empty()) {
+      return chosen;
     }
   }
-  return sample.chosen();
+  return {};
 }
 
 std::vector<protocol::Exchange> ask_again(RunContext& context, Server& server,
@@ -153,13 +153,27 @@ std::string Verification::json_text() const {
                       {"differences", differences()}});
 }
 
-Expected expected_of(const decide::StoredRun& run, const std::string& profile) {
+Onlooker::Onlooker(const campaign::LoadedCampaign& loaded, Progress& progress)
+    : silent_(std::nullopt, progress),
+      context_{.loaded = loaded,
+               .plan = {.campaign = loaded.campaign},
+               .recorder = silent_,
+               .progress = progress,
+               .machine = host::machine_identity(),
+               .only_looks = true} {}
+
+Expected identity_expected_of(const decide::StoredRun& run, const std::string& profile) {
   const bundle::Identity* identity = run.timeline.identity(profile, bundle::moment::before);
   if (identity == nullptr) {
     throw InputError("{} saw no server as its {}", run.bundle.folder().string(), profile);
   }
-  return {*identity, private_text(run, bundle::layout::identity(profile, bundle::moment::before)),
-          sample_of(run, profile)};
+  return {*identity, private_text(run, bundle::layout::identity(profile, bundle::moment::before))};
+}
+
+Expected expected_of(const decide::StoredRun& run, const std::string& profile) {
+  Expected expected = identity_expected_of(run, profile);
+  expected.answers = sample_of(run, profile);
+  return expected;
 }
 
 Verification compare_identity(const Server& server, const Expected& expected) {
@@ -198,9 +212,8 @@ Verification verify_server(const decide::StoredRun& run, const std::string& prof
                            const LiveServer& live, Progress& progress) {
   const Expected expected = expected_of(run, profile);
   const campaign::LoadedCampaign loaded = campaign_for(run, profile, servers, live);
-  Recorder silent(std::nullopt, progress);
-  RunContext context{loaded, {.campaign = loaded.campaign}, {}, silent, progress};
-  context.machine = host::machine_identity();
+  Onlooker onlooker(loaded, progress);
+  RunContext& context = onlooker.context();
   Server server(context, loaded.campaign.profiles.front());
   Connection& connection = server.connection();
   progress.begin("Waiting for " + connection.url().api);
@@ -212,7 +225,6 @@ Verification verify_server(const decide::StoredRun& run, const std::string& prof
     throw InputError("{} refuses the requests as unauthorised; name its key with --api-key-env",
                      connection.url().api);
   }
-  server.vouch_for_snapshots(host::hub_snapshots_in(expected.sidecar));
   server.bring_up();
   return compare_live(context, server, expected);
 }

@@ -146,9 +146,8 @@ Recovery finish(Undo undo, Progress& progress) {
                      progress, run ? &*run : nullptr, machine};
   Trial trial(context);
   trial.take_over();
-  const auto sealed =
-      recorder.has_bundle() ? end_and_seal(recorder, SIGKILL, progress) : std::nullopt;
-  return {true, trial.conclude(sealed ? std::optional(sealed->decision) : std::nullopt)};
+  return {true, trial.conclude(recorder.has_bundle() ? end_and_seal(recorder, SIGKILL, progress)
+                                                     : std::nullopt)};
 }
 
 Recovery recover_incumbent(const fs::path& bundle, Progress& progress, bool here) {

@@ -112,7 +112,7 @@ std::vector<Undo> pending_undos() {
 }
 
 void settle_way_back(const Undo& undo) {
-  if (undo.reverses.empty()) {
+  if (!undo.is_switch_back()) {
     write_file(switches_folder() / undo.file().filename(), pretty_json(undo), 0600);
   } else {
     fs::remove(switches_folder() / (undo.reverses + ".json"));

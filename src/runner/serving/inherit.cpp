@@ -8,7 +8,7 @@ namespace qualify::runner {
 host::RunningServer running_incumbent(const std::string& url) {
   const client::ServerUrl server = client::parse_server_url(url);
   try {
-    return host::running_server_at({server.host, static_cast<std::uint16_t>(server.port)});
+    return host::running_server_at({server.host, server.port});
   } catch (const InputError& error) {
     throw InputError(
         "no copy can be made of the incumbent at {}: {}\nRun this on its host, as its user or as "

@@ -55,7 +55,7 @@ Launcher::Launcher(RunContext& context, const campaign::Profile& profile,
            fmt::format("{}-{}.log", context.plan.run.nonce, profile.name)) {}
 
 host::Endpoint Launcher::endpoint() const {
-  return {connection_.url().host, static_cast<std::uint16_t>(connection_.url().port)};
+  return {connection_.url().host, connection_.url().port};
 }
 
 host::Command Launcher::command_of(std::vector<std::string> arguments) const {

@@ -45,7 +45,7 @@ void close_router(RunContext& context, Server& incumbent) {
   context.save_undo();
   context.intend(campaign::incumbent_name, "close");
   if (const std::string problem = run_router_command(context, incumbent, "close", command);
-      !problem.empty() && !context.undo.reverses.empty()) {
+      !problem.empty() && context.undo.is_switch_back()) {
     context.progress.warn("going back all the same, though the close command " + problem);
   } else if (!problem.empty()) {
     throw TrialFailure({campaign::incumbent_name, bundle::cause::close_failed,

@@ -204,7 +204,7 @@ host::ObservedIdentity Server::look(bool serving) {
   host::ObservedIdentity seen = host::observe_identity(
       {launcher_.endpoint(), serving ? connection_.introduce() : bundle::ServerIdentity{},
        context_.machine, access_.files, context_.undo.salt, sidecar_, context_.hashing(),
-       launcher_.container(), snapshots_at_launch_});
+       launcher_.container(), snapshots_at_launch_, context_.holds_servers_to_a_run()});
   if (is_rewritten_alike(seen.identity)) {
     seen.identity.unbound.clear();
   }

@@ -32,11 +32,6 @@ class Server {
   // Hashes what the server will use, ahead of its start.
   bundle::Identity freeze();
 
-  // A hub's client writes its links anew at each start. These are known to be what they lead to.
-  void vouch_for_snapshots(std::vector<fs::path> snapshots) {
-    snapshots_at_launch_ = std::move(snapshots);
-  }
-
   // Starts it if that is qualify's to do, or else makes sure that it is serving; then observes it.
   void bring_up();
   // Stops it and starts it again, if it is the run's own and the step has time. Says whether it
