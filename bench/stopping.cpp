@@ -64,12 +64,15 @@ int main() {
   try_world("  exclusive, the machine 10% quicker after",
             {just_under, 0.05, 0, 1, false, true, 0.1});
   try_world("  the same, with 2% between launches", {just_under, 0.05, 0.02, 1, false, true, 0.1});
+  try_world("  exclusive, with that and 15% between requests",
+            {just_under, 0.15, 0.02, 1, false, true});
   try_world("equal", {});
   try_world("  with 2% between launches", {1, 0.05, 0.02});
   try_world("  the same, started again", {1, 0.05, 0.02, 1, true});
   try_world("  half the pace when second", {.second_pace = 0.5});
   try_world("  exclusive", {1, 0.05, 0, 1, false, true});
   try_world("  exclusive, with 2% between launches", {1, 0.05, 0.02, 1, false, true});
+  try_world("  exclusive, with 15% between requests", {1, 0.15, 0, 1, false, true});
   try_world("20% slower", {0.8});
   try_the_default("equal, the default's gates", 0);
   try_the_default("  with 2% between launches", 0.02);

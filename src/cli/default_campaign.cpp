@@ -94,8 +94,8 @@ std::string what_was_chosen(Kinship kinship, const FirstLook& incumbent,
              "cases or traffic.";
     default:
       return "The weights of the two were not both seen, so the candidate is taken for the same "
-             "model.\nIf it is another, have `qualify init` write the campaign, and set new_model "
-             "= true.";
+             "model.\nIf it is another, set new_model = true in the file that `qualify init` "
+             "writes.";
   }
 }
 

@@ -87,19 +87,22 @@ void show_commands(const decide::StoredRun& run, const bundle::Receipt& receipt,
   print_those_ready();
 }
 
-void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
+// Says whether it had anything to show.
+bool show_attempts(const decide::StoredRun& run, const campaign::Step& step,
                    const bundle::Receipt& receipt, const ShowArguments& given) {
   const std::string& profile = receipt.profile;
   const auto render = given.format == "json" ? report::attempt_json : report::attempt_text;
   std::deque<steps::Attempt> to_repeat;
   report::DepthProfile depths;
   bool differs = false;
+  bool has_shown = false;
   const auto print = [&](const steps::Attempt& attempt) {
     depths.add(attempt, profile == campaign::incumbent_name);
     differs = differs || (attempt.failure && attempt.failure->layer == steps::Layer::difference);
     if (given.failed_only && attempt.graded && !report::is_listed_as_failed(step, attempt)) {
       return;
     }
+    has_shown = true;
     const steps::Fact* is_smallest = find_in(attempt.facts, steps::smallest_example);
     if (given.curl || (given.format == "text" && is_smallest != nullptr &&
                        steps::json_of(*is_smallest) == true)) {
@@ -116,7 +119,7 @@ void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
   if (run.withholds(step)) {
     print_message(fmt::format("The {} of {} on {} are withheld from this copy",
                               graded ? "requests and replies" : "attempts", step.id, profile));
-    return;
+    return true;
   }
   const decide::StepResult* sealed = run.sealed_result(step.id, profile);
   if (!graded && !(given.failed_only && sealed != nullptr && sealed->passes == sealed->attempts)) {
@@ -129,6 +132,7 @@ void show_attempts(const decide::StoredRun& run, const campaign::Step& step,
   if (!to_repeat.empty()) {
     show_commands(run, receipt, {run, step, profile, given.url}, std::move(to_repeat));
   }
+  return has_shown;
 }
 
 }  // namespace
@@ -144,15 +148,19 @@ std::function<int()> show_command(const Arguments& arguments) {
 
   return [given] {
     const decide::StoredRun run(given->bundle, steps::bundle_kinds());
+    std::vector<bool> shown;
     for (const campaign::Step* step : steps_to_show(run.plan.campaign, given->step)) {
       for (const std::string& profile : step->profiles) {
         if (const bundle::Receipt* receipt = run.receipt(*step, profile)) {
-          show_attempts(run, *step, *receipt, *given);
+          shown.push_back(show_attempts(run, *step, *receipt, *given));
         } else if (!given->step.empty()) {
           print_message(
               fmt::format("{} did not run on {}; `qualify gate` says why", step->id, profile));
         }
       }
+    }
+    if (given->failed_only && !shown.empty() && !has(shown, true)) {
+      print_message("No attempt failed.");
     }
     return success;
   };

@@ -72,7 +72,8 @@ int report_switch(const runner::SwitchResult& result, bool back) {
 int go_back(const SwitchOptions& given) {
   const runner::Undo earlier = runner::switch_to_reverse(given.bundle);
   print_message(
-      fmt::format("Going back on the switch in {}. Below, the incumbent is the server that leaves.",
+      fmt::format("Going back on the switch in {}.\nThe progress below calls the server that "
+                  "leaves the incumbent.",
                   earlier.bundle));
   const runner::RunOptions options = given.for_the_record();
   TerminalProgress progress;

@@ -88,7 +88,7 @@ void add_starts_and_downtime(const campaign::Campaign& campaign, const Paces& pa
     }
     Seconds launch = pace_of(paces, profile.name, &Pace::start_seconds);
     if (!launch) {
-      result.unknown.insert("the store has seen no start, as a --smoke run would");
+      result.unknown.insert("no start has been timed yet, which a --smoke run would do");
     }
     add(launch, pace_of(paces, profile.name, &Pace::stop_seconds).value_or(0));
     add(result.seconds, launch);

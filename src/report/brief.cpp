@@ -74,7 +74,8 @@ std::vector<std::string> after_a_refusal(const Decision& decision, const Whereab
   }
   if (cause.code == reason::gate_inconclusive) {
     return {
-        "this is no finding against the candidate: run again with more time, on a quiet machine"};
+        "this is no finding against the candidate",
+        cause.advice.empty() ? "run again with more time, on a quiet machine" : trim(cause.advice)};
   }
   return {cause.attribution == Attribution::harness && cause.code == reason::not_run
               ? "for a decision, make a whole run"

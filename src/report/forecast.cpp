@@ -32,7 +32,7 @@ Json whole_seconds(std::optional<double> seconds) {
 }
 
 Table steps_table(const decide::Forecast& forecast) {
-  Table table{{{"Step", "kind", "on", "attempts", "a clean pass proves"}}, 3};
+  Table table{{{"Step", "kind", "on", "attempts", "if all pass, the true rate is"}}, 3};
   for (const auto& [step, workload, proves] : forecast.steps) {
     table.rows.push_back({step->id, step->kind->name,
                           step->is_pre_weight() ? "kernels" : joined(step->profiles, ", "),

@@ -171,8 +171,8 @@ std::string gate_limits(const campaign::Gate& gate) {
 }
 
 std::string within_the_floor(const decide::GateResult& result) {
-  const bool counts_as_equal =
-      result.gate.floor > 0 && result.ratio == 1 && result.value && result.baseline;
+  const bool counts_as_equal = result.gate.floor > 0 && result.ratio == 1 && result.value &&
+                               result.baseline && result.status != decide::Status::inconclusive;
   return counts_as_equal ? fmt::format("{:+.3g}{}, taken as equal",
                                        *result.value - *result.baseline, unit_of(result.gate))
                          : "";

@@ -21,7 +21,7 @@ std::vector<std::string> untested_in_words(const decide::Decision& decision) {
       {"parameters", "request fields"},
       {"speed", "speed"},
       {"traffic", "your own traffic"},
-      {"cases", "your own cases"},
+      {"cases", "questions with known answers"},
       {"context", "recall over a long context"},
       {"deep_fidelity", "logprobs deep in the context"},
       {"vision_in_context", "images in a long context"},

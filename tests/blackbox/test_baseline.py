@@ -1,6 +1,7 @@
 """`record`, and runs whose incumbent is a recording or an earlier candidate."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -33,11 +34,6 @@ def against(bench, baseline, *flags):
     return bench.finish(bench.spawn("run", *arguments), bundle)
 
 
-def behaviour(run):
-    """Speed is left out, since tests share the machine."""
-    return [one for one in run.decision["reasons"] if one["step"] != "speed"]
-
-
 def record(bench, campaign, *flags):
     server = bench.service(*flags).start()
     bench.write("recorded.json", campaign)
@@ -57,7 +53,11 @@ def default(tmp_path_factory):
     server = bench.service(*SMALL).start()
     try:
         url = server.attached()["url"]
-        made = bench.qualify("record", "--url", url, "--traffic", "log.jsonl", "--out", "base")
+        assert bench.qualify("init", "--url", url, "--traffic", "log.jsonl").code == 0
+        # Tests share the machine, and a refusal for speed would end a run before its traffic.
+        file = bench.folder / "campaign.toml"
+        file.write_text(re.sub(r"floor = [\d.]+", "floor = 10000", file.read_text()))
+        made = bench.qualify("record", "--url", url, "--out", "base", file)
     finally:
         server.stop()
     assert made.code == 0, made
@@ -74,7 +74,7 @@ def test_a_recording_verifies_and_promotes_nothing(bench, default):
 def test_each_run_s_candidate_is_the_next_one_s_baseline(bench, default):
     copy = shutil.copytree(default, bench.folder / "copy")
     first = against(bench, copy)
-    assert behaviour(first) == []
+    assert first.reasons == []
     assert first.metric("traffic.requests") == 40
     recorded = bench.gate(copy).decision["identities"]["incumbent"]
     assert first.decision["identities"]["incumbent"] == recorded
@@ -88,7 +88,7 @@ def test_each_run_s_candidate_is_the_next_one_s_baseline(bench, default):
         check(name, value)
 
     second = against(bench, first.bundle)
-    assert behaviour(second) == []
+    assert second.reasons == []
     assert second.decision["untested"] == first.decision["untested"]
     assert second.metric("traffic.requests") == 40
     assert second.metric("fidelity.deep_divergence") == 0

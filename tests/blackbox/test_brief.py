@@ -40,6 +40,12 @@ def test_an_interrupted_run_is_told_how_to_go_on(bench):
     assert bench.qualify(*command.splitlines()[0].split()).code == 0
 
 
+def test_show_says_so_when_nothing_failed(bench):
+    run = bench.run({"candidate": child(), "step": [PREFLIGHT]})
+    shown = bench.qualify("show", run.bundle, "--failed")
+    assert (shown.code, shown.out, shown.err) == (0, "", "No attempt failed.\n")
+
+
 def test_a_pass_says_what_was_accepted_and_what_was_not_tested(bench):
     text = text_of(bench, child(*HARM.split()), RENDERING, accept="rendering")
     assert text.startswith("Decision: promote, as a recommendation")

@@ -1,6 +1,7 @@
 """A run that samples until its gates are decided, and keeps to its time."""
 
 import json
+import re
 import time
 import tomllib
 
@@ -82,6 +83,7 @@ def test_what_the_budget_leaves_open_is_inconclusive_with_the_time_that_would_se
     assert time.monotonic() - began < 5 + 3  # and the servers' stop
     assert run.reasons == [("gate_inconclusive", "unattributed")], run
     assert "probably would" in run.message("gate_inconclusive")
+    assert "give it more time" in bench.qualify("gate", run.bundle).out.partition("Next")[2]
     assert bench.gate(run.bundle, "--regrade").out == run.out
 
 
@@ -135,6 +137,9 @@ def test_near_the_limit_a_supervised_server_is_started_again(bench):
     }
     attached = bench.run(pair(gates=[gate]) | running, "--budget", "4s")
     assert "the margin for noise between launches" in attached.message("gate_inconclusive")
+    bounds = re.search(r"from (\S+) to (\S+) times", attached.message("gate_inconclusive"))
+    assert float(bounds[1]) < 1.3 < float(bounds[2])
+    assert "let qualify start the candidate" in bench.qualify("gate", attached.bundle).out
 
 
 @pytest.mark.parametrize("is_child", [False, True])
@@ -154,6 +159,9 @@ def test_a_machine_that_got_quicker_does_not_promote_a_slower_candidate(bench):
     run = bench.run(pair() | {"incumbent": incumbent.managed(), "candidate": candidate})
     assert run.reasons == [("gate_inconclusive", "unattributed")], run
     assert "the incumbent's own figure moved by -" in run.message("gate_inconclusive")
+    text = bench.qualify("gate", run.bundle).out
+    assert "run again when the machine is steady" in text
+    assert "more time" not in text
 
 
 def test_max_downtime_is_spent_and_does_not_interrupt(bench):
@@ -200,7 +208,7 @@ def test_check_estimates_from_what_it_has_measured_or_says_that_it_cannot(bench)
     campaign = {"incumbent": incumbent.managed(), "candidate": candidate, "step": [step]}
     bench.write("campaign.json", campaign)
     assert forecast()["downtime_seconds"] is None
-    assert "the store has seen no start" in bench.qualify("check", "campaign.json").out
+    assert "no start has been timed yet" in bench.qualify("check", "campaign.json").out
 
     bench.run(campaign, "--smoke")
     assert forecast()["downtime_seconds"] >= 2 + 100 * 20 * 0.01

@@ -54,11 +54,10 @@ class SimulatedRounds {
   }
 
   SimulatedGate side_by_side() {
-    constexpr std::size_t most = 300;
     Server theirs{launched(1)};
     Server ours{launched(world_.ratio)};
     RoundsEstimate found;
-    while (found.standing == Standing::open && found.pairs < most) {
+    while (found.standing == Standing::open && found.pairs < most_rounds) {
       if (world_.relaunches && wants_another_launch(found, ours.measure())) {
         ours.pace = launched(world_.ratio);
         ours.launches.push_back(found.pairs);
@@ -72,9 +71,8 @@ class SimulatedRounds {
   }
 
   Server alone(double pace) {
-    constexpr std::size_t most = 80;
     Server server{launched(pace)};
-    while (server.samples->size() < most && !equal_would_pass(gate_, *server.samples)) {
+    while (server.samples->size() < most_rounds && !equal_would_pass(gate_, *server.samples)) {
       take(server);
     }
     return server;

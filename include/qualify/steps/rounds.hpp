@@ -12,6 +12,7 @@ namespace qualify::steps {
 
 // No gate passes on fewer. A figure that is compared with no other gets just so many.
 inline constexpr std::uint64_t fewest_rounds = 7;
+inline constexpr std::uint64_t most_rounds = 300;
 
 // Of a search: the highest rate that kept the limits, and the lowest above it that did not.
 inline constexpr const char* max_rate_metric = "max_rate_req_s";

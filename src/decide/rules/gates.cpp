@@ -29,6 +29,17 @@ Status status_of(steps::Standing standing) {
   return statuses.at(static_cast<std::size_t>(standing));
 }
 
+// Of an open gate it gives the bounds, since the ratio alone may well keep the limit.
+std::string times_as_much(const RatioEstimate& estimate) {
+  const stats::Bounds& bounds = estimate.bounds;
+  if (estimate.standing == steps::Standing::open && bounds.lower && bounds.upper) {
+    return fmt::format(": from {} to {} times as much", figure(*bounds.lower),
+                       figure(*bounds.upper));
+  }
+  return fmt::format(": {} times as much ({:+.2f}%)", figure(estimate.ratio),
+                     100 * (estimate.ratio - 1));
+}
+
 std::string too_few_rounds(const steps::Measure& measure) {
   const auto missing = static_cast<double>(steps::fewest_rounds - measure.samples->size());
   return fmt::format("it rests on {}, and needs {}; about {} more would do",
@@ -180,10 +191,7 @@ class GateJudge {
     result_.bounds = estimate->bounds;
     result_.status = status_of(estimate->standing);
 
-    const std::string times =
-        *result_.baseline > 0 ? fmt::format(": {} times as much ({:+.2f}%)",
-                                            figure(estimate->ratio), 100 * (estimate->ratio - 1))
-                              : "";
+    const std::string times = *result_.baseline > 0 ? times_as_much(*estimate) : "";
     const std::string facts =
         fmt::format("{} is {} against {} on {}{}, and {}", subject(), figure(*result_.value),
                     figure(*result_.baseline), the(gate_.relative_to), times, needs(gate_));
@@ -200,6 +208,9 @@ class GateJudge {
     } else if (result_.status == Status::inconclusive) {
       block(Status::inconclusive, reason::gate_inconclusive, Attribution::unattributed,
             facts + '\n' + estimate->why_open);
+      if (!estimate->remedy.empty()) {
+        found_.reasons.back().advise('\n' + estimate->remedy);
+      }
     }
   }
 

@@ -66,21 +66,37 @@ RatioEstimate of_samples(const Gate& gate, double ratio, const steps::Measure& o
                         candidate.size());
 }
 
-RatioEstimate of_rounds(const Gate& gate, const steps::Measure& ours,
-                        const steps::Measure& theirs) {
+constexpr const char* wait_for_quiet = "run again when the machine is steady";
+
+// A candidate that serves apart gets no more rounds than the incumbent took, whatever the budget.
+bool time_would_add_rounds(const Evidence& run, const Gate& gate, std::size_t pairs,
+                           const steps::Samples& theirs) {
+  const bool takes_what_is_there =
+      gate.relative_to == campaign::incumbent_name && pairs >= theirs.size() &&
+      (run.facts.baseline || (run.campaign.step(campaign::repeat_prefix + gate.step()) != nullptr &&
+                              steps::equal_would_pass(gate, theirs)));
+  return pairs < steps::most_rounds && !takes_what_is_there;
+}
+
+RatioEstimate of_one_turn(const Evidence& run, const Gate& gate, const steps::Measure& ours,
+                          const steps::Measure& theirs) {
   const steps::RoundsEstimate found = steps::estimate_rounds(gate, ours, theirs);
+  RatioEstimate estimate{found.ratio, found.bounds, found.standing,
+                         plural(found.pairs, "round") + " did not settle that", wait_for_quiet};
   const std::optional<std::size_t> more = steps::rounds_to_settle(gate, found);
-  const double seconds =
-      static_cast<double>(more.value_or(0)) * (ours.round_seconds + theirs.round_seconds);
-  return {
-      found.ratio, found.bounds, found.standing,
-      more ? fmt::format("{} did not settle that; about {} more, or {}, probably would",
-                         plural(found.pairs, "round"), *more, duration_text(std::max(seconds, 1.0)))
-           : fmt::format("that is within {:.1f}% of the limit, the margin for noise between "
-                         "launches, so more "
-                         "time alone would not settle it; let qualify start the candidate, or set "
-                         "the gate's margin",
-                         100 * found.margin)};
+  if (!more) {
+    estimate.why_open = fmt::format(
+        "the limit lies within the margin for noise between launches, {:.1f}%", 100 * found.margin);
+    if (run.campaign.profile(campaign::candidate_name)->launch == campaign::Launch::attached) {
+      estimate.remedy = "let qualify start the candidate, as --try does, to measure more launches";
+    }
+  } else if (time_would_add_rounds(run, gate, found.pairs, *theirs.samples)) {
+    const double seconds = static_cast<double>(*more) * (ours.round_seconds + theirs.round_seconds);
+    estimate.remedy =
+        fmt::format("give it more time: about {}, for {} more, probably would settle it",
+                    duration_text(std::max(seconds, 1.0)), plural(*more, "round"));
+  }
+  return estimate;
 }
 
 // The machine may have changed between the incumbent's turn and the candidate's, so the gate must
@@ -91,13 +107,10 @@ RatioEstimate between_two_turns(RatioEstimate before, const RatioEstimate& after
   bounds.lower = std::min(bounds.lower, other.lower);
   bounds.upper = bounds.upper && other.upper ? std::max(bounds.upper, other.upper) : std::nullopt;
   if (before.standing != after.standing) {
-    before.why_open = fmt::format(
-        "the incumbent's own figure moved by {:+.1f}% from before the candidate's turn to after "
-        "it; {}",
-        100 * (drift - 1),
-        before.standing == Standing::open  ? before.why_open
-        : after.standing == Standing::open ? after.why_open
-                                           : "run again when the machine is steady");
+    before.why_open =
+        fmt::format("the incumbent's own figure moved by {:+.1f}% across the candidate's turn",
+                    100 * (drift - 1));
+    before.remedy = before.standing == Standing::open ? before.remedy : wait_for_quiet;
     before.standing = Standing::open;
   }
   return before;
@@ -105,7 +118,7 @@ RatioEstimate between_two_turns(RatioEstimate before, const RatioEstimate& after
 
 RatioEstimate of_rounds(const Evidence& run, const Gate& gate, const steps::Measure& ours,
                         const steps::Measure& theirs) {
-  RatioEstimate estimate = of_rounds(gate, ours, theirs);
+  RatioEstimate estimate = of_one_turn(run, gate, ours, theirs);
   const std::string repeat = campaign::repeat_prefix + gate.step();
   if (gate.relative_to != campaign::incumbent_name || run.campaign.step(repeat) == nullptr) {
     return estimate;
@@ -116,9 +129,10 @@ RatioEstimate of_rounds(const Evidence& run, const Gate& gate, const steps::Meas
   if (later == nullptr || !later->value || !later->is_by_rounds()) {
     estimate.standing = Standing::open;
     estimate.why_open = "the incumbent was not measured again after the candidate's turn";
+    estimate.remedy.clear();
     return estimate;
   }
-  return between_two_turns(estimate, of_rounds(gate, ours, *later),
+  return between_two_turns(estimate, of_one_turn(run, gate, ours, *later),
                            *theirs.value > 0 ? *later->value / *theirs.value : 1);
 }
 

@@ -118,7 +118,8 @@ struct RatioEstimate {
   double ratio = 1;
   stats::Bounds bounds;  // none for a figure that is read, not estimated
   steps::Standing standing = steps::Standing::open;
-  std::string why_open;  // and what would settle it
+  std::string why_open;
+  std::string remedy;  // empty where `why_open` says what would settle it
 };
 
 // Both profiles have a value. Nothing if the baseline's is 0, and no floor gives that a meaning.

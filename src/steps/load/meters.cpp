@@ -10,7 +10,6 @@ namespace {
 
 using campaign::Gate;
 
-constexpr std::uint64_t most_rounds_alone = 80;
 constexpr int most_failed_rounds = 3;
 // Among the meters that the candidate asks the others to take.
 constexpr const char* relaunch_order = "relaunch";
@@ -202,7 +201,7 @@ class Rounds {
     if (takes_turns_) {
       return rounds < most_rounds && (incumbent_ == nullptr || incumbent_keeps_up(meter, rounds));
     }
-    return rounds < (incumbent_ == nullptr ? most_rounds_alone : incumbent_->rounds.at(meter.name));
+    return rounds < (incumbent_ == nullptr ? most_rounds : incumbent_->rounds.at(meter.name));
   }
 
   // Empty once every gate is decided, one has failed, or there is no time for another round.

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "qualify/steps/rounds.hpp"
 #include "qualify/steps/session.hpp"
 #include "qualify/steps/timings.hpp"
 
 namespace qualify::steps {
 
-inline constexpr std::uint64_t most_rounds = 300;
 inline constexpr std::uint64_t usual_rounds = 12;
 
 // Gives several figures from one set of requests. It runs only while one of them is wanted.
