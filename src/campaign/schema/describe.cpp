@@ -64,16 +64,45 @@ std::string default_cell(const Key& key) {
   return key.fallback.empty() ? "" : '`' + key.fallback + '`';
 }
 
+std::string key_row(const Key& key) {
+  return fmt::format("| `{}` | {} | {} | {} |\n", key.name, value_cell(key.shape),
+                     default_cell(key), key.help);
+}
+
 std::string key_section(std::string_view heading, std::string_view summary,
                         const std::vector<Key>& keys) {
-  std::string text =
-      fmt::format("\n## {}\n\n{}\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n",
-                  heading, summary);
-  for (const Key& key : keys) {
-    text += fmt::format("| `{}` | {} | {} | {} |\n", key.name, value_cell(key.shape),
-                        default_cell(key), key.help);
+  return fmt::format("\n## {}\n\n{}\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n{}",
+                     heading, summary, joined(mapped(keys, key_row), ""));
+}
+
+// The keys that three kinds or more have alike. Of two with one name, the first stands.
+std::vector<Key> shared_keys(const StepKinds& kinds) {
+  std::map<std::string, int> uses;
+  std::vector<Key> shared;
+  for (const StepKind* kind : kinds) {
+    for (const Key& key : kind->keys) {
+      if (++uses[key_row(key)] == 3 && !has(shared, key.name, &Key::name)) {
+        shared.push_back(key);
+      }
+    }
   }
-  return text;
+  return shared;
+}
+
+std::string step_section(const StepKind& kind, const std::vector<Key>& shared) {
+  std::vector<Key> own;
+  std::vector<std::string> borrowed;
+  for (const Key& key : kind.keys) {
+    if (has(shared, key_row(key), key_row)) {
+      borrowed.push_back('`' + key.name + '`');
+    } else {
+      own.push_back(key);
+    }
+  }
+  std::string summary = kind.summary;
+  summary += kind.subject == Subject::candidate ? " It probes the candidate." : "";
+  summary += borrowed.empty() ? "" : " [Shared](#shared-keys): " + joined(borrowed, ", ") + '.';
+  return key_section("Step `" + kind.name + '`', summary, own);
 }
 
 const Shape& table_within(const Shape& shape) {
@@ -198,14 +227,15 @@ std::string key_reference(const StepKinds& kinds) {
     }
     text += table_sections(own, "");
   }
-  std::vector<Key> shared = step_keys({.subject = Subject::every_profile});
-  shared[0].shape = shape::name();
-  shared[1].fallback.clear();
-  shared[1].help += " By default, its kind.";
-  text += key_section("Every step", "A `top_p` step has only the first two.", shared);
+  std::vector<Key> common = step_keys({.subject = Subject::every_profile});
+  common[0].shape = shape::name();
+  common[1].fallback.clear();
+  common[1].help += " By default, its kind.";
+  text += key_section("Every step", "A `top_p` step has only the first two.", common);
+  const std::vector<Key> shared = shared_keys(kinds);
+  text += key_section("Shared keys", "Each kind below names those that it takes.", shared);
   for (const StepKind* kind : kinds) {
-    const char* scope = kind->subject == Subject::candidate ? " It probes the candidate." : "";
-    text += key_section("Step `" + kind->name + '`', kind->summary + scope, kind->keys);
+    text += step_section(*kind, shared);
   }
   return text;
 }
