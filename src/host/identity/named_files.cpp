@@ -219,7 +219,7 @@ std::vector<fs::path> survey_named_file(const ProcessView& process, const UsedFi
     }
     if (changed_since_start(process, file.path)) {
       survey.problems.push_back(
-          {describe_role(file.role) + " changed or went away after the server started",
+          {describe_role(file.role) + " changed or went away" + bundle::newer_than_the_server,
            file.path.string()});
     }
     survey.add_file(std::move(file));

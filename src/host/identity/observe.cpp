@@ -33,7 +33,7 @@ Survey survey_tree(ProcessId owner, std::uint16_t port) {
   }
   if (const std::string proxy = proxy_name(survey.processes.front()); !proxy.empty()) {
     survey.problems.push_back(
-        {fmt::format("the port belongs to a proxy, {}, which hides the server behind it", proxy),
+        {fmt::format("{}, {}, which hides the server behind it", bundle::behind_a_proxy, proxy),
          survey.processes.front().executable});
   }
   for (const ProcessId id : with_descendants({owner})) {

@@ -13,7 +13,7 @@ namespace {
 // Any other unbound server was seen, and what was seen is in doubt.
 bool is_out_of_sight(const bundle::Identity& identity) {
   return !identity.unbound.empty() && !identity.contradicted &&
-         (identity.executables.empty() || contains(identity.unbound, "belongs to a proxy"));
+         (identity.executables.empty() || contains(identity.unbound, bundle::behind_a_proxy));
 }
 
 // A proxy hides the dialect, and with it all that a server says of itself.

@@ -18,7 +18,7 @@ namespace {
 bool has_only_newer_files(const bundle::Identity& identity) {
   return !identity.unbound.empty() && !identity.contradicted &&
          std::ranges::all_of(split(identity.unbound, ';'), [](const std::string& reason) {
-           return contains(reason, "after the server started");
+           return contains(reason, bundle::newer_than_the_server);
          });
 }
 
