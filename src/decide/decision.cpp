@@ -6,6 +6,7 @@
 
 #include "qualify/base/basics.hpp"
 #include "qualify/base/json_fields.hpp"
+#include "qualify/base/text.hpp"
 #include "qualify/decide/stored_run.hpp"
 
 namespace qualify::decide {
@@ -43,6 +44,31 @@ std::string_view name_of(Attribution attribution) {
 
 std::string_view name_of(Status status) {
   return status_names.at(static_cast<std::size_t>(status));
+}
+
+std::string reasons_in_words(const std::vector<std::string>& labels) {
+  static const std::map<std::string, std::string> phrases = {
+      {reason::gate_failed, "a failure"},
+      {reason::gate_inconclusive, "no clear result"},
+      {reason::not_run, "something left unasked"},
+      {reason::no_eligible_samples, "nothing to measure"},
+      {reason::control_failed, "a test that proved nothing"},
+      {reason::identity_unbound, "answers from no known process"},
+      {reason::identity_drift, "a server that changed midway"},
+      {reason::claim_unsupported, "a requirement not shown"},
+      {reason::restoration_incomplete, "an incumbent not restored"},
+      {reason::run_incomplete, "an early end"},
+      {reason::earlier_failure, "an earlier failure"},
+      {reason::review_missing, "no accepting review"},
+      {reason::evidence_withheld, "evidence withheld"},
+      {reason::stored_decision_differs, "an edited decision"},
+      {reason::grades_differ, "edited grades"}};
+  const auto in_words = [](std::string label) {
+    const std::string code = label.substr(0, label.find(' '));
+    const std::string* phrase = find_in(phrases, code);
+    return phrase == nullptr ? label : label.replace(0, code.size(), *phrase);
+  };
+  return first_of(mapped(labels, in_words), 3, ", ");
 }
 
 std::string_view IdentityComparison::kind() const {

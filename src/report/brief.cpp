@@ -125,11 +125,12 @@ Lines brief_of_variants(const Decision& decision, const Whereabouts& where) {
 void add_cautions(const Decision& decision, Lines& lines) {
   std::vector<std::string> others;
   for (const Finding& other : decision.reasons) {
-    if (&other != &decision.reasons.front() && decision.variants.empty()) {
-      others.push_back(other.step.empty() ? other.code : other.code + " in " + other.step);
+    if (&other != &decision.reasons.front() && decision.variants.empty() &&
+        !has(others, other.label())) {
+      others.push_back(other.label());
     }
   }
-  lines.emplace_back("Also", first_of(others, 3, ", "));
+  lines.emplace_back("Also", decide::reasons_in_words(others));
   for (const Finding& note : decision.notes) {
     if (is_listed(note.code,
                   "difference_accepted identity_declared other_machine unsealed grades_differ")) {

@@ -155,7 +155,7 @@ std::string result_of_run(const campaign::EarlierRun& run) {
   for (const campaign::CandidateResult& judged : run.judged) {
     const std::string whose = judged.variant.empty() ? "" : judged.variant + ": ";
     if (!judged.reasons.empty() && !run.smoke) {
-      parts.push_back(fmt::format("{}{}", whose, fmt::join(judged.reasons, ", ")));
+      parts.push_back(whose + decide::reasons_in_words(judged.reasons));
     } else if (!run.smoke && run.verdict != "promote") {
       parts.push_back(whose + (judged.outcome == campaign::judged_as::passed
                                    ? "the candidate passed, and something else blocked the run"

@@ -57,7 +57,10 @@ def test_scenario_10_a_pass_after_a_failure_blocks_and_shows_both(bench):
     shutil.rmtree(bench.folder / "runs")
     assert bench.gate(third.bundle).out == third.out
     assert (codes(third), outcomes(third)) == (["earlier_failure"], ["failed", "passed"])
-    assert "gate_failed in ours" in bench.qualify("gate", third.bundle).out
+    assert "(a failure in ours)" in third.message("earlier_failure")
+    shown = bench.qualify("gate", third.bundle, "--format", "full").out
+    assert "do_not_promote; a failure in ours" in shown
+    assert "do_not_promote; the candidate passed" in shown
 
 
 def test_scenario_10_a_rule_declared_beforehand_says_how_reruns_count(bench):

@@ -54,6 +54,8 @@ struct Finding {
   std::string cause() const;
   // The first line of that.
   std::string headline() const;
+  // "gate_failed in speed", as a later run's plan remembers it.
+  std::string label() const { return step.empty() ? code : code + " in " + step; }
 
   bool operator==(const Finding&) const = default;
 };
@@ -170,6 +172,9 @@ void from_json(const Json& in, Decision& value);
 
 // The same with no message, and so with no text of a prompt or a reply.
 std::string verdict_text(const Decision& decision);
+
+// The first few reasons, each given by its Finding::label.
+std::string reasons_in_words(const std::vector<std::string>& labels);
 
 // A figure to four significant digits, or more where it has more before the point.
 std::string figure(double value);

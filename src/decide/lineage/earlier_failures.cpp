@@ -61,10 +61,8 @@ CandidateResult judge_this_run(const Evidence& run, const Findings& decision) {
   CandidateResult judged = whole_candidate(run);
   CandidateResult failed{.outcome = judged_as::failed};
   for (const Finding& finding : decision.reasons) {
-    const std::string label =
-        finding.step.empty() ? finding.code : fmt::format("{} in {}", finding.code, finding.step);
-    if (!has(judged.reasons, label)) {
-      judged.reasons.push_back(label);
+    if (!has(judged.reasons, finding.label())) {
+      judged.reasons.push_back(finding.label());
     }
     if (run.facts.smoke || !counts_against_candidate(finding, decision)) {
       continue;
@@ -100,7 +98,7 @@ struct Precedent {
   bool failed() const { return judged->outcome == judged_as::failed; }
   std::string text() const {
     return fmt::format("run {} of {} ({})", run->short_name(), run->created,
-                       fmt::join(judged->reasons, ", "));
+                       reasons_in_words(judged->reasons));
   }
 };
 
