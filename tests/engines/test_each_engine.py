@@ -146,7 +146,7 @@ def test_an_exclusive_trial_waits_for_a_user_and_restores(bench, incumbent):
     assert (run.code, run.decision["restoration"]) == (0, RESTORED), run
     states = [one for one in journal(run.bundle) if one["type"] == "state"]
     # A busy SGLang counts the health check too, until it next publishes its load.
-    assert states[0]["requests_in_progress"] in (1, 2)
+    assert states[0]["requests_in_progress"] in ((1, 2) if incumbent.name == "sglang" else (1,))
     assert json.loads(user.result()[1])["usage"]["completion_tokens"] == 500
 
 
