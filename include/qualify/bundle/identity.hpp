@@ -56,10 +56,6 @@ struct PackageIdentity {
 // From a name with no version, such as "libggml-cpu", to the digests of the files that have it.
 using NamedLibraries = std::map<std::string, std::set<std::string>>;
 
-// Two kinds of reason in Identity::unbound are told from the rest by these words.
-inline constexpr const char* behind_a_proxy = "the port belongs to a proxy";
-inline constexpr const char* newer_than_the_server = " after the server started";
-
 struct Identity {
   // Why the answers cannot be tied to a process, in words that name nothing private. Empty when
   // they can.

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,8 +48,17 @@ struct ObserveRequest {
   bool trusts_hub_references = false;
 };
 
+// The kinds of reason for which an identity is unbound.
+enum class Doubt {
+  other,
+  newer_file,      // one of its files changed after the server started
+  proxy,           // that holds the port, and hides the server
+  another_server,  // was seen, and not just this one unseen
+};
+
 struct ObservedIdentity {
   bundle::Identity identity;
+  std::set<Doubt> doubts;
   std::string sidecar;  // private JSON: paths, pids, arguments, host name, GPUs. No secrets
   PortOwner owner;
 };

@@ -54,7 +54,8 @@ ContainerSurvey survey_container(const ObserveRequest& request) {
   }
   std::erase_if(containers, [](const ContainerDescription& one) { return !one.running; });
   if (containers.empty()) {
-    return {{.problems = {{"its container is not running, so something else answers", "", true}}}};
+    return {{.problems = {{"its container is not running, so something else answers", "",
+                           Doubt::another_server}}}};
   }
   std::ranges::sort(containers, {}, &ContainerDescription::id);
   ContainerSurvey found;
@@ -66,7 +67,8 @@ ContainerSurvey survey_container(const ObserveRequest& request) {
       found.survey = std::move(survey);
     } else if (digest_of(survey, request) != digest_of(found.survey, request)) {
       // In the middle of a rollout, the old pods answer beside the new.
-      found.survey.problems.push_back({"unlike containers serve it", container.id, true});
+      found.survey.problems.push_back(
+          {"unlike containers serve it", container.id, Doubt::another_server});
     }
     instances += fmt::format("{}:{} ", container.id, container.started.time_since_epoch().count());
     found.elsewhere = found.elsewhere || (!container.node.empty() && !is_this_host(container.node));

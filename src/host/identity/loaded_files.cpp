@@ -112,9 +112,8 @@ void add_loaded_file(const ProcessView& process, UsedFile file, Survey& survey) 
   // A newborn model file is a download by the server itself.
   if (stamp && !newborn && process.started_before(stamp->modified) &&
       process.started_before(stamp->changed)) {
-    survey.problems.push_back(
-        {describe_role(file.role) + " was modified" + bundle::newer_than_the_server,
-         file.path.string()});
+    survey.problems.push_back({describe_role(file.role) + " was modified after the server started",
+                               file.path.string(), Doubt::newer_file});
   }
   survey.add_file(std::move(file));
 }

@@ -219,8 +219,8 @@ std::vector<fs::path> survey_named_file(const ProcessView& process, const UsedFi
     }
     if (changed_since_start(process, file.path)) {
       survey.problems.push_back(
-          {describe_role(file.role) + " changed or went away" + bundle::newer_than_the_server,
-           file.path.string()});
+          {describe_role(file.role) + " changed or went away after the server started",
+           file.path.string(), Doubt::newer_file});
     }
     survey.add_file(std::move(file));
   }

@@ -33,8 +33,8 @@ Survey survey_tree(ProcessId owner, std::uint16_t port) {
   }
   if (const std::string proxy = proxy_name(survey.processes.front()); !proxy.empty()) {
     survey.problems.push_back(
-        {fmt::format("{}, {}, which hides the server behind it", bundle::behind_a_proxy, proxy),
-         survey.processes.front().executable});
+        {fmt::format("the port belongs to a proxy, {}, which hides the server behind it", proxy),
+         survey.processes.front().executable, Doubt::proxy});
   }
   for (const ProcessId id : with_descendants({owner})) {
     if (id != owner) {
@@ -60,8 +60,8 @@ void check_other_owners(const PortOwner& owner, const ObserveRequest& request, S
       continue;
     }
     if (digest_of(other) != digest_of(owner.processes.front())) {
-      survey.problems.push_back(
-          {"different servers share the port", "process " + std::to_string(other.pid), true});
+      survey.problems.push_back({"different servers share the port",
+                                 "process " + std::to_string(other.pid), Doubt::another_server});
     }
     append(covered, with_descendants({other}));
   }
@@ -131,7 +131,9 @@ void bind_weights(Survey& survey, const Survey& earlier, const ObserveRequest& r
 }
 
 ObservedIdentity conclude(const Survey& survey, const ObserveRequest& request, PortOwner owner) {
+  const std::vector<Doubt> doubts = mapped(survey.problems, &Problem::kind);
   return {.identity = public_identity(survey, request),
+          .doubts = {doubts.begin(), doubts.end()},
           .sidecar = write_sidecar(survey, request.endpoint, !request.machine.gpus.empty()),
           .owner = std::move(owner)};
 }

@@ -68,7 +68,7 @@ void add_runtime(const Survey& survey, bundle::Identity& identity) {
 bundle::Identity public_identity(const Survey& survey, const ObserveRequest& request) {
   bundle::Identity identity{
       .unbound = unbound_reasons(survey.problems),
-      .contradicted = std::ranges::any_of(survey.problems, &Problem::contradicts),
+      .contradicted = has(survey.problems, Doubt::another_server, &Problem::kind),
       .executables = survey.identities(FileRole::executable),
       .libraries = survey.identities(FileRole::library),
       .weights = survey.identities(FileRole::weights),

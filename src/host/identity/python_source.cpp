@@ -106,7 +106,8 @@ class SourceFinder {
   void report_change(const std::string& package, const fs::path& path) {
     if (changed_.insert(package).second) {
       survey_.problems.push_back(
-          {"the Python source of " + package + " changed" + bundle::newer_than_the_server, path});
+          {"the Python source of " + package + " changed after the server started", path,
+           Doubt::newer_file});
     }
   }
 

@@ -96,7 +96,7 @@ void check_declared_weights(Survey& survey, const std::vector<fs::path>& entries
   if (!served.empty() && std::ranges::none_of(seen, [](const auto& file) { return file.second; })) {
     survey.problems.push_back(
         {"the server uses none of the weight files that the campaign declares", seen.begin()->first,
-         true});
+         Doubt::another_server});
     return;
   }
   for (const fs::path& declared : entries) {

@@ -61,9 +61,9 @@ struct UsedSetting {
 
 // Something that leaves the identity unbound.
 struct Problem {
-  std::string reason;        // public
-  std::string detail;        // private
-  bool contradicts = false;  // it shows another server, not just an unseen one
+  std::string reason;  // public
+  std::string detail;  // private
+  Doubt kind = Doubt::other;
 };
 
 struct Survey {

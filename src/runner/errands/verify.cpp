@@ -11,9 +11,10 @@ namespace qualify::runner {
 namespace {
 
 // Any other unbound server was seen, and what was seen is in doubt.
-bool is_out_of_sight(const bundle::Identity& identity) {
+bool is_out_of_sight(const Server& server) {
+  const bundle::Identity& identity = server.identity();
   return !identity.unbound.empty() && !identity.contradicted &&
-         (identity.executables.empty() || contains(identity.unbound, bundle::behind_a_proxy));
+         (identity.executables.empty() || server.is_behind_a_proxy());
 }
 
 // A proxy hides the dialect, and with it all that a server says of itself.
@@ -180,8 +181,8 @@ Verification compare_identity(const Server& server, const Expected& expected) {
   bundle::Identity then = expected.identity;
   const bundle::Identity& now = server.identity();
   Verification found{.url = server.access().url};
-  if (!now.contradicted && (!then.unbound.empty() || is_out_of_sight(now))) {
-    found.unseen = is_out_of_sight(now) ? now.unbound : "in the run, " + then.unbound;
+  if (!now.contradicted && (!then.unbound.empty() || is_out_of_sight(server))) {
+    found.unseen = is_out_of_sight(server) ? now.unbound : "in the run, " + then.unbound;
     found.other_identity = other_statements(then.server, now.server);
   } else if (!now.unbound.empty()) {
     found.other_identity = {now.unbound};

@@ -14,12 +14,8 @@
 namespace qualify::runner {
 namespace {
 
-// All that leaves it unbound is that some files are newer than its process.
-bool has_only_newer_files(const bundle::Identity& identity) {
-  return !identity.unbound.empty() && !identity.contradicted &&
-         std::ranges::all_of(split(identity.unbound, ';'), [](const std::string& reason) {
-           return contains(reason, bundle::newer_than_the_server);
-         });
+bool has_only_newer_files(const host::ObservedIdentity& seen) {
+  return seen.doubts == std::set{host::Doubt::newer_file};
 }
 
 }  // namespace
@@ -181,16 +177,17 @@ bool Server::answers_soon() {
 // A start may write its files anew, as a hub's client does with the links in its cache. Bytes that
 // were the same before that start and after it are what it loaded. That does not hold of a server
 // which someone else started: its files may have been put right under it.
-bool Server::is_rewritten_alike(const bundle::Identity& seen) const {
+bool Server::is_rewritten_alike(const host::ObservedIdentity& seen) const {
   const bundle::Identity* first = find_in(context_.first_looks, profile_.name);
   if (first == nullptr || !first->unbound.empty() || !has_only_newer_files(seen)) {
     return false;
   }
   const auto was_bound = [&](const bundle::Identity* earlier) {
-    return earlier != nullptr && earlier->unbound.empty() && earlier->process == seen.process &&
+    return earlier != nullptr && earlier->unbound.empty() &&
+           earlier->process == seen.identity.process &&
            bundle::identity_drift(*first, *earlier).empty();
   };
-  bundle::Identity bound = seen;
+  bundle::Identity bound = seen.identity;
   bound.unbound.clear();
   add_request_settings(bound);
   return bundle::identity_drift(*first, bound).empty() &&
@@ -205,8 +202,9 @@ host::ObservedIdentity Server::look(bool serving) {
       {launcher_.endpoint(), serving ? connection_.introduce() : bundle::ServerIdentity{},
        context_.machine, access_.files, context_.undo.salt, sidecar_, context_.hashing(),
        launcher_.container(), snapshots_at_launch_, context_.holds_servers_to_a_run()});
-  if (is_rewritten_alike(seen.identity)) {
+  if (is_rewritten_alike(seen)) {
     seen.identity.unbound.clear();
+    seen.doubts.clear();
   }
   if (seen.identity.unbound.empty()) {
     seen.identity.unbound = serving ? launcher_.doubt_about(seen.owner) : "it no longer answers";
@@ -217,9 +215,10 @@ host::ObservedIdentity Server::look(bool serving) {
   return seen;
 }
 
-bool Server::deserves_another_look(const bundle::Identity& seen) const {
+bool Server::deserves_another_look(const host::ObservedIdentity& observed) const {
+  const bundle::Identity& seen = observed.identity;
   const bundle::Identity* first = find_in(context_.first_looks, profile_.name);
-  if (seen.unbound.empty() || has_only_newer_files(seen)) {
+  if (seen.unbound.empty() || has_only_newer_files(observed)) {
     return false;
   }
   if (first == nullptr) {
@@ -236,7 +235,7 @@ void Server::observe_identity(const char* moment) {
       restored ? context_.plan.campaign.snapshot.settle_timeout : patience_with_a_hiccup, [&] {
         const bool serving = restored ? still_serves() : answers_soon();
         seen = look(serving);
-        return (!serving && !restored) || !deserves_another_look(seen.identity);
+        return (!serving && !restored) || !deserves_another_look(seen);
       });
 
   if (std::string_view(moment) == bundle::moment::before) {
@@ -244,6 +243,7 @@ void Server::observe_identity(const char* moment) {
   }
   processes_ =
       seen.identity.unbound.empty() ? seen.owner.processes : std::vector<host::ProcessId>();
+  is_behind_a_proxy_ = seen.doubts.contains(host::Doubt::proxy);
   sidecar_ = seen.sidecar;
   identity_ = std::move(seen.identity);
   context_.recorder.write_private(bundle::layout::identity(profile_.name, moment), sidecar_);

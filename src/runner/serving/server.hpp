@@ -54,6 +54,7 @@ class Server {
   // The latest observation.
   const bundle::Identity& identity() const { return *identity_; }
   const std::string& sidecar() const { return sidecar_; }
+  bool is_behind_a_proxy() const { return is_behind_a_proxy_; }
   // Whether a request is taking far longer than any that this server has answered.
   bool is_overdue(std::int64_t elapsed_us) const;
   void note_answer(std::int64_t elapsed_us) { slowest_us_ = std::max(slowest_us_, elapsed_us); }
@@ -69,8 +70,8 @@ class Server {
   void recall();
   bool answers_soon();
   host::ObservedIdentity look(bool serving);
-  bool is_rewritten_alike(const bundle::Identity& seen) const;
-  bool deserves_another_look(const bundle::Identity& seen) const;
+  bool is_rewritten_alike(const host::ObservedIdentity& seen) const;
+  bool deserves_another_look(const host::ObservedIdentity& observed) const;
   void require_same_as_at_first() const;
   void add_request_settings(bundle::Identity& identity) const;
   void record_identity(const char* moment, const bundle::Identity& identity);
@@ -82,6 +83,7 @@ class Server {
   Launcher launcher_;
   std::optional<bundle::Identity> identity_;
   std::string sidecar_;
+  bool is_behind_a_proxy_ = false;
   std::map<std::string, int> looks_;  // by moment
   std::int64_t launch_us_ = 0;
   std::vector<fs::path> snapshots_at_launch_;
