@@ -76,9 +76,11 @@ void TerminalProgress::advance(std::uint64_t done, std::uint64_t total,
   if (done > 0 && done <= total) {
     const double share = static_cast<double>(done) / static_cast<double>(total);
     const std::string bar = std::string(done * bar_width / total, '#');
-    state = fmt::format("{}{:.0f}%, about {} left",
-                        at_terminal_ ? fmt::format("[{:.<{}}] ", bar, bar_width) : "", 100 * share,
-                        duration_text(spent * (1 - share) / share));
+    // The first requests meet a cold server, and would make the rest look far too long.
+    const bool has_a_pace = share >= 0.2 || now - began_ >= 1min;
+    state = fmt::format(
+        "{}{:.0f}%, {}", at_terminal_ ? fmt::format("[{:.<{}}] ", bar, bar_width) : "", 100 * share,
+        has_a_pace ? "about " + duration_text(spent * (1 - share) / share) + " left" : state);
   }
   if (const std::string more = remark ? remark() : ""; !more.empty()) {
     state = (total > 0 ? state + "; " : "") + printable(more);
