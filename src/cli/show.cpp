@@ -148,18 +148,20 @@ std::function<int()> show_command(const Arguments& arguments) {
 
   return [given] {
     const decide::StoredRun run(given->bundle, steps::bundle_kinds());
-    std::vector<bool> shown;
+    bool has_run = false;
+    bool has_shown = false;
     for (const campaign::Step* step : steps_to_show(run.plan.campaign, given->step)) {
       for (const std::string& profile : step->profiles) {
         if (const bundle::Receipt* receipt = run.receipt(*step, profile)) {
-          shown.push_back(show_attempts(run, *step, *receipt, *given));
+          has_run = true;
+          has_shown |= show_attempts(run, *step, *receipt, *given);
         } else if (!given->step.empty()) {
           print_message(
               fmt::format("{} did not run on {}; `qualify gate` says why", step->id, profile));
         }
       }
     }
-    if (given->failed_only && !shown.empty() && !has(shown, true)) {
+    if (given->failed_only && has_run && !has_shown) {
       print_message("No attempt failed.");
     }
     return success;
