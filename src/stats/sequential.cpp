@@ -42,7 +42,7 @@ Bounds widened(Bounds bounds, double ratio, double margin) {
   }
   // A figure that has fallen to nothing has no relative distance from its bound.
   if (const double share = share_left(ratio, bounds.upper.value_or(0)); bounds.upper) {
-    bounds.upper = share > 0.5 ? ratio / share : *bounds.upper * (1 + margin);
+    bounds.upper = share > 0.5 ? ratio / share : std::max(2 * ratio, *bounds.upper * (1 + margin));
   }
   return bounds;
 }

@@ -8,6 +8,8 @@
 #include <random>
 #include <vector>
 
+#include "qualify/stats/sequential.hpp"
+
 namespace qualify::stats {
 namespace {
 
@@ -98,6 +100,21 @@ TEST(Ratio, EqualPassesProveOnlyWhatTheirNumberAllows) {
   EXPECT_EQ(pass_rate_ratio({.both = 30}, 0.95).lower, 0.904966);
   EXPECT_LT(pass_rate_ratio({.both = 10, .baseline_only = 20}, 0.95).upper.value(), 0.7);
   EXPECT_FALSE(pass_rate_ratio({.candidate_only = 5}, 0.95).lower);
+}
+
+TEST(Ratio, MoreDoubtNeverNarrowsTheBounds) {
+  const auto bounds = [](int spread, int margin) {
+    return widened({1 / (1 + spread / 100.0), 1 + spread / 100.0}, 1, margin / 100.0);
+  };
+  for (int spread = 0; spread < 300; ++spread) {
+    for (int margin = 0; margin < 70; ++margin) {
+      const Bounds narrow = bounds(spread, margin);
+      for (const Bounds& wide : {bounds(spread + 1, margin), bounds(spread, margin + 1)}) {
+        ASSERT_LE(wide.lower, narrow.lower) << spread << "%, with a margin of " << margin << "%";
+        ASSERT_GE(wide.upper, narrow.upper) << spread << "%, with a margin of " << margin << "%";
+      }
+    }
+  }
 }
 
 }  // namespace
