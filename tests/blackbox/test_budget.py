@@ -126,20 +126,24 @@ def test_capacity_goes_by_rounds_only_under_a_budget_and_with_no_count(bench):
 
 
 def test_near_the_limit_a_supervised_server_is_started_again(bench):
-    gate = relative("speed.token_ms", at_most=1.3, margin=0.27)
-    run = bench.run(pair(gates=[gate]))
+    """With this margin one launch bounds an equal server at twice the time, and six at 1.47."""
+    run = bench.run(pair(gates=[relative("speed.token_ms", at_most=1.75, margin=0.5)]))
     assert run.code == 0, run
     assert starts(run, "candidate") == starts(run, "incumbent") > 1
     assert bench.gate(run.bundle, "--regrade").out == run.out
 
+
+def test_near_the_limit_a_running_server_leaves_the_gate_open(bench):
+    """The limit lies within this margin of any ratio from 0.55 to 2.2, however busy the machine."""
+    gate = relative("speed.token_ms", at_most=1.1, margin=0.5)
     running = {
         name: bench.service(*PACED).start().attached() for name in ["incumbent", "candidate"]
     }
-    attached = bench.run(pair(gates=[gate]) | running, "--budget", "4s")
-    assert "the margin for noise between launches" in attached.message("gate_inconclusive")
-    bounds = re.search(r"from (\S+) to (\S+) times", attached.message("gate_inconclusive"))
-    assert float(bounds[1]) < 1.3 < float(bounds[2])
-    assert "let qualify start the candidate" in bench.qualify("gate", attached.bundle).out
+    run = bench.run(pair(gates=[gate]) | running, "--budget", "6s")
+    assert "the margin for noise between launches" in run.message("gate_inconclusive")
+    bounds = re.search(r"from (\S+) to (\S+) times", run.message("gate_inconclusive"))
+    assert float(bounds[1]) < 1.1 < float(bounds[2])
+    assert "let qualify start the candidate" in bench.qualify("gate", run.bundle).out
 
 
 @pytest.mark.parametrize("is_child", [False, True])
