@@ -78,9 +78,10 @@ def test_a_difference_under_the_floor_is_none(bench):
 
 
 def test_what_the_budget_leaves_open_is_inconclusive_with_the_time_that_would_settle_it(bench):
+    """A round takes a second or more, so the seven that could settle the gate never fit."""
     began = time.monotonic()
-    run = bench.run(pair(steps=[SPEED | {"max_tokens": 80}]), "--budget", "5s")
-    assert time.monotonic() - began < 5 + 3  # and the servers' stop
+    run = bench.run(pair(steps=[SPEED | {"max_tokens": 100}]), "--budget", "8s")
+    assert time.monotonic() - began < 8 + 3  # and the servers' stop
     assert run.reasons == [("gate_inconclusive", "unattributed")], run
     assert "probably would" in run.message("gate_inconclusive")
     assert "give it more time" in bench.qualify("gate", run.bundle).out.partition("Next")[2]
@@ -156,11 +157,12 @@ def test_the_incumbent_is_measured_again_after_an_exclusive_candidate(bench, is_
 
 
 def test_a_machine_that_got_quicker_does_not_promote_a_slower_candidate(bench):
-    incumbent = bench.service(*PACED)
-    incumbent.set_faults("half-as-fast")
+    incumbent = bench.service()
+    incumbent.set_faults("slow-first-token")
     incumbent.start().set_faults()
-    candidate = child(*PACED, "--fault", "half-as-fast", exclusive=True)
-    run = bench.run(pair() | {"incumbent": incumbent.managed(), "candidate": candidate})
+    candidate = child("--fault", "slow-first-token", exclusive=True)
+    campaign = pair(gates=[relative("speed.ttft_ms", at_most=3)])
+    run = bench.run(campaign | {"incumbent": incumbent.managed(), "candidate": candidate})
     assert run.reasons == [("gate_inconclusive", "unattributed")], run
     assert "the incumbent's own figure moved by -" in run.message("gate_inconclusive")
     text = bench.qualify("gate", run.bundle).out

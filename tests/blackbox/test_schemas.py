@@ -55,12 +55,13 @@ def resumed_run(bench):
 def budgeted_runs(bench):
     """One that asks both sides again and launches anew, and one that ends at a failure."""
     paced = ("--token-ms", 5)
+    near_the_limit = {"relative_to": "incumbent", "at_most": 1.75, "margin": 0.5}
     campaign = {
-        "budget": "8s",
+        "budget": "60s",
         "incumbent": child(*paced),
         "candidate": child(*paced),
         "step": [{"kind": "surface"}, {"kind": "speed", "max_tokens": 8}],
-        "gate": [{"metric": "speed.token_ms", "relative_to": "incumbent", "at_most": 1.02}],
+        "gate": [{"metric": "speed.token_ms"} | near_the_limit],
     }
     smaller = campaign | {"candidate": child("--max-model-len", 512)}
     return [bench.run(one).bundle for one in (campaign, smaller)]

@@ -33,7 +33,9 @@ def test_requests_go_as_logged_twice_to_the_incumbent_and_once_to_the_candidate(
         call_request(1) | {"max_completion_tokens": 40, "user": "u", "top_k": 5},
         asking([picture], max_tokens=2),
     ]
-    old, new = bench.service().start(), bench.service().start()
+    # A candidate that happened to be the slower would be asked once more.
+    old = bench.service("--token-ms", 10, "--fault", "slow-first-token").start()
+    new = bench.service().start()
     profiles = {"incumbent": old.attached(temperature=0.3), "candidate": new.attached()}
     assert bench.run(traffic(bench, lines(logged)) | profiles).code == 0
     for request in logged[:2]:
