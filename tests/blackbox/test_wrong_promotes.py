@@ -107,7 +107,7 @@ def test_one_server_is_not_promoted_against_itself_unless_the_campaign_means_it(
 
 @pytest.mark.parametrize("metric", ["decode_tok_s.p50", "throughput_tok_s"])
 def test_a_slow_candidate_does_not_pass_by_counting_its_tokens_twice(bench, metric):
-    gate = {"metric": f"speed.{metric}", "relative_to": "incumbent", "at_least": 0.7}
+    gate = {"metric": f"speed.{metric}", "relative_to": "incumbent", "at_least": 0.85}
     doubling = ["--token-ms", 8, "--fault", "usage-doubled"]
     run = bench.run(pair([SPEED], [gate], ["--token-ms", 4], doubling))
     assert run.metric("speed.bytes_per_token") == pytest.approx(

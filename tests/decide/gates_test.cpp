@@ -91,7 +91,14 @@ Figures counted(double rate, double bytes_per_token, double chunks_per_token) {
 TEST(Gates, SpeedIsHeldToTheText) {
   const Figures usual = counted(100, 4, 1);
   const char* doubted = "gate_inconclusive/unattributed";
+  // By the text its median is 100, which only 12 of its 20 samples reach.
+  Figures unsteady = counted(200, 2, 1);
+  steps::Samples samples = *unsteady["decode_tok_s.p50"].samples;
+  std::for_each_n(samples.begin(), 8, [](auto& one) { one.second.amount = 150; });
+  unsteady["decode_tok_s.p50"].samples = std::make_shared<const steps::Samples>(samples);
   expect_rows({
+      {"by the text, only its median clears", against(usual, unsteady, as_fast), doubted,
+       "2 times as many"},
       {"each token counted twice", against(usual, counted(102, 2, 0.5), as_fast), doubted,
        "2 times as many"},
       {"and its chunks split too", against(usual, counted(102, 2, 1), as_fast), doubted},

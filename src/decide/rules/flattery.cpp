@@ -76,12 +76,13 @@ std::string miscount(const Neighbours& figures, const GateResult& result) {
   const double excess = figures.excess(name == "prefill_tok_s");
   const bool is_counted =
       name.ends_with("_tok_s") || name == "output_tokens" || name == "goodput_req_s";
-  if (!is_counted || result.ratio.value_or(*result.value) / excess >= result.gate.at_least) {
+  const double least = result.bounds.lower.value_or(result.ratio.value_or(*result.value));
+  if (!is_counted || least / excess >= result.gate.at_least) {
     return "";
   }
   return fmt::format(
       "it counts {} times as many tokens for the same amount of text, and by the text it would "
-      "miss",
+      "not pass",
       figure(excess));
 }
 
