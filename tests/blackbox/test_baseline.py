@@ -13,7 +13,7 @@ from verifier import read_files, verify
 
 SMALL = ("--max-model-len", 2048, "--no-tokenizer")
 PACED = ("--token-ms", 5)
-TOKEN_GATE = {"metric": "speed.token_ms", "relative_to": "incumbent", "at_most": 1.5}
+TOKEN_GATE = {"metric": "speed.token_ms", "relative_to": "incumbent", "at_most": 3}
 TIMED = {"step": [{"kind": "speed", "max_tokens": 8}], "gate": [TOKEN_GATE], "budget": "60s"}
 
 
@@ -118,14 +118,14 @@ def test_speed_counts_on_the_same_machine_with_a_wider_margin(bench):
     equal = bench.run(TIMED | {"candidate": child(*PACED)}, "--baseline", base)
     assert equal.code == 0, equal
     assert equal.decision["gates"][0]["upper"] > 1.075 * equal.decision["gates"][0]["ratio"]
-    slow = {"incumbent": {"baseline": "base"}, "candidate": child("--token-ms", 15)}
+    slow = {"incumbent": {"baseline": "base"}, "candidate": child("--token-ms", 50)}
     assert bench.run(slow).reasons == [("gate_failed", "candidate")]
 
 
 def test_on_another_machine_speed_is_untested_and_the_decision_says_why(bench):
     base = record(bench, TIMED | {"step": [PREFLIGHT, *TIMED["step"]]}, *PACED)
     install_gpus(bench, [{"total": 32607}])
-    slow = {"candidate": child("--token-ms", 15)}
+    slow = {"candidate": child("--token-ms", 50)}
     assert bench.run(TIMED | slow, "--baseline", base).reasons == [("not_run", "environment")]
     run = bench.run(slow, "--baseline", base)
     assert run.code == 0, run

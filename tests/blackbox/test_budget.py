@@ -150,7 +150,9 @@ def test_near_the_limit_a_running_server_leaves_the_gate_open(bench):
 @pytest.mark.parametrize("is_child", [False, True])
 def test_the_incumbent_is_measured_again_after_an_exclusive_candidate(bench, is_child):
     incumbent = child(*PACED) if is_child else bench.service(*PACED).start().managed()
-    run = bench.run(pair() | {"incumbent": incumbent, "candidate": child(*PACED, exclusive=True)})
+    # The two do not take turns, so a busy machine can move the ratio by half.
+    campaign = pair(gates=[TOKEN_GATE | {"at_most": 4}])
+    run = bench.run(campaign | {"incumbent": incumbent, "candidate": child(*PACED, exclusive=True)})
     assert run.code == 0, run
     assert len(bench.show(run.bundle, "_after_speed")) > 14
     assert bench.gate(run.bundle, "--regrade").out == run.out
