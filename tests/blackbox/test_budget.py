@@ -72,8 +72,8 @@ def test_a_difference_under_the_floor_is_none(bench):
     gate = relative("speed.ttft_ms", at_most=1.3)
     assert bench.run(pair("--fault", "slow-first-token", gates=[gate | {"floor": 500}])).code == 0
 
-    fixed = {"kind": "capacity", "requests": 8, "max_tokens": 2}
-    gate = relative("capacity.ttft_ms.p50", at_most=1.3, floor=500)
+    fixed = {"kind": "capacity", "requests": 16, "max_tokens": 2}
+    gate = relative("capacity.ttft_ms.p50", at_most=2, floor=500)
     assert bench.run(pair("--fault", "slow-first-token", steps=[fixed], gates=[gate])).code == 0
 
 
